@@ -1,0 +1,1 @@
+"""Compile fan-out workflows into plans that plain Snakemake or Make runs."""

@@ -1,0 +1,107 @@
+"""Places in documents, the mistakes found there, and how both are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+MOST_SHOWN = 100
+WIDEST_LINE = 160
+
+
+@dataclass(eq=False)
+class Source:
+    """A document's text, under the name that the user gave it."""
+
+    name: str
+    text: str = field(repr=False)
+    secrets: list[str] = field(default_factory=list, repr=False)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def mask(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "*" * len(secret))
+        return text
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of one line. Lines and columns count from 1; line 0 is the whole source."""
+
+    source: Source
+    line: int = 0
+    column: int = 1
+    length: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}" if self.line else self.source.name
+
+
+NOWHERE = Span(Source("", ""))
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    span: Span
+    message: str
+    hint: str = ""
+
+
+class Refused(Exception):
+    """The input has mistakes, and nothing was run. Its text is the drawn diagnostics."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = sorted(dict.fromkeys(diagnostics), key=_place)
+        super().__init__(self.diagnostics)
+
+    @classmethod
+    def because(cls, message: str, hint: str = "", span: Span = NOWHERE) -> Refused:
+        return cls([Diagnostic(span, message, hint)])
+
+    def __str__(self) -> str:
+        drawn = [draw(diagnostic) for diagnostic in self.diagnostics[:MOST_SHOWN]]
+        if len(self.diagnostics) > MOST_SHOWN:
+            drawn.append(f"... and {len(self.diagnostics) - MOST_SHOWN:,} more")
+        return "\n\n".join(drawn)
+
+
+def _place(diagnostic: Diagnostic) -> tuple[str, int, int]:
+    return diagnostic.span.source.name, diagnostic.span.line, diagnostic.span.column
+
+
+def draw(diagnostic: Diagnostic) -> str:
+    span = diagnostic.span
+    lines = [f"error: {diagnostic.message}"]
+    margin = " " * len(str(span.line))
+    if span.source.name:
+        lines.append(f"{margin}--> {span}")
+    if 0 < span.line <= len(span.source.lines):
+        # A minified document is one long line: show the part around the mistake.
+        start = max(0, span.column - WIDEST_LINE // 2) if span.column > WIDEST_LINE else 0
+        text = span.source.mask(span.source.lines[span.line - 1])[start : start + WIDEST_LINE + 20].rstrip()
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+        indent = span.column - 1 - start
+        lines.append(f"{span.line} | {text}")
+        lines.append(f"{margin} | {' ' * indent}{'^' * max(1, min(span.length, len(text) - indent))}")
+    if diagnostic.hint:
+        lines.append(f"hint: {diagnostic.hint}")
+    return "\n".join(lines)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    quoted = [f"`{name}`" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A hint for an unknown name: the nearest choice, else all of them."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(str(word).casefold(), by_folded, n=1):
+        return f"did you mean `{by_folded[near[0]]}`?"
+    return f"the choices are {listed(by_folded.values())}" if by_folded else ""

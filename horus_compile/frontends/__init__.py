@@ -1,0 +1,1 @@
+"""One folder per language, each turning text into the IR."""

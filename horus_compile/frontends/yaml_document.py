@@ -1,0 +1,132 @@
+"""Safe YAML that remembers where each value was written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
+
+DEEPEST_NESTING = 100
+MOST_VALUES = 2_000_000
+MERGE = "tag:yaml.org,2002:merge"
+
+Location = Sequence[str | int]
+
+
+@dataclass
+class YamlDocument:
+    source: Source
+    data: Any
+    root: yaml.Node | None = None
+    repeated_keys: list[Diagnostic] = field(default_factory=list)
+
+    def span(self, location: Location = (), *, key: bool = False) -> Span:
+        """Where the value (or its key) stands. Steps that the document lacks, such as pydantic's tags, are skipped."""
+        node = label = self.root
+        for step in location:
+            if isinstance(node, yaml.MappingNode):
+                # Merged pairs come first, so the last match is the one in force.
+                label, node = next((pair for pair in reversed(node.value) if pair[0].value == str(step)), (label, node))
+            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+                label = node = node.value[step]
+        chosen = label if key else node
+        return Span(self.source) if chosen is None else _span(self.source, chosen.start_mark, chosen.end_mark)
+
+
+def _span(source: Source, start: Any, end: Any = None) -> Span:
+    length = 1 if end is None else end.column - start.column if end.line == start.line else 1000
+    return Span(source, start.line + 1, start.column + 1, length)
+
+
+class _Loader(yaml.CSafeLoader):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.text)
+        self.source = source
+        self.repeated_keys: list[Diagnostic] = []
+        self.flattened: set[int] = set()
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        # Only a mapping's own keys can repeat: after merging, an override looks like one.
+        if id(node) in self.flattened:
+            return
+        self.flattened.add(id(node))
+        seen: dict[object, yaml.Node] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.tag != MERGE:
+                first = seen.setdefault((key.tag, key.value), key)
+                if first is not key:
+                    span = _span(self.source, key.start_mark, key.end_mark)
+                    hint = f"it is also on line {first.start_mark.line + 1}; keep one"
+                    self.repeated_keys.append(Diagnostic(span, f"the key `{key.value}` is written twice", hint))
+        super().flatten_mapping(node)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError, AttributeError) as error:  # a date such as 2026-13-45, or `!!bool maybe`
+            problem = f"this is no valid {node.tag.rpartition(':')[2]}; put it in quotes if it is text"
+            raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from error
+
+
+def parse_yaml(source: Source) -> YamlDocument:
+    """Raises Refused for text that is not YAML. Repeated keys are kept, to be reported with the other mistakes."""
+    try:
+        _check_limits(source)
+        loader = _Loader(source)
+        root = loader.get_single_node()
+        data = None if root is None else loader.construct_document(root)  # type: ignore[no-untyped-call]
+    except yaml.MarkedYAMLError as error:
+        raise Refused([_syntax_error(source, error)]) from None
+    except yaml.YAMLError as error:
+        raise Refused.because(f"this is not YAML: {str(error).splitlines()[0]}", span=Span(source)) from None
+    return YamlDocument(source, data, root, loader.repeated_keys)
+
+
+def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Diagnostic:
+    span = _span(source, error.problem_mark) if error.problem_mark else Span(source)
+    hint = f"{error.context} that starts on line {error.context_mark.line + 1}" if error.context_mark else ""
+    if 0 < span.line <= len(source.lines) and source.lines[span.line - 1].lstrip(" ").startswith("\t"):
+        hint = "indent with spaces, not tabs"
+    elif "mapping values are not allowed" in str(error.problem):
+        hint = "check the indentation, and put text that holds `: ` in quotes"
+    return Diagnostic(span, f"this is not valid YAML: {error.problem}", hint)
+
+
+def _check_limits(source: Source) -> None:
+    """Measure the document with its aliases expanded, before anything recursive sees it."""
+    anchors: dict[str, tuple[int, int]] = {}  # the count of values, and the height
+    opened: list[tuple[str | None, int]] = []
+    depths = [0]
+    count = 0
+    for event in yaml.parse(source.text, yaml.CSafeLoader):
+        count += 1
+        if isinstance(event, yaml.ScalarEvent):
+            count += len(event.value) // 1000
+            if event.anchor:
+                anchors[event.anchor] = 1 + len(event.value) // 1000, 0
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            depths.append(len(opened))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            deepest = depths.pop()
+            depths[-1] = max(depths[-1], deepest)
+            if anchor:
+                anchors[anchor] = count - before, deepest - len(opened)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                message = f"the alias `*{event.anchor}` names no finished anchor above it"
+                raise Refused.because(message, span=_span(source, event.start_mark, event.end_mark))
+            size, height = anchors[event.anchor]
+            count += size
+            depths[-1] = max(depths[-1], len(opened) + height)
+        if depths[-1] > DEEPEST_NESTING:
+            message = f"the document is nested deeper than the limit of {DEEPEST_NESTING} levels"
+            raise Refused.because(message, span=_span(source, event.start_mark))
+        if count > MOST_VALUES:
+            message = f"with its aliases expanded, the document is past the limit of {MOST_VALUES:,} values"
+            raise Refused.because(message, span=_span(source, event.start_mark))
