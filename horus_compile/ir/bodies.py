@@ -1,0 +1,74 @@
+"""Bodies: what a task runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from horus_compile.diagnostics import Span
+from horus_compile.ir.nodes import place
+
+Quoting = Literal["word", "double", "single", "arithmetic", "bare"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hole:
+    """A placeholder, with the quoting that surrounds it."""
+
+    name: str
+    field: str = ""
+    constant: str | None = None  # its text, where the document alone decides it
+    quoting: Quoting = "bare"
+    opener: str = ""  # how the Python string around it starts, such as `r"`
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Text with placeholders. A pass splits it into parts."""
+
+    written: str
+    span: Span = place()
+    parts: tuple[str | Hole, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    text: Text
+    kind: Literal["command"] = "command"
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    script: str  # a path, or a placeholder for an input
+    args: Text
+    python: str = "python"
+    kind: Literal["script"] = "script"
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: Text
+    kind: Literal["code"] = "code"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Python that gets the task's ports as arguments: a plain function, or a typed task class."""
+
+    ref: str  # module:name
+    of: Literal["function", "typed"] = "function"
+    takes: tuple[str, ...] | None = None  # the ports that it reads, if that is known
+    span: Span = place()
+    kind: Literal["call"] = "call"
+
+
+@dataclass(frozen=True, slots=True)
+class TypedNode:
+    """A task of a typed workflow, whose values pass through records instead of files."""
+
+    shown: str  # for people who read the plan, so never a configured value
+    data: str  # JSON, for the job that runs it
+    kind: Literal["typed"] = "typed"
+
+
+Body = Command | Script | Code | Call | TypedNode

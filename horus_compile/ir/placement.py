@@ -1,0 +1,81 @@
+"""Where a body runs, inside what, and with how much."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from horus_compile.diagnostics import Span
+from horus_compile.ir.nodes import place
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Resources:
+    cpus: int | None = None
+    gpus: int | None = None
+    memory_gb: int | None = None
+    vram_gb: int | None = None
+    walltime: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    name: str
+    value: str | None = field(repr=False)  # None: taken from the caller's environment
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    kind: Literal["conda", "uv", "virtualenv"]
+    program: str | None = None  # the conda or uv to use
+    python: str | None = None
+    requirements: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    conda_requirements: tuple[str, ...] = ()
+    file: str | None = None
+    env: Pairs = ()
+    recreate: bool = False
+    directory: str | None = None
+    span: Span = place()
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    kind: Literal["docker", "apptainer"]
+    image: str
+    program: str | None = None
+    env: Pairs = ()
+    mounts: Pairs = ()  # host, container
+    working_dir: str | None = None
+    network: str | None = None
+    entrypoint: tuple[str, ...] | None = None
+    user: str | None = None
+    gpus: str | None = None
+    ports: Pairs = ()
+    tty: bool = False
+    dockerfile: str | None = None
+    build_context: str | None = None
+    auto_remove: bool = True
+    extra_args: tuple[str, ...] = ()
+    span: Span = place()
+
+
+Executor = Environment | Container
+
+
+@dataclass(frozen=True, slots=True)
+class Slurm:
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    nodes: int = 1
+    ntasks: int = 1
+    cpus_per_task: int | None = None
+    mem: str | None = None
+    time_limit: str | None = None
+    gres: str | None = None
+    extra_args: tuple[str, ...] = ()
+    max_parallel: int | None = None
+    span: Span = place()

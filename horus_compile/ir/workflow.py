@@ -1,0 +1,160 @@
+"""Tasks, edges and the workflow that holds them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from horus_compile.diagnostics import Span
+from horus_compile.ir.bodies import Body
+from horus_compile.ir.nodes import place
+from horus_compile.ir.placement import Executor, Resources, Secret, Slurm
+from horus_compile.ir.ports import Port
+
+Operator = Literal["truthy", "exists", "eq", "ne", "lt", "le", "gt", "ge", "in", "not_in", "contains"]
+
+
+@dataclass(frozen=True, slots=True)
+class Over:
+    """One collection of a map, and the name that each of its items goes by."""
+
+    input: str
+    item: str
+    key: str | None = None  # `name`, `stem`, `value`, a column or a field; None numbers the items
+    glob: str | None = None
+    span: Span = place()
+
+    # The passes fill in the rest.
+    chained: bool = False  # the collection is a map's output, whose slots keep their names
+    items_folder: str = ""  # where items that are not files already are written
+    columns: tuple[str, ...] = ()  # that the body needs of a sheet
+
+
+@dataclass(frozen=True, slots=True)
+class Map:
+    over: tuple[Over, ...]  # the first, and those zipped with it
+    cross: tuple[Over, ...] = ()
+    max_concurrency: int | None = None
+    on_item_failure: Literal["fail", "drop", "collect_all"] = "fail"
+    batch: int = 1
+    count: int | None = None  # with no collection: so many slots
+    index: str | None = None  # the name of a file that holds the slot's index
+    file: str | None = None  # the body's output is this file in the slot, not the slot itself
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    until: str
+    max_iterations: int
+    index: str | None = None
+    span: Span = place()
+    folder: str = ""  # of the rounds; filled in by the passes
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """The defaults in which the languages differ. These are the ones of Horus YAML."""
+
+    shell: Literal["sh", "bash"] = "sh"  # bash runs with `-euo pipefail`
+    start_in: Literal["scratch", "document"] = "scratch"
+    make_folders: bool = False  # a folder output exists when the body starts
+    strict_fields: bool = False  # an unknown field of a known name is an error
+    track_words: bool = False  # files that the body names are part of its fingerprint
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    source: str | None  # a task, or None for a root
+    output: str
+    key: str | None = None
+    op: Operator = "truthy"
+    value: str = "null"  # JSON
+    ref: str | None = None  # a function that decides, in place of key, op and value
+    span: Span = place()
+    port: Port | None = None  # filled in by the passes
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    source: str | None  # a task, or None for the root that `output` names
+    target: str
+    output: str | None = None
+    input: str | None = None
+    transfer: bool = True
+    condition: Condition | None = None
+    gates: bool = True  # a task that has such edges runs only if one of them is live
+    span: Span = place()
+    target_span: Span = place()
+    output_span: Span = place()
+    input_span: Span = place()
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Something that a task waits for: an edge, or an order that its paths imply."""
+
+    task: str | None
+    gates: bool = False
+    condition: Condition | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    body: Body
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    name: str = ""  # the id, if empty
+    description: str = ""
+    map: Map | None = None
+    loop: Loop | None = None
+    executor: Executor | None = None
+    slurm: Slurm | None = None
+    scratch: str | None = None  # where its scratch folders go, if not in the run directory
+    resources: Resources = field(default_factory=Resources)
+    secrets: tuple[Secret, ...] = ()
+    always: bool = False
+    retries: int = 0
+    timeout: float | None = None  # seconds
+    uses: tuple[str, ...] = ()  # globs of further files that the fingerprint covers
+    habits: Habits = field(default_factory=Habits)
+    span: Span = place()
+
+    # The passes fill in the rest.
+    links: tuple[Link, ...] = ()
+    watch: tuple[str, ...] = ()  # to judge the chains that it starts: these tasks, in order...
+    chain: tuple[str, ...] = ()  # ...of which these restart it if they are stale
+    scripts: tuple[str, ...] = ()  # files that must exist, and count
+    words: tuple[str, ...] = ()  # words that count if they name files
+    fingerprint: tuple[tuple[str, str], ...] = ()  # the parts that the document alone decides
+    rule: str = ""  # its name in an engine
+    file: str = ""  # its name on disk
+
+
+@dataclass(frozen=True, slots=True)
+class SubWorkflow:
+    id: str
+    workflow: Workflow
+    port_overrides: tuple[tuple[str, str], ...] = ()  # old name, new name
+    span: Span = place()
+
+
+@dataclass(frozen=True, slots=True)
+class Workflow:
+    name: str
+    tasks: tuple[Task, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    roots: tuple[Port, ...] = ()
+    children: tuple[SubWorkflow, ...] = ()
+    run_directory: str = "."
+    keep_going: bool = False
+    max_concurrency: int | None = None
+    capacity: tuple[tuple[str, Resources], ...] = ()  # by host name
+    span: Span = place()
+
+    # What follows is about the documents, not the work.
+    document: str = field(default="", compare=False)  # the file's name, which names the state folder
+    folder: str = field(default="/", compare=False)  # the document's; absolute, so it never reaches a plan
+    sources: tuple[str, ...] = field(default=(), compare=False)  # further files whose change outdates a plan
+    unread: frozenset[str] = field(default=frozenset(), compare=False)  # ids whose mistakes are reported already
+    notes: tuple[str, ...] = field(default=(), compare=False)  # what compiling tells the user
