@@ -1,0 +1,96 @@
+"""Whether a task takes part in a run, by the edges into it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from . import values
+from .failure import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from horus_compile.ir import Condition, Link, Task
+
+    from .plan import Plan
+
+    # Says of a task id whether it takes part; None if that cannot be told yet.
+    Presence = Callable[[str], bool | None]
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "truthy": lambda found, _: found,
+    "exists": lambda found, _: found is not None,
+    "eq": lambda found, value: found == value,
+    "ne": lambda found, value: found != value,
+    "lt": lambda found, value: found < value,
+    "le": lambda found, value: found <= value,
+    "gt": lambda found, value: found > value,
+    "ge": lambda found, value: found >= value,
+    "in": lambda found, value: found in value,
+    "not_in": lambda found, value: found not in value,
+    "contains": lambda found, value: value in found,
+}
+# Prints its answer last, after whatever the function prints.
+ASK_FUNCTION = """\
+import json, pkgutil, sys
+sys.path.insert(0, "")
+print("\\n", bool(pkgutil.resolve_name(sys.argv[1])(json.load(sys.stdin))))
+"""
+
+
+def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str], bool]) -> bool | None:
+    """None while that depends on tasks that are yet to run."""
+    lives = {_is_live(plan, link, present, pending) for link in task.links if link.gates}
+    verdict = True if True in lives or not lives else None if None in lives else False
+    for port in task.inputs if verdict else ():
+        if port.source and present(port.source) is False:
+            raise Failure(f"its input `{port.id}` comes from `{port.source}`, which a condition left out")
+    return verdict
+
+
+def _is_live(plan: Plan, link: Link, present: Presence, pending: Callable[[str], bool]) -> bool | None:
+    condition = link.condition
+    sources = {present(name) for name in (link.task, condition and condition.source) if name}
+    if False in sources:
+        return False
+    if None in sources or (condition and condition.source and pending(condition.source)):
+        return None
+    return condition is None or _holds(plan, condition)
+
+
+def _holds(plan: Plan, condition: Condition) -> bool:
+    port = condition.port
+    assert port
+    what = f"`{port.id}` ({port.path}), which its condition reads,"
+    found: Any = port.value
+    if found is None:
+        path = plan.path(port.path)
+        if not os.path.exists(path):
+            raise Failure(f"{what} does not exist")
+        found = values.read_value(port, path) if values.holds_value(port) else values.read_json(path, what)
+    if condition.ref:
+        return _ask(plan, condition.ref, found)
+    for step in condition.key.split(".") if condition.key else ():
+        found = found.get(step) if isinstance(found, dict) else None
+    try:
+        return bool(OPERATORS[condition.op](found, json.loads(condition.value)))
+    except TypeError:
+        subject = f"`{condition.key or port.id}` is {json.dumps(found)[:60]}"
+        raise Failure(
+            f"its condition cannot be told: {subject}, and is tested by `{condition.op}` {condition.value}"
+        ) from None
+
+
+def _ask(plan: Plan, ref: str, document: Any) -> bool:
+    from subprocess import run
+
+    from .command import body_python
+
+    arguments = [body_python(plan), "-B", "-c", ASK_FUNCTION, ref]
+    done = run(arguments, input=json.dumps(document), cwd=plan.root, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise Failure(f"its condition `{ref}` failed: {done.stderr.strip().rpartition(chr(10))[2]}")
+    return done.stdout.split()[-1:] == ["True"]

@@ -1,0 +1,159 @@
+"""Digests of files and folders, each content read once."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from hashlib import sha256
+from stat import S_ISDIR, S_ISREG
+
+from . import files
+from .names import digest_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    Sightings = list[tuple[int, ...]]
+
+SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
+CHUNK = 1 << 20
+TICK = 12_000_000  # ns; the coarsest clock that a kernel stamps files with
+SLOW_TICK = 2_000_000_000  # for a file system that keeps whole seconds
+BOOKKEEPING = (".horus", ".snakemake")
+
+
+class Digests:
+    """The cache holds `path: "size mtime ctime inode digest"`. Losing any of it costs only time."""
+
+    def __init__(self, top: str, cache: str) -> None:
+        self.top, self.cache = top, cache
+        self.known: dict[str, str] = {}
+        self.learnt: dict[str, str] = {}
+        self.loaded = self.bloated = False
+        self.unsaved_bytes = 0
+
+    def load(self) -> Digests:
+        if not self.loaded:
+            self.loaded = True
+            stored = 0
+            for line in (files.read(self.cache) or b"").splitlines():
+                try:
+                    entries = json.loads(line)
+                    self.known.update(entries)
+                except (ValueError, TypeError):
+                    continue
+                stored += len(entries) + 1
+            self.bloated = stored > 1.5 * len(self.known) + 50
+        return self
+
+    def save(self) -> None:
+        if self.bloated:
+            alive = {key: entry for key, entry in self.known.items() if os.path.exists(self.top + key)}
+            files.replace(self.cache, json.dumps(alive).encode())
+        elif self.learnt:
+            descriptor = files.append_to(self.cache)
+            files.write_all(descriptor, b"\n" + json.dumps(self.learnt).encode())
+            os.close(descriptor)
+        self.learnt, self.bloated, self.unsaved_bytes = {}, False, 0
+
+    def file(self, path: str, status: os.stat_result, patient: bool = False) -> str:
+        """`patient` waits out the tick in which the file changed, so that any later change shows in its times."""
+        size, changed = status.st_size, status.st_ctime_ns
+        if size > SMALL:
+            self.load()
+        key = path.removeprefix(self.top)
+        stamp = f"{size} {status.st_mtime_ns} {changed} {status.st_ino} "
+        entry = self.known.get(key)
+        if entry is not None and entry[:-32] == stamp:
+            return entry[-32:]
+        if not S_ISREG(status.st_mode):
+            return "special"  # reading a pipe or a device would eat it, or never end
+        tick = TICK if changed % 1_000_000_000 else SLOW_TICK
+        wait = changed + tick - time.time_ns()
+        if 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
+            time.sleep(wait / 1e9)
+            wait = 0
+        digest = _read_digest(path, size)
+        if wait <= 0:
+            self.known[key] = self.learnt[key] = stamp + digest
+            self.unsaved_bytes += size + 4096
+        return digest
+
+    def content(self, path: str, skip: Collection[str] = (), sightings: Sightings | None = None) -> str:
+        """Of a file or a whole folder, through links. `sightings` collects what `disturbed` compares."""
+        status = os.stat(path)
+        if not S_ISDIR(status.st_mode):
+            if sightings is not None:
+                sightings.append(_sighting(status))
+            return self.file(path, status, sightings is not None)
+        lines: list[str] = []
+        self._walk(path, len(path), skip, sightings, lines, (status.st_ino,))
+        return digest_of("\0".join(["folder", *lines]))
+
+    def _walk(
+        self,
+        folder: str,
+        cut: int,
+        skip: Collection[str],
+        seen: Sightings | None,
+        lines: list[str],
+        above: tuple[int, ...],
+    ) -> None:
+        for name in sorted(os.listdir(folder)):
+            path = f"{folder}/{name}"
+            if name in BOOKKEEPING or path in skip:
+                continue
+            try:
+                status = os.stat(path)
+            except OSError:
+                if os.path.islink(path):
+                    lines.append(f"{path[cut:]}\0link {os.readlink(path)}")
+                    continue
+                raise
+            if not S_ISDIR(status.st_mode):
+                if seen is not None:
+                    seen.append(_sighting(status))
+                lines.append(f"{path[cut:]}\0{self.file(path, status, seen is not None)}")
+                continue
+            # A folder on the way to somebody else's output comes and goes with that output.
+            if not (skip and any(other.startswith(path + "/") for other in skip)):
+                lines.append(f"{path[cut:]}\0folder")
+            if status.st_ino not in above or not _leads_back(path):
+                self._walk(path, cut, skip, seen, lines, (*above, status.st_ino))
+
+
+def _leads_back(path: str) -> bool:
+    target = os.path.realpath(path)
+    while (parent := os.path.dirname(path)) != path:
+        path = parent
+        if os.path.realpath(path) == target:
+            return True
+    return False
+
+
+def _read_digest(path: str, size: int) -> str:
+    hasher = sha256()
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        while chunk := os.read(descriptor, CHUNK if size > SMALL else SMALL):
+            hasher.update(chunk)
+    finally:
+        os.close(descriptor)
+    return hasher.hexdigest()[:32]
+
+
+def _sighting(status: os.stat_result) -> tuple[int, ...]:
+    # Bodies do `ln` and `chmod +x` their inputs, which moves ctime and changes nothing.
+    telling = status.st_nlink == 1 and not status.st_mode & 0o100
+    return status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns if telling else 0
+
+
+def disturbed(before: Sightings, after: Sightings) -> bool:
+    """Whether files were written between two looks, even if their content ended up the same."""
+    if before == after:
+        return False
+    return len(before) != len(after) or any(
+        old[:3] != new[:3] or (old[3] and new[3] and old[3] != new[3]) for old, new in zip(before, after, strict=True)
+    )

@@ -1,0 +1,76 @@
+"""What the plans of both engines share: staying true to their documents, sizing lanes, and leading an engine."""
+
+from __future__ import annotations
+
+import os
+import signal
+
+from .failure import Refusal
+from .leader import begin, finish, has_chores, new_run_id
+from .locks import lead
+from .pools import needs_of
+from .processes import DEFAULT_SIGNALS, end_processes
+from .run import tell
+from .survey import Survey
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from horus_compile.ir import Task
+
+    from .choices import Choices
+    from .plan import Plan
+    from .run import Run
+
+NOTHING_TO_DO = "nothing to do: all is up to date"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_fresh(plan: Plan, plan_id: str, command: str) -> None:
+    changed = plan.changed_source()
+    if changed or plan.outline.id != plan_id:
+        cause = f"{changed} has changed" if changed else f"{plan.document} has been compiled differently"
+        raise Refusal(f"{cause} since this plan was written. In the plan's folder, type:\n    {command}")
+
+
+def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
+    """As many as could all be running a body at once."""
+    assert task.map
+    limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
+    return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
+
+
+def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> int:
+    """Lead a whole run, in which `engine` does the scheduling. Returns the exit status."""
+    lock = lead(plan)
+    try:
+        survey = Survey(plan, choices)
+        if not survey.todo and not has_chores(plan):
+            plan.save_digests()
+            tell(NOTHING_TO_DO)
+            return 0
+        run = begin(plan, new_run_id(), choices, survey)
+        try:
+            succeeded = not survey.todo or engine(run)
+        except KeyboardInterrupt:
+            for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
+                signal.signal(number, signal.SIG_IGN)
+            run.flag("over")
+            end_processes(os.getpid(), f"/{run.id}-")
+            finish(run, False, interrupted=True)
+            tell("interrupted; the same command goes on from here")
+            return 130
+        return 0 if finish(run, succeeded) else 1
+    finally:
+        lock.release()
+
+
+def start_engine(arguments: Sequence[str], variables: dict[str, str], output: int | None = None) -> int:
+    """In our own process group, so that whatever kills the group kills all. Returns its process id."""
+    actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
+    environment = os.environ | variables
+    return os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)

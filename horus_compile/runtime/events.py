@@ -1,0 +1,49 @@
+"""The JSON Lines of what happens in a run."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from . import files
+from .records import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    Event = dict[str, Any]
+
+
+def unit_id(task_id: str, slot: str = "") -> str:
+    return f"{task_id}[{slot}]" if slot else task_id
+
+
+class Events:
+    def __init__(self, run_folder: str) -> None:
+        self.folder = f"{run_folder}/events"
+        self.run = os.path.basename(run_folder)
+        self._descriptor: int | None = None
+
+    def emit(self, event: str, task: str = "", slot: str = "", **facts: object) -> None:
+        """A slot's correlation id extends its task's, which extends the run's."""
+        parent = f"{self.run}:{task}" if slot else self.run if task else None
+        correlation = f"{parent}:{slot or task}" if task else self.run
+        line = {"event": event, "time": round(time.time(), 4), "id": correlation, "parent": parent}
+        if self._descriptor is None:
+            # A file for each machine: appends from several are not atomic on a shared disk.
+            self._descriptor = files.append_to(f"{self.folder}/{files.HOST}.jsonl")
+        files.write_all(self._descriptor, encode({**line, "task": task, "slot": slot, **facts}).encode() + b"\n")
+
+    def read(self, *kinds: str) -> Iterator[Event]:
+        starts = tuple(b'{"event":"%b"' % kind.encode() for kind in kinds) or b"{"
+        for name in files.names_in(self.folder):
+            with open(f"{self.folder}/{name}", "rb") as file:
+                for line in file:
+                    if line.startswith(starts):
+                        try:
+                            yield json.loads(line)
+                        except ValueError:
+                            continue

@@ -1,0 +1,75 @@
+"""Reads and writes that a kill cannot leave half done."""
+
+from __future__ import annotations
+
+import os
+
+HOST = os.uname().nodename.partition(".")[0]
+WRITER = f"{HOST}-{os.getpid()}"
+
+
+def read(path: str) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def create(path: str, flags: int, mode: int = 0o666) -> int:
+    """Open for writing, making the folders on the way only if they turn out to be missing."""
+    try:
+        return os.open(path, os.O_CREAT | flags, mode)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return os.open(path, os.O_CREAT | flags, mode)
+
+
+def append_to(path: str) -> int:
+    return create(path, os.O_WRONLY | os.O_APPEND)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def replace(path: str, data: bytes, mode: int = 0o666) -> None:
+    draft = f"{os.path.dirname(path)}/.{WRITER}.draft"
+    descriptor = create(draft, os.O_WRONLY | os.O_TRUNC, mode)
+    try:
+        write_all(descriptor, data)
+        os.replace(draft, path)
+    except OSError as error:
+        os.unlink(draft)
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        os.close(descriptor)
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def remove(path: str) -> None:
+    """Remove a file or tree of our own, if it is there."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+    except (IsADirectoryError, PermissionError):
+        from shutil import rmtree
+
+        rmtree(path, ignore_errors=True)
+
+
+def remove_if_empty(folder: str) -> bool:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        return False
+    return True

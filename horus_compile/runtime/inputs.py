@@ -1,0 +1,153 @@
+"""The parts of a fingerprint that all units of a task share: its body, its inputs, and the files that it names."""
+
+from __future__ import annotations
+
+import os
+
+from . import values
+from .digests import disturbed
+from .failure import Failure
+from .names import digest_of
+from .records import Records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterator
+
+    from horus_compile.ir import Port, Task
+
+    from .digests import Sightings
+    from .plan import Plan
+
+    # Each part with the files that were seen in making it.
+    Look = dict[str, tuple[str, Sightings]]
+    Measure = Callable[[Sightings | None], str]
+
+MANY_FILES = 50
+SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".pl", ".awk", ".jl", ".rb", ".js", ".m", ".tcl", ".sed", ".sql")
+
+
+class Inputs:
+    def __init__(self, plan: Plan, task: Task) -> None:
+        self.plan, self.task = plan, task
+        self.static = dict(task.fingerprint)
+
+    def _measures(self) -> Iterator[tuple[str, Collection[str | None], Measure]]:
+        """Each part that the disk decides, with the tasks that write what it reads."""
+        plan, task = self.plan, self.task
+        if before := [port.follows for port in task.outputs if port.follows]:
+            yield "before", before, lambda _: " ".join(map(self._version, before))
+        for port in task.inputs:
+            if port.tracked and port.value is None:
+                yield f"input {port.id}", [port.source, *port.writers], self._port_measure(port)
+        for path in task.scripts:
+            yield f"script {path}", (), self._file_measure(path, "script")
+        for path in task.words:
+            if os.path.isfile(plan.path(path)):
+                yield f"file {path}", (), self._file_measure(path, "file")
+        for pattern in task.uses:
+            yield f"uses {pattern}", (), self._glob_measure(pattern)
+
+    def _version(self, task_id: str) -> str:
+        record = Records(self.plan.units_folder(task_id)).load().get("")
+        return str(record["serial"]) if record else "none"
+
+    def _port_measure(self, port: Port) -> Measure:
+        def measure(seen: Sightings | None) -> str:
+            if port.overwritten and port.source:
+                return " ".join(map(self._version, [port.source, *port.writers]))
+            path = self.require(port)
+            digests = self.plan.digests(port.path).load()
+            digest = digests.content(path, {self.plan.path(other) for other in port.skip}, seen)
+            if port.columns:
+                from .tables import read_table
+
+                cells = [cell for row in read_table(port, path) for cell in row.files.values()]
+                digest += "".join(digests.content(cell, (), seen) for cell in cells)
+            return digest_of(f"{port.path}\0{digest}")
+
+        return measure
+
+    def _file_measure(self, written: str, what: str) -> Measure:
+        def measure(seen: Sightings | None) -> str:
+            if not os.path.exists(self.plan.path(written)):
+                raise Failure(f"its {what} {written} does not exist")
+            return self.plan.digests(written).load().content(self.plan.path(written), (), seen)
+
+        return measure
+
+    def _glob_measure(self, pattern: str) -> Measure:
+        def measure(seen: Sightings | None) -> str:
+            from glob import glob
+
+            names = sorted(glob(pattern, root_dir=self.plan.root, recursive=True))
+            if not names:
+                raise Failure(f"`uses {pattern}` matches no file")
+            digests = self.plan.digests(".").load()
+            paths = [path for name in names for path in _source_files(self.plan.path(name))]
+            return digest_of("\0".join(f"{self.plan.shown(path)} {digests.content(path, (), seen)}" for path in paths))
+
+        return measure
+
+    def require(self, port: Port) -> str:
+        path = self.plan.path(port.path)
+        if port.value is None and not os.path.exists(path):
+            raise Failure(f"its input `{port.id}` does not exist: {port.path}")
+        if port.kind == "folder" and not os.path.isdir(path):
+            raise Failure(f"its input `{port.id}` is not a folder: {port.path}")
+        return path
+
+    def check(self) -> None:
+        """Before any body starts: every input is there, and is what its kind says."""
+        for port in self.task.inputs:
+            if port.value is None:
+                path = self.require(port)
+                if values.holds_value(port):
+                    values.read_value(port, path)
+                elif port.kind == "json" and port.converted:
+                    values.read_json(path, f"its input `{port.id}` ({port.path})")
+
+    def parts(self, pending: Collection[str] = ()) -> dict[str, str | None]:
+        """For deciding. A part that one of the `pending` tasks may yet change is None."""
+        parts: dict[str, str | None] = {**self.static}
+        for name, writers, measure in self._measures():
+            parts[name] = None if any(writer in pending for writer in writers) else measure(None)
+        return parts
+
+    def look(self, earlier: Look | None = None) -> Look:
+        """For running. Given an `earlier` look, large folders are taken on trust from it."""
+        look: Look = {name: (digest, []) for name, digest in self.static.items()}
+        for name, _, measure in self._measures():
+            if earlier and name in earlier and len(earlier[name][1]) > MANY_FILES:
+                look[name] = earlier[name]
+            else:
+                seen: Sightings = []
+                look[name] = measure(seen), seen
+        return look
+
+    @staticmethod
+    def is_large(look: Look) -> bool:
+        return any(len(seen) > MANY_FILES for _, seen in look.values())
+
+    def is_by_product(self, part: str) -> bool:
+        """Whether a named file that changed while the body ran is taken for the body's own doing."""
+        if not part.startswith("file "):
+            return False
+        return not part.lower().endswith(SCRIPT_SUFFIXES) and not os.access(self.plan.path(part[5:]), os.X_OK)
+
+
+def _source_files(path: str) -> list[str]:
+    """The files at or under a path, less the bytecode that running them leaves."""
+    walked = sorted(f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
+    return [file for file in (walked if os.path.isdir(path) else [path]) if "/__pycache__/" not in file]
+
+
+def differences(before: Look, after: Look) -> list[str]:
+    return [
+        name
+        for name in {**before, **after}
+        if name not in before
+        or name not in after
+        or before[name][0] != after[name][0]
+        or (before[name][1] is not after[name][1] and disturbed(before[name][1], after[name][1]))
+    ]

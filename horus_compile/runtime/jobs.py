@@ -1,0 +1,88 @@
+"""The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number."""
+
+from __future__ import annotations
+
+import os
+
+from .conditions import takes_part
+from .failure import Failure, Refusal, describe
+from .files import WRITER
+from .locks import Lock
+from .processes import end_processes, interrupt_on_sigterm
+from .queue import Queue
+from .run import Run, tell
+from .step import FanOut, step_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.ir import Task
+
+    from .plan import Plan
+    from .run import Outcome
+
+
+def main(plan: Plan, arguments: list[str]) -> int:
+    interrupt_on_sigterm()
+    try:
+        if arguments[0] == "make":
+            from .make import lead_make
+
+            return lead_make(plan, *arguments[1:])
+        return _job(Run.current(plan), *arguments)
+    except Refusal as refusal:
+        tell(str(refusal))
+        return 2
+    except OSError as error:
+        tell(describe(error))
+        return 1
+    except KeyboardInterrupt:
+        end_processes(os.getpid(), f"/{os.environ.get('HORUS_RUN', 'no run')}-{WRITER}-")
+        return 130
+
+
+def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
+    Lock(run.plan, "jobs").share()
+    bodies = Lock(run.plan, "bodies").share()
+    os.set_inheritable(bodies.descriptor, True)
+    task = run.plan.task_in(file)
+    if run.flagged("over"):
+        return 1
+    try:
+        outcome = _do(run, task, action, None if batch is None else int(batch))
+    except (Failure, OSError) as error:
+        from .reporting import report_failure
+
+        report_failure(run, task.id, describe(error))
+        outcome = "failed"
+    bodies.release()
+    run.plan.save_digests()
+    if outcome:
+        run.mark(task.id, outcome)
+    if outcome in ("skipped", "blocked", "left out"):
+        run.events.emit("skip", task.id, reason=outcome)
+    if outcome == "failed" and not run.keep_going:
+        run.flag("halted")
+        return 1
+    # Under `failure_policy: continue` the engine must carry on, with no flag. The leader gives the verdict.
+    return 0
+
+
+def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
+    if action in ("task", "list"):
+        outcomes = {link.task: run.outcome(link.task) for link in task.links if link.task}
+        if not {"failed", "blocked"}.isdisjoint(outcomes.values()):
+            return "blocked"
+        if not takes_part(run.plan, task, lambda name: outcomes.get(name) != "left out", lambda _: False):
+            return "left out"
+    elif action == "gather" and run.outcome(task.id):
+        return None
+    step = step_of(run.plan, task, run.choices)
+    if not isinstance(step, FanOut):
+        return step.run(run)
+    queue = Queue(run, task)
+    if action == "gather":
+        return step.gather(run, queue)
+    if action == "list":
+        step.list_slots(run, queue)
+        return None
+    return None if step.work(run, queue, batch) else "failed"

@@ -1,0 +1,135 @@
+"""A loop: rounds in one job, each remembered like a slot, until the body says stop."""
+
+from __future__ import annotations
+
+import os
+
+from . import files, values
+from .attic import Attic
+from .bindings import Binding
+from .decision import COMPLETE, decide, missing_output
+from .failure import Failure
+from .outputs import Place
+from .slots import index_binding, make_slot
+from .step import Outlook, SlotOutlook, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Mapping
+
+    from .decision import Verdict
+    from .inputs import Look
+    from .records import Record
+    from .run import Outcome, Run
+
+
+class Round:
+    """Round n, as a worker sees it."""
+
+    def __init__(self, step: LoopStep, number: int) -> None:
+        assert step.task.loop
+        self.plan, self.task, self.loop, self.number = step.plan, step.task, step.task.loop, number
+        self.slot = self.label = str(number)
+        self.suffix = f"#{number}"
+        self.folder = self.plan.path(self.loop.folder)
+        self.place = Place(f"{self.folder}/{number}", "", self.plan.digests(self.loop.folder))
+
+    def bindings(self) -> dict[str, Binding]:
+        bindings = {p.id: Binding(f"{self.place.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
+        return bindings | ({self.loop.index: index_binding(self.plan, self.number - 1)} if self.loop.index else {})
+
+    def look(self) -> Look:
+        """A body can find the round before by its path, so that round counts."""
+        before = f"{self.folder}/{self.number - 1}"
+        return {"round": (self.place.digests.load().content(before), [])} if self.number > 1 else {}
+
+    def prepare(self, record: Record | None, attic: Attic) -> Record:
+        make_slot(self.place, record, attic)
+        for port in self.task.outputs:
+            if port.kind == "folder" and self.task.habits.make_folders:
+                os.mkdir(f"{self.place.path}/{port.id}")
+        return {}
+
+    def collect(self, note: Record) -> Record:
+        record: Record = {"wrote": self.place.written({}, {}) if os.path.isdir(self.place.path) else {}}
+        try:
+            for port in self.task.outputs:
+                if not os.path.exists(f"{self.place.path}/{port.id}"):
+                    raise Failure(f"it did not write its output `{port.id}`")
+            self.goes_on()
+        except Failure as error:
+            record["error"] = str(error)
+        return record
+
+    def goes_on(self) -> bool:
+        what = f"its output `{self.loop.until}`"
+        signal = values.read_json(f"{self.place.path}/{self.loop.until}", what)
+        if not isinstance(signal, dict) or not isinstance(signal.get("continue"), bool):
+            raise Failure(f'{what} must hold {{"continue": true}} or {{"continue": false}}')
+        return bool(signal["continue"]) and self.number < self.loop.max_iterations
+
+
+class LoopStep(Step):
+    def _rounds(self) -> Iterator[Round]:
+        """The caller completes each round before it asks for the next."""
+        yield (this := Round(self, 1))
+        while this.goes_on():
+            yield (this := Round(self, this.number + 1))
+
+    def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Verdict:
+        return decide(
+            record,
+            self.forced(this.slot),
+            lambda: self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()},
+            lambda record: missing_output(this.place.path, record["wrote"]),
+        )
+
+    def _last(self, this: Round) -> tuple[str, str]:
+        """The link through which consumers read the last round, and its target."""
+        folder = self.plan.units_folder(self.task.id)
+        return f"{folder}/last", os.path.relpath(this.place.path, os.path.realpath(folder))
+
+    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+        records = self.records.load()
+        outlook = Outlook(*COMPLETE)
+        outlook.slots = []
+        for this in self._rounds():
+            record = records.pop(this.slot, None)
+            outlook.action, outlook.reason = verdict = self._decide(this, record, self.pending_among(earlier))
+            seconds = record.get("seconds") if record else None
+            outlook.slots.append(SlotOutlook(this.slot, this.slot, this.slot, *verdict, seconds))
+            if outlook.pending:
+                return outlook
+        link, target = self._last(this)
+        if records or not os.path.islink(link) or os.readlink(link) != target:
+            outlook.action, outlook.reason = "run", "it has rounds to clear away"
+        return outlook
+
+    def run(self, run: Run) -> Outcome:
+        from .worker import Worker
+
+        self.inputs.check()
+        records = self.records.load()
+        worker = None
+        run.events.emit("start", self.task.id)
+        for this in self._rounds():
+            action, reason = self._decide(this, records.get(this.slot))
+            if action == "run":
+                if run.flagged("over"):
+                    raise Failure("its run has ended")
+                worker = worker or Worker(run, self)
+                records[this.slot] = worker.perform(this, records.get(this.slot), reason)
+                if records[this.slot]["state"] == "failed":
+                    worker.close()
+                    return "failed"
+        if worker:
+            worker.close()
+        for name in {*records, *files.names_in(this.folder)}:
+            if name.isdecimal() and int(name) > this.number:
+                Round(self, int(name)).place.clear(records.pop(name, None), Attic(run).take)
+        self.records.settle(records)
+        link, target = self._last(this)
+        files.remove(link)
+        os.symlink(target, link)
+        run.events.emit("complete", self.task.id)
+        return "ran"

@@ -1,0 +1,87 @@
+"""Limits that hold across jobs on any engine: `max_concurrency`, `capacity`, and the cores behind `-j`.
+
+A pool is a file, and each unit of it a byte that a job locks while its body runs. The kernel frees what a killed
+job held.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from . import files
+from .failure import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from horus_compile.ir import Task
+
+    from .choices import Choices
+    from .plan import Plan
+    from .run import Run
+
+AMOUNTS = ("cpus", "gpus", "memory_gb", "vram_gb")
+
+
+def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, int]:
+    """Only the pools that can make a body wait: most runs have none."""
+    sizes = {"bodies": plan.outline.max_concurrency}
+    if not choices.cluster:
+        if any((task.resources.cpus or 1) > 1 or task.slurm for task in map(plan.task, todo)):
+            sizes["cores"] = choices.jobs
+        for host, totals in plan.outline.capacity:
+            if host in ("localhost", files.HOST, os.uname().nodename):
+                sizes |= {name: getattr(totals, name) for name in AMOUNTS}
+    return {name: size for name, size in sizes.items() if size is not None}
+
+
+def needs_of(task: Task, sizes: dict[str, int]) -> dict[str, int]:
+    needs = {"bodies": 1}
+    if not task.slurm:
+        needs["cores"] = min(task.resources.cpus or 1, sizes.get("cores", 1))
+        needs |= {name: getattr(task.resources, name) or 0 for name in AMOUNTS}
+    return {name: amount for name, amount in needs.items() if amount and name in sizes}
+
+
+class Share:
+    """A task's claim on the pools, held `with` each of its bodies."""
+
+    def __init__(self, run: Run, task: Task) -> None:
+        self.sizes = run.pools
+        self.needs = needs_of(task, run.pools)
+        for name, amount in self.needs.items():
+            if amount > self.sizes[name]:
+                raise Failure(f"it asks for {amount} {name}, and `capacity` has {self.sizes[name]}")
+        self.pools = {name: files.create(f"{run.folder}/pools/{name}", os.O_RDWR) for name in self.needs}
+
+    def __enter__(self) -> None:
+        # Everyone takes pools in the same order, and one at a time gathers within a pool. So nobody deadlocks,
+        # and a large claim is not starved by small ones.
+        for name in sorted(self.needs, reverse=True):
+            pool, size = self.pools[name], self.sizes[name]
+            fcntl.lockf(pool, fcntl.LOCK_EX, 1, size)
+            held: set[int] = set()
+            pause = 0.001
+            while not _gather(pool, size, self.needs[name], held):
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.1)
+            fcntl.lockf(pool, fcntl.LOCK_UN, 1, size)
+
+    def __exit__(self, *_: object) -> None:
+        for pool in self.pools.values():
+            fcntl.lockf(pool, fcntl.LOCK_UN)
+
+
+def _gather(pool: int, size: int, amount: int, held: set[int]) -> bool:
+    for byte in range(size):
+        try:
+            fcntl.lockf(pool, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+        except (BlockingIOError, PermissionError):
+            continue
+        held.add(byte)
+        if len(held) == amount:
+            return True
+    return False

@@ -1,0 +1,139 @@
+"""What is remembered of each unit of one task.
+
+A task has one file of settled records, and a journal for each job that has written since. All are JSON Lines. No
+two jobs share a file, which makes appending safe on a cluster's disk. The newest record of a slot is the one in
+force; a plain task's slot is "".
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from . import files
+from .failure import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, Literal, TypedDict
+
+    class Record(TypedDict, total=False):
+        slot: str
+        serial: int  # grows with each record of the slot, whatever the clocks do
+        state: Literal["started", "complete", "failed", "disturbed"]
+        parts: dict[str, str]  # the fingerprint
+        wrote: dict[str, str]  # path to digest
+        found: dict[str, str]  # a start note's list of what was already there
+        places: list[str]  # the outputs that `found` covers
+        label: str  # the item, as the user knows it
+        run: str
+        seconds: float
+        scratch: str
+        error: str
+        changed: list[str]  # files that the body names, and changes itself
+        doubt: bool
+        data: Any  # whatever else its kind of step needs
+
+
+FORMAT = 1
+HEADER = b'{"format":%d}\n' % FORMAT
+SETTLED = "records.jsonl"
+REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Records:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.damaged = False
+        self._journal: int | None = None
+
+    def _journals(self) -> list[str]:
+        return [f"{self.folder}/{name}" for name in files.names_in(self.folder) if name.endswith(".journal")]
+
+    def load(self) -> dict[str, Record]:
+        # Journals first: if they are settled and removed meanwhile, the settled file has them.
+        recent = self.recent()
+        lost_news = self.damaged
+        records = {record["slot"]: record for record in self._read(f"{self.folder}/{SETTLED}")}
+        _merge(records, recent.values())
+        if lost_news:  # the unreadable line may have voided any of them
+            for record in records.values():
+                record["doubt"] = True
+        return records
+
+    def recent(self) -> dict[str, Record]:
+        """The records that are not settled yet."""
+        records: dict[str, Record] = {}
+        for path in self._journals():
+            _merge(records, self._read(path))
+        return records
+
+    def untidy(self) -> bool:
+        """Whether settling would pay. One changed slot of many should not cost a rewrite of them all."""
+        journals, settled = self._journals(), f"{self.folder}/{SETTLED}"
+        size = os.path.getsize(settled) if os.path.exists(settled) else 0
+        return self.damaged or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
+
+    def _read(self, path: str) -> list[Record]:
+        data = files.read(path)
+        if data is None:
+            return []
+        # What follows the last newline is a write that never finished, so nothing was done on the strength of it.
+        lines = data.split(b"\n")[:-1]
+        try:
+            entries = json.loads(b"[%b]" % b",".join(lines))
+        except ValueError:
+            entries = [_entry(line) for line in lines]
+        if (
+            entries
+            and type(entries[0]) is dict
+            and type(version := entries[0].get("format")) is int
+            and version > FORMAT
+        ):
+            raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
+        records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
+        self.damaged |= len(records) < len(entries) - 1 or (path.endswith(SETTLED) and not records)
+        return records  # type: ignore[return-value]
+
+    def add(self, record: Record, previous: Record | None) -> Record:
+        record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)
+        line = encode(record).encode() + b"\n"
+        if self._journal is None:
+            self._journal = files.append_to(f"{self.folder}/{files.WRITER}-{os.urandom(4).hex()}.journal")
+            line = HEADER + line
+        try:
+            files.write_all(self._journal, line)
+        except OSError:
+            self._close()  # nothing may follow a torn line
+            raise
+        return record
+
+    def settle(self, records: dict[str, Record]) -> None:
+        """Make these the only records. For the one job that has the task to itself."""
+        self._close()
+        lines = "".join([encode(record) + "\n" for record in records.values()])
+        files.replace(f"{self.folder}/{SETTLED}", HEADER + lines.encode())
+        for path in self._journals():
+            os.unlink(path)
+
+    def _close(self) -> None:
+        if self._journal is not None:
+            os.close(self._journal)
+            self._journal = None
+
+
+def _merge(records: dict[str, Record], news: Iterable[Record]) -> None:
+    for record in news:
+        known = records.get(record["slot"])
+        if known is None or known["serial"] < record["serial"]:
+            records[record["slot"]] = record
+
+
+def _entry(line: bytes) -> object:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None

@@ -1,0 +1,68 @@
+"""Telling the user, and the run, that a unit failed."""
+
+from __future__ import annotations
+
+import os
+
+from .events import unit_id
+from .failure import printable
+from .run import tell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from .run import Run
+
+TAIL_LINES = 12
+TAIL_BYTES = 4000
+
+
+def mask_log(log: str, secrets: Iterable[str]) -> None:
+    """Blot out, in place, the secrets that a body printed."""
+    from mmap import mmap
+
+    pieces = {os.fsencode(line) for secret in secrets for line in secret.splitlines() if line.strip()}
+    if pieces and os.path.getsize(log):
+        with open(log, "r+b") as file, mmap(file.fileno(), 0) as text:
+            for piece in sorted(pieces, key=len, reverse=True):
+                at = 0
+                while (at := text.find(piece, at)) >= 0:
+                    text[at : at + len(piece)] = b"*" * len(piece)
+                    at += len(piece)
+
+
+def tail(log: str) -> list[str]:
+    try:
+        with open(log, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
+            text = file.read().decode(errors="replace")
+    except OSError:
+        return []
+    return [printable(line.expandtabs()) for line in text.rstrip().splitlines()[-TAIL_LINES:]]
+
+
+def report_failure(
+    run: Run,
+    task_id: str,
+    error: str,
+    slot: str = "",
+    item: str = "",
+    log: str = "",
+    dropped: bool = False,
+    **facts: object,
+) -> None:
+    """`log` is given only if a body ran. `dropped` failures do not fail the run."""
+    about = f" (item {item})" if item and item != slot else ""
+    head = printable(f"{unit_id(task_id, slot)}{about} failed{', and is dropped' if dropped else ''}")
+    lines = [f"{head}: " + "\n".join(map(printable, error.split("\n")))]
+    if log:
+        lines += [f"  | {line}" for line in tail(log)]
+        lines.append(f"  full log: {printable(log if run.choices.cluster else run.plan.shown(log))}")
+    message = "\n".join(lines)
+    tell(message)
+    run.flag("troubled")
+    shown_log = run.plan.shown(log) or None
+    run.events.emit(
+        "fail", task_id, slot, item=item, error=error, log=shown_log, dropped=dropped, message=message, **facts
+    )

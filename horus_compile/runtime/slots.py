@@ -1,0 +1,150 @@
+"""The slots of a map: its collections' items, zipped and crossed."""
+
+from __future__ import annotations
+
+import os
+from itertools import product
+
+from .bindings import Binding
+from .failure import Failure
+from .items import Item, numbered
+from .names import digest_of
+from .outputs import Place
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from horus_compile.ir import Map, Over, Task
+
+    from .attic import Attic
+    from .digests import Digests, Sightings
+    from .inputs import Look
+    from .plan import Plan
+    from .records import Record
+
+MOST_SLOTS = 5_000_000
+
+
+class Slot:
+    __slots__ = ("items", "key", "label", "name")
+
+    def __init__(self, name: str, key: str, label: str, items: Sequence[Item]) -> None:
+        self.name, self.key, self.label, self.items = name, key, label, items
+
+
+def combine(spec: Map, collections: list[list[Item]]) -> list[Slot]:
+    """`collections` has the items of each of `spec.over`, then of each of `spec.cross`."""
+    zipped, crossed = collections[: len(spec.over)], collections[len(spec.over) :]
+    size = len(zipped[0]) if zipped else spec.count or 0
+    for items in crossed:
+        size *= len(items)
+    if size > MOST_SLOTS:
+        raise Failure(f"it would have {size:,} slots, and the limit is {MOST_SLOTS:,}")
+    if not zipped:
+        return [Slot(name, name, name, ()) for name in numbered(size)]
+    if len(collections) == 1:
+        return [Slot(item.slot, item.key, item.label, (item,)) for item in zipped[0]]
+    slots = []
+    for paired, others in product(_zip(spec.over, zipped), product(*crossed)):
+        axes = [paired[0], *others]
+        name, key = "/".join([item.slot for item in axes]), "/".join([item.key for item in axes])
+        slots.append(Slot(name, key, "/".join([item.label for item in axes]), (*paired, *others)))
+    return slots
+
+
+def _zip(overs: Sequence[Over], collections: list[list[Item]]) -> list[tuple[Item, ...]]:
+    by_key = [{item.key: item for item in items} for items in collections]
+    unmatched = [
+        f"the key `{key}` is in `{have.input}` and not in `{lack.input}`"
+        for have, ours in zip(overs, by_key, strict=True)
+        for lack, theirs in zip(overs, by_key, strict=True)
+        for key in ours
+        if key not in theirs
+    ]
+    if unmatched:
+        more = [f"... and {len(unmatched) - 20:,} more"] if len(unmatched) > 20 else []
+        raise Failure("\n".join(unmatched[:20] + more))
+    return [tuple(items[key] for items in by_key) for key in by_key[0]]
+
+
+def item_digest(item: Item, digests: Digests, seen: Sightings | None) -> str:
+    if item.value is None:
+        try:
+            return f"{digests.content(item.path, (), seen)} {item.path.removeprefix(digests.top)[1:]}"
+        except FileNotFoundError:
+            raise Failure(f"its item does not exist, or is a link to nothing: {item.label}") from None
+    return digest_of(item.value + "".join([digests.content(path, (), seen) for _, path in sorted(item.files.items())]))
+
+
+class Layout:
+    """What all the slots of one map share."""
+
+    def __init__(self, plan: Plan, task: Task, spec: Map) -> None:
+        self.plan, self.task, self.spec = plan, task, spec
+        self.output = task.outputs[0]
+        self.folder = plan.path(self.output.path)
+        self.skip = {plan.path(other) for other in self.output.skip}
+        self.overs = [*spec.over, *spec.cross]
+        ports = {port.id: port for port in task.inputs}
+        self.ports = [ports[over.input] for over in self.overs]
+        self.caches = [plan.digests(port.path) for port in self.ports]
+        self.part_names = ["item", *(f"item {over.item}" for over in self.overs[1:])]
+        self.digests = plan.digests(self.output.path)
+
+    def place(self, slot: str) -> Place:
+        return Place(f"{self.folder}/{slot}", "", self.digests, self.skip)
+
+
+class SlotUnit:
+    """A slot, as a worker sees it."""
+
+    def __init__(self, layout: Layout, slot: Slot) -> None:
+        self.layout, self.items = layout, slot.items
+        self.slot, self.label, self.suffix = slot.name, slot.label, f"[{slot.name}]"
+        self.place = layout.place(slot.name)
+        self.output = f"{self.place.path}/{layout.spec.file}" if layout.spec.file else self.place.path
+
+    def bindings(self) -> dict[str, Binding]:
+        layout = self.layout
+        bindings = {layout.output.id: Binding(self.output, "file" if layout.spec.file else "folder")}
+        for over, item in zip(layout.overs, self.items, strict=True):
+            bindings[over.item] = item.named(over, layout.task)
+        if layout.spec.index:
+            bindings[layout.spec.index] = index_binding(layout.plan, int(self.slot))
+        return bindings
+
+    def look(self) -> Look:
+        look: Look = {}
+        for name, item, digests in zip(self.layout.part_names, self.items, self.layout.caches, strict=False):
+            seen: Sightings = []
+            look[name] = item_digest(item, digests, seen), seen
+        return look
+
+    def prepare(self, record: Record | None, attic: Attic) -> Record:
+        make_slot(self.place, record, attic)
+        return {}
+
+    def collect(self, note: Record) -> Record:
+        record: Record = {"wrote": self.place.written({}, {}) if os.path.isdir(self.place.path) else {}}
+        if not os.path.exists(self.output):
+            record["error"] = f"it did not leave its output {self.layout.plan.shown(self.output)}"
+        return record
+
+
+def make_slot(place: Place, record: Record | None, attic: Attic) -> None:
+    """An empty folder, whatever was there."""
+    try:
+        os.mkdir(place.path)
+    except (FileExistsError, FileNotFoundError):
+        place.clear(record, attic.take)
+        os.makedirs(place.path, exist_ok=True)
+
+
+def index_binding(plan: Plan, index: int) -> Binding:
+    from . import files
+
+    path = f"{plan.state}/indexes/{index}.json"
+    if files.read(path) != b"%d" % index:
+        files.replace(path, b"%d" % index)
+    return Binding(path)

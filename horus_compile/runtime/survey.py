@@ -1,0 +1,90 @@
+"""The read-only scan that tells which tasks a run must visit."""
+
+from __future__ import annotations
+
+from .conditions import takes_part
+from .failure import Failure, describe
+from .step import Outlook, step_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from horus_compile.ir import Task
+
+    from .choices import Choices
+    from .decision import Verdict
+    from .plan import Plan
+
+
+class Survey:
+    """`todo` is the stale tasks and all that comes after them. Each of their jobs decides again for itself.
+
+    A `thorough` survey also looks at the tasks after stale ones, and at every slot.
+    """
+
+    def __init__(self, plan: Plan, choices: Choices, thorough: bool = False) -> None:
+        self.outlooks: dict[str, Outlook] = {}
+        todo: dict[str, None] = {}
+        for task in map(plan.task, needed(plan, choices.goals)):
+            waits = any(link.task in todo for link in task.links)
+            if thorough or not waits:
+                self.outlooks[task.id] = foresee(plan, task, choices, self.outlooks, thorough)
+            if waits or self.outlooks[task.id].pending:
+                todo[task.id] = None
+        self.todo = list(todo)
+        self.left_out = [name for name, outlook in self.outlooks.items() if outlook.action == "left out"]
+
+
+def needed(plan: Plan, goals: list[str]) -> list[str]:
+    """The goals and all that they wait for, in running order."""
+    if not goals:
+        return plan.outline.tasks
+    wanted: set[str | None] = set(goals)
+    for task_id in reversed(plan.outline.tasks):
+        if task_id in wanted:
+            wanted.update(link.task for link in plan.task(task_id).links)
+    return [task_id for task_id in plan.outline.tasks if task_id in wanted]
+
+
+def foresee(plan: Plan, task: Task, choices: Choices, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+    def present(name: str) -> bool | None:
+        return name not in earlier or (None if earlier[name].doubtful else earlier[name].action != "left out")
+
+    taking_part: bool | None = True
+    try:
+        taking_part = takes_part(plan, task, present, lambda name: name in earlier and earlier[name].pending)
+        if taking_part is False:
+            return Outlook("left out", "a condition leaves it out")
+        outlook = step_of(plan, task, choices).foresee(earlier, thorough)
+    except (Failure, OSError) as error:
+        # Its job meets the same trouble and reports it, unless a task before it mends it first.
+        mendable = any(link.task in earlier and earlier[link.task].pending for link in task.links if link.task)
+        outlook = Outlook("maybe" if mendable else "run", describe(error))
+    if taking_part is None:
+        outlook.doubtful = True
+        for unit in (outlook, *(outlook.slots or ())):
+            if unit.action == "run":
+                unit.action, unit.reason = "maybe", f"{unit.reason}, if its condition holds"
+    return outlook
+
+
+_judging: list[str] = []
+
+
+def stale_in_chain(plan: Plan, choices: Choices, first: Task, earlier: Mapping[str, Outlook]) -> Verdict | None:
+    """Why the first writer of a path must run for the sake of a later one, which needs the path as it was."""
+    if first.id in _judging:  # two chains may each have a task in the other
+        return None
+    outlooks = dict(earlier)
+    _judging.append(first.id)
+    try:
+        for task_id in first.watch:
+            outlooks[task_id] = foresee(plan, plan.task(task_id), choices, outlooks, False)
+    finally:
+        _judging.pop()
+    for action in ("run", "maybe"):
+        for task_id in first.chain:
+            if outlooks[task_id].action == action:
+                return outlooks[task_id].action, f"`{task_id}`, which needs its output as it first was, is stale"
+    return None

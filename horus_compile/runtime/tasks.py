@@ -1,0 +1,175 @@
+"""A plain task: one unit, whose outputs may be shared with the user and with other tasks."""
+
+from __future__ import annotations
+
+import os
+
+from . import files
+from .decision import decide, missing_output
+from .failure import Failure, printable
+from .names import task_file
+from .outputs import Place
+from .records import Records
+from .run import tell
+from .step import Outlook, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from horus_compile.ir import Port
+
+    from .attic import Attic
+    from .bindings import Binding
+    from .decision import Verdict
+    from .inputs import Look
+    from .outputs import Keeper
+    from .records import Record
+    from .run import Outcome, Run
+
+
+class TaskStep(Step):
+    slot = label = suffix = ""
+
+    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+        record = self.record()
+        return Outlook(*self._decide(record, earlier), record.get("seconds") if record else None)
+
+    def run(self, run: Run) -> Outcome:
+        self.inputs.check()
+        record = self.record()
+        watched = [link.task for task_id in self.task.watch for link in self.plan.task(task_id).links if link.task]
+        left_out = {name: Outlook("left out", "") for name in watched if run.outcome(name) == "left out"}
+        action, reason = self._decide(record, left_out)
+        if action == "skip":
+            return "skipped"
+        overwritten = [port.source for port in self.task.inputs if port.overwritten]
+        for before in [*overwritten, *(port.follows for port in self.task.outputs)]:
+            if before and run.outcome(before) not in ("ran", "left out"):
+                raise Failure(f"it went stale during this run, and needs `{before}` to run afresh; run again")
+
+        from .worker import Worker
+
+        tell(printable(f"{self.task.id}: {reason}"))
+        worker = Worker(run, self)
+        record = worker.perform(self, record, reason)
+        worker.close()
+        self.records.settle({"": record})
+        return "failed" if record["state"] == "failed" else "ran"
+
+    def record(self) -> Record | None:
+        record = self.records.load().get("")
+        if record is None and self.records.damaged:
+            # It has run, and nobody knows what it wrote.
+            places = [port.path for port in self.task.outputs]
+            return {"slot": "", "serial": 0, "state": "started", "parts": {}, "wrote": {}, "places": places}
+        return record
+
+    def _decide(self, record: Record | None, earlier: Mapping[str, Outlook]) -> Verdict:
+        forced = self.forced() or ("" if self.task.outputs else "it has no outputs")
+        verdict = decide(record, forced, lambda: self.inputs.parts(self.pending_among(earlier)), self._lost)
+        if verdict[0] != "run" and self.task.chain:
+            from .survey import stale_in_chain
+
+            return stale_in_chain(self.plan, self.choices, self.task, earlier) or verdict
+        return verdict
+
+    def _lost(self, record: Record) -> str:
+        wrote = record["wrote"]
+        for port in self.task.outputs:
+            if port.followers:  # they may have removed things, and the last of them answers for the rest
+                wrote = {name: digest for name, digest in wrote.items() if not _within(name, port.path)}
+        if reason := missing_output(self.plan.root, [*(port.path for port in self.task.outputs), *wrote]):
+            return reason
+        if record.get("data") != self._users_share(record["wrote"]):
+            return "files that it works on in place changed"
+        doubted = record.get("doubt") and not all(self.place(port).intact(wrote) for port in self.task.outputs)
+        return "its record is damaged" if doubted else ""
+
+    def _users_share(self, wrote: Mapping[str, str]) -> list[str] | None:
+        """At the end of a chain: digests of what no task of it wrote. No input covers that."""
+        ends = [self.place(port) for port in self.task.outputs if port.follows and not port.followers]
+        return [
+            place.digests.load().content(place.path, {*place.skip, *map(self.plan.path, wrote)})
+            for place in ends
+            if place.name not in wrote and os.path.exists(place.path)
+        ] or None
+
+    def place(self, port: Port) -> Place:
+        skip = {self.plan.path(other) for other in port.skip}
+        return Place(self.plan.path(port.path), port.path, self.plan.digests(port.path), skip)
+
+    def _own_outputs(self) -> list[Port]:
+        ports = [port for port in self.task.outputs if not port.edited]
+        return [
+            port for port in ports if not any(port is not o and _within(port.path, o.path) for o in self.task.outputs)
+        ]
+
+    def _record_of(self, task_id: str) -> Record | None:
+        return Records(self.plan.units_folder(task_id)).load().get("")
+
+    def clear(self, record: Record | None, keep: Keeper) -> None:
+        for port in self._own_outputs():
+            place = self.place(port)
+            if port.follows or not os.path.lexists(place.path):
+                continue
+            latest = record if record and port.path in record.get("places", ()) else self._former_writer(port)
+            for follower in port.followers:
+                later = self._record_of(follower)
+                if (
+                    later
+                    and port.path in later.get("places", ())
+                    and (not latest or later["serial"] > latest["serial"])
+                ):
+                    latest = later
+            place.clear(latest, keep)
+
+    def _former_writer(self, port: Port) -> Record | None:
+        """The record of a task that wrote this output and has since been renamed or removed."""
+        present = set(map(task_file, self.plan.outline.tasks))
+        for name in set(files.names_in(f"{self.plan.state}/units")) - present:
+            record = Records(f"{self.plan.state}/units/{name}").load().get("")
+            if record and port.path in record.get("places", ()):
+                return record
+        return None
+
+    # What a worker needs of a unit.
+
+    def bindings(self) -> dict[str, Binding]:
+        return {}
+
+    def look(self) -> Look:
+        return {}
+
+    def prepare(self, record: Record | None, attic: Attic) -> Record:
+        self.clear(record, attic.take)
+        found: dict[str, str] = {}
+        inherited: dict[str, str] = {}
+        for port in self._own_outputs():
+            there = self.place(port).found()
+            before = self._record_of(port.follows) if port.follows else record
+            found |= there
+            inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
+        for port in self.task.outputs:
+            path = self.plan.path(port.path)
+            made = port.kind == "folder" and self.task.habits.make_folders
+            os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
+        return {"found": found, "wrote": inherited, "places": [port.path for port in self._own_outputs()]}
+
+    def collect(self, note: Record) -> Record:
+        record: Record = {"wrote": {}}
+        for port in self._own_outputs():
+            record["wrote"] |= self.place(port).written(note["found"], note["wrote"])
+        for port in self.task.outputs:
+            path = self.plan.path(port.path)
+            if not os.path.exists(path):
+                record.setdefault("error", f"it did not write its output `{port.id}`: {port.path}")
+            elif port.kind == "folder" and not os.path.isdir(path):
+                record.setdefault("error", f"its output `{port.id}` is not a folder: {port.path}")
+        if share := self._users_share(record["wrote"]):
+            record["data"] = share
+        return record
+
+
+def _within(name: str, top: str) -> bool:
+    return name == top or name.startswith(top + "/")
