@@ -1,1 +1,57 @@
-"""Checks."""
+"""Plain functions over the IR. A check yields diagnostics, a rewrite returns a workflow, and some do both.
+
+Each pass copes with the mistakes that earlier ones have reported, so that all come in one go.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+
+from horus_compile.diagnostics import Diagnostic
+from horus_compile.ir import Workflow
+from horus_compile.passes.bodies import parse_bodies
+from horus_compile.passes.edges import check_edges, check_types
+from horus_compile.passes.fingerprints import fingerprint_tasks, name_tasks
+from horus_compile.passes.inline import inline_subworkflows
+from horus_compile.passes.maps import check_loops, check_maps, plan_collections
+from horus_compile.passes.names import check_names
+from horus_compile.passes.order import order_tasks
+from horus_compile.passes.paths import check_paths, resolve_paths
+from horus_compile.passes.placement import check_placement
+from horus_compile.passes.sharing import share_paths
+from horus_compile.passes.skips import fence_paths
+from horus_compile.passes.values import check_values
+
+PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic] | Generator[Diagnostic, None, Workflow]], ...] = (
+    inline_subworkflows,
+    check_names,
+    check_edges,
+    check_types,
+    check_maps,
+    check_loops,
+    check_placement,
+    resolve_paths,
+    check_values,
+    check_paths,
+    order_tasks,
+    share_paths,
+    parse_bodies,
+    plan_collections,
+    fence_paths,
+    name_tasks,
+    fingerprint_tasks,
+)
+
+
+def run_passes(workflow: Workflow) -> tuple[Workflow, list[Diagnostic]]:
+    """The workflow is fit for a back end only if there are no diagnostics."""
+
+    def run() -> Generator[Diagnostic, None, None]:
+        nonlocal workflow
+        for step in PASSES:
+            result = step(workflow)
+            rewritten: Workflow | None = result if isinstance(result, Workflow) else (yield from result)
+            workflow = rewritten or workflow
+
+    diagnostics = list(run())
+    return workflow, diagnostics

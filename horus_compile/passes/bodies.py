@@ -1,0 +1,202 @@
+"""Placeholders: which `$names` in a body are ours, and what each stands for."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Generator, Iterator
+from dataclasses import fields, replace
+
+from horus_compile.diagnostics import Diagnostic, Span, suggest
+from horus_compile.ir import VALUE_KINDS, Hole, Over, Port, Resources, Task, Text, Workflow
+from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
+from horus_compile.runtime.bindings import is_path_field
+from horus_compile.runtime.items import ATTRIBUTES
+from horus_compile.runtime.names import column_name
+
+PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:\.([^{}$\n]+))?\})")
+PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
+SHELL_WORD = re.compile(r"""(>[>|&]?[ \t]*)?((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()`'"\\])+)""")
+
+
+def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
+    tasks = []
+    for task in workflow.tasks:
+        body = task.body
+        if body.kind == "command" or body.kind == "code":
+            task = replace(task, body=replace(body, text=(yield from _parse(task, body.text, body.kind == "code"))))
+        elif body.kind == "script":
+            named = PLACEHOLDER.fullmatch(body.script)
+            inputs = [port.id for port in task.inputs]
+            if named and (named[1] or named[2]) not in inputs:
+                message = f"the script of `{task.id}` is `{body.script}`, which names none of its inputs"
+                yield Diagnostic(task.span, message, suggest(named[1] or named[2], inputs))
+            body = replace(body, args=(yield from _parse(task, body.args, python=False)))
+            task = replace(task, body=body, scripts=() if named else (posixpath.normpath(body.script),))
+        tasks.append(_with_needs(task))
+    return replace(workflow, tasks=tuple(tasks))
+
+
+def text_of(task: Task) -> Text:
+    body = task.body
+    return body.args if body.kind == "script" else body.text if body.kind in ("command", "code") else Text("")
+
+
+def reads(task: Task, name: str) -> bool:
+    """Whether a body can get at the file behind a name."""
+    body = task.body
+    if body.kind == "call":
+        return body.takes is None or name in body.takes
+    if body.kind == "script" and body.script in (f"${name}", f"${{{name}}}"):
+        return True
+    holes = (part for part in text_of(task).parts if isinstance(part, Hole) and part.name == name)
+    return any(
+        hole.field in ("", "path") or hole.field.endswith("path.parent") or ".parent.parent" in hole.field
+        for hole in holes
+    )
+
+
+def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, Text]:
+    if HOLE in text.written:
+        yield Diagnostic(text.span, f"the body of `{task.id}` holds a NUL character")
+        return text
+    names = Names(task)
+    found: list[tuple[str, Hole, list[str] | None]] = []
+
+    def mark(match: re.Match[str]) -> str:
+        name, field = match[1] or match[2], match[3] or ""
+        if name is None:
+            return "$"
+        if not names.knows(name, field):
+            return match[0]
+        choices = names.choices_if_unknown(name, field)
+        if choices is not None and not names.is_strict(name):
+            return match[0]
+        found.append((match[0], Hole(name, field, names.constant(name, field)), choices))
+        return HOLE
+
+    marked = PLACEHOLDER.sub(mark, text.written)
+    if python:
+        holes = [
+            None if o is None else replace(f[1], opener=o) for f, o in zip(found, python_openers(marked), strict=True)
+        ]
+    else:
+        marked, quotings = ShellScanner(marked, task.habits.shell == "bash").scan()
+        holes = [None if q is None else replace(f[1], quoting=q) for f, q in zip(found, quotings, strict=True)]
+    first, *rest = marked.split(HOLE)
+    parts: list[str | Hole] = [first]
+    for (written, _, choices), hole, after in zip(found, holes, rest, strict=True):
+        parts += [hole or written, after]
+        if hole and choices is not None:
+            what = "column" if names.columns(hole.name) else "field"
+            message = f"`{hole.name}` has no {what} `{hole.field}`, which the body of `{task.id}` names"
+            yield Diagnostic(_locate(text.span, written), message, suggest(hole.field, choices))
+    return replace(text, parts=tuple(part for part in parts if part != ""))
+
+
+def _locate(body: Span, written: str) -> Span:
+    lines = body.source.lines
+    for number in range(body.line, len(lines) + 1) if body.line else ():
+        if (at := lines[number - 1].find(written, body.column - 1 if number == body.line else 0)) >= 0:
+            return Span(body.source, number, at + 1, len(written))
+    return body
+
+
+class Names:
+    """The names that one body may use."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        inputs = {port.id: port for port in task.inputs}
+        self.ports = inputs | {port.id: port for port in task.outputs}
+        overs = (*task.map.over, *task.map.cross) if task.map else ()
+        self.items: dict[str, Port | None] = {over.item: inputs.get(over.input) for over in overs}
+        self.index = task.map.index if task.map else task.loop.index if task.loop else None
+
+    def knows(self, name: str, field: str) -> bool:
+        return name in self.ports or name in self.items or name == self.index or (name == "task" and bool(field))
+
+    def columns(self, name: str) -> list[str]:
+        port = self.items.get(name)
+        return [column.name for column in port.columns or ()] if port else []
+
+    def is_strict(self, name: str) -> bool:
+        return self.task.habits.strict_fields or bool(self.columns(name))
+
+    def _constants(self, name: str) -> dict[str, object]:
+        task = self.task
+        if name in self.items or name == self.index:
+            return {}
+        if name in self.ports:
+            port = self.ports[name]
+            kind = "file" if task.map and task.map.file and port in task.outputs else port.kind
+            return {"id": port.id, "name": port.name or port.id, "kind": kind, "description": port.description}
+        declared = {f"resources.{entry.name}": getattr(task.resources, entry.name) for entry in fields(Resources)}
+        own = {"id": task.id, "name": task.name or task.id, "kind": "horus_task", "description": task.description}
+        defaults = {"resources.cpus": 1, "resources.gpus": 0}
+        return own | defaults | {key: value for key, value in declared.items() if value is not None}
+
+    def constant(self, name: str, field: str) -> str | None:
+        constants = self._constants(name) if field else {}
+        return str(constants[field]) if field in constants else None
+
+    def choices_if_unknown(self, name: str, field: str) -> list[str] | None:
+        """None for a field that exists, or of which only the data can tell."""
+        if not field or (name != "task" and is_path_field(field)):
+            return None
+        if name in self.items:
+            port, columns = self.items[name], self.columns(name)
+            if port is None or port.kind == "json" or (port.kind == "table" and not columns):
+                return None
+            if column_name(field) in map(column_name, columns):
+                return None
+            choices = [*columns, *(one for one in ATTRIBUTES if one != "value")] if not columns else [*columns, "key"]
+        else:
+            holds_value = name in self.ports and self.ports[name].kind in VALUE_KINDS
+            choices = [*self._constants(name), *(["value"] if holds_value else [])]
+        return None if field in choices else choices + ([] if name == "task" else PATH_FIELDS)
+
+
+def _with_needs(task: Task) -> Task:
+    """What the parsed body tells of the task: which collections and columns it reads, and the files it may name."""
+    if task.habits.track_words:
+        task = replace(task, words=tuple(dict.fromkeys(_words(task))))
+    if not task.map:
+        return task
+    holes = [part for part in text_of(task).parts if isinstance(part, Hole)]
+
+    def with_columns(over: Over) -> Over:
+        named = [hole.field for hole in holes if hole.name == over.item and hole.field]
+        return replace(
+            over, columns=tuple(f for f in dict.fromkeys(named) if f not in ATTRIBUTES and not is_path_field(f))
+        )
+
+    spec = replace(
+        task.map, over=tuple(map(with_columns, task.map.over)), cross=tuple(map(with_columns, task.map.cross))
+    )
+    unread = {over.input for over in (*spec.over, *spec.cross) if not reads(task, over.input)}
+    return replace(
+        task, map=spec, inputs=tuple(replace(p, tracked=False) if p.id in unread else p for p in task.inputs)
+    )
+
+
+def _words(task: Task) -> Iterator[str]:
+    """Anything in the body that could be the path of a file under the document's folder."""
+    texts = {port.id: port.value for port in task.inputs if isinstance(port.value, str)}
+    text = "".join(
+        part if isinstance(part, str) else texts.get(part.name, HOLE) if not part.field else HOLE
+        for part in text_of(task).parts
+    )
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+    words: list[str] = []
+    targets = set()
+    for redirection, word in SHELL_WORD.findall(text):
+        whole = re.sub(r"""\\(.)|['"]""", lambda found: found[1] or "", word)
+        if redirection:
+            targets.add(posixpath.normpath(whole))
+        else:
+            words += [whole, *re.split(r"""[\s=,:;&|<>()`]+""", whole)]
+    for word in words:
+        path = posixpath.normpath(re.sub(r"^\$\{?PWD\}?/", "", word))
+        if path not in targets and len(path) < 1024 and not re.search(r"^(/|\.\.(/|$)|\.$)|[\0\n$]", path):
+            yield path

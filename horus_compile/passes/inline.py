@@ -1,0 +1,182 @@
+"""Sub-workflows become plain tasks, `<id>/<task>`, with their files under `<id>/`."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+
+from horus_compile.diagnostics import Diagnostic, Span, suggest
+from horus_compile.ir import VALUE_KINDS, Condition, Edge, Port, SubWorkflow, Task, Workflow
+from horus_compile.passes.edges import check_edges
+from horus_compile.passes.names import distinct
+
+Origin = tuple[str, str]  # a task and its output
+
+
+@dataclass
+class Inlined:
+    """A child, renamed for its parent."""
+
+    workflow: Workflow
+    inlets: dict[str, str]  # port name to root id
+    outlets: dict[str, Origin]
+
+    def loose_ends(self, side: str) -> list[str]:
+        joined = {getattr(edge, side) for edge in self.workflow.edges if edge.source}
+        return [task.id for task in self.workflow.tasks if task.id not in joined]
+
+
+def inline_subworkflows(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
+    return (yield from _inline(workflow))[0]
+
+
+def _inline(workflow: Workflow) -> Generator[Diagnostic, None, tuple[Workflow, dict[Origin, str]]]:
+    """Also returns the names under which the children offer their outputs."""
+    if not workflow.children:
+        return workflow, {}
+    yield from distinct(_members(workflow), "two tasks are")
+    children: dict[str, Inlined] = {}
+    for child in workflow.children:
+        children[child.id] = yield from _adopt(child)
+    inner = [edge for child in children.values() for edge in child.workflow.edges]
+    outer: list[Edge] = []
+    feeds: dict[str, Edge] = {}  # a child's root to the edge that takes its place
+    for edge in workflow.edges:
+        try:
+            outer += _rewire(edge, children, feeds)
+        except _NoSuchPort as error:
+            yield error.args[0]
+    for edge in inner:
+        if edge.condition and edge.condition.source is None and (feed := feeds.get(edge.condition.output)):
+            edge = replace(edge, condition=replace(edge.condition, source=feed.source, output=feed.output or ""))
+        if edge.source is None and (feed := feeds.get(edge.output or "")):
+            edge = replace(edge, source=feed.source, output=feed.output, input_span=feed.input_span)
+        outer.append(edge)
+    flat = [child.workflow for child in children.values()]
+    merged = replace(
+        workflow,
+        tasks=(*workflow.tasks, *(task for child in flat for task in child.tasks)),
+        roots=(*workflow.roots, *(root for child in flat for root in child.roots if root.id not in feeds)),
+        edges=tuple(outer),
+        children=(),
+        unread=workflow.unread.union(*(child.unread for child in flat)),
+    )
+    return merged, {origin: name for child in children.values() for name, origin in child.outlets.items()}
+
+
+def _members(workflow: Workflow) -> list[Task | SubWorkflow]:
+    return [*workflow.tasks, *workflow.children]
+
+
+def _adopt(child: SubWorkflow) -> Generator[Diagnostic, None, Inlined]:
+    for task in _members(child.workflow):
+        if "/" in task.id:
+            yield Diagnostic(task.span, f"the id `{task.id}` holds a `/`, which separates the ids of sub-workflows")
+    flat, offered = yield from _inline(child.workflow)
+    flat = yield from check_edges(flat)
+    consumed = {(edge.source, edge.output) for edge in flat.edges}
+    free = [(task.id, port.id) for task in flat.tasks for port in task.outputs if (task.id, port.id) not in consumed]
+    uses = Counter(offered.get(origin, origin[1]) for origin in free)
+    outlets = {}
+    for origin in free:
+        name = offered.get(origin, origin[1])
+        outlets[name if uses[name] == 1 else f"{origin[0].partition('/')[0]}.{name}"] = (
+            f"{child.id}/{origin[0]}",
+            origin[1],
+        )
+    inlets = {root.id: f"{child.id}/{root.id}" for root in child.workflow.roots}
+    renames = dict(child.port_overrides)
+    for old in renames.keys() - {*inlets, *outlets} if not flat.unread else ():
+        yield Diagnostic(child.span, f"`{child.id}` has no port `{old}` to rename", suggest(old, [*inlets, *outlets]))
+    for side in (inlets, outlets):
+        for name, count in Counter(renames.get(name, name) for name in side).items():
+            if count > 1:
+                yield Diagnostic(child.span, f"after renaming, two ports of `{child.id}` are called `{name}`")
+    return Inlined(
+        _prefixed(flat, child.id),
+        {renames.get(name, name): root for name, root in inlets.items()},
+        {renames.get(name, name): origin for name, origin in outlets.items()},
+    )
+
+
+def _prefixed(workflow: Workflow, prefix: str) -> Workflow:
+    written = {posixpath.normpath(port.path) for task in workflow.tasks for port in task.outputs}
+
+    def moved(port: Port) -> Port:
+        return replace(port, path=posixpath.join(prefix, port.path), in_run_directory=True) if port.path else port
+
+    def root(port: Port) -> Port:
+        ours = port.kind in VALUE_KINDS or port.in_run_directory or posixpath.normpath(port.path) in written
+        return replace(moved(port) if ours else port, id=f"{prefix}/{port.id}")
+
+    def origin(source: str | None, output: str | None) -> dict[str, str | None]:
+        return {"source": f"{prefix}/{source}"} if source else {"output": f"{prefix}/{output}"}
+
+    def edge(edge: Edge) -> Edge:
+        condition = edge.condition and replace(edge.condition, **origin(edge.condition.source, edge.condition.output))  # type: ignore[arg-type]
+        return replace(edge, **origin(edge.source, edge.output), target=f"{prefix}/{edge.target}", condition=condition)  # type: ignore[arg-type]
+
+    tasks = [
+        replace(
+            task,
+            id=f"{prefix}/{task.id}",
+            inputs=tuple(map(moved, task.inputs)),
+            outputs=tuple(map(moved, task.outputs)),
+        )
+        for task in workflow.tasks
+    ]
+    unread = frozenset(f"{prefix}/{name}" for name in workflow.unread)
+    edges, roots = tuple(map(edge, workflow.edges)), tuple(map(root, workflow.roots))
+    return replace(workflow, tasks=tuple(tasks), edges=edges, roots=roots, unread=unread)
+
+
+class _NoSuchPort(Exception):
+    """Carries the diagnostic."""
+
+
+def _outlet(children: dict[str, Inlined], source: str, name: str, span: Span) -> Origin:
+    outlets = children[source].outlets
+    if name not in outlets:
+        raise _NoSuchPort(Diagnostic(span, f"sub-workflow `{source}` has no output `{name}`", suggest(name, outlets)))
+    return outlets[name]
+
+
+def _rewire(edge: Edge, children: dict[str, Inlined], feeds: dict[str, Edge]) -> Iterator[Edge]:
+    """The edges that stand for one which may touch a child. Whatever comes after a child waits for all of it."""
+    condition: Condition | None = edge.condition
+    if condition and condition.source in children and condition.source:
+        source, output = _outlet(children, condition.source, condition.output, condition.span)
+        edge = replace(edge, condition=replace(condition, source=source, output=output))
+    lone_port = edge.source is not None and (edge.output is None) != (edge.input is None)
+    if lone_port and (edge.source in children or edge.target in children):
+        message = f"the edge from `{edge.source}` to `{edge.target}` names only one of its ports"
+        raise _NoSuchPort(Diagnostic(edge.span, message))
+    targets = children[edge.target].loose_ends("target") if edge.target in children else [edge.target]
+    if edge.source in children and edge.source:
+        for last in children[edge.source].loose_ends("source"):
+            for target in targets:
+                gates = edge.gates and edge.output is None
+                condition = edge.condition if gates else None
+                yield replace(
+                    edge, source=last, target=target, output=None, input=None, gates=gates, condition=condition
+                )
+        if edge.output is None:
+            return
+        source, output = _outlet(children, edge.source, edge.output, edge.output_span)
+        edge = replace(edge, source=source, output=output)
+    if edge.target not in children:
+        yield edge
+        return
+    if edge.input is not None:
+        inlets = children[edge.target].inlets
+        if edge.input not in inlets:
+            message = f"sub-workflow `{edge.target}` has no input `{edge.input}`"
+            raise _NoSuchPort(Diagnostic(edge.input_span, message, suggest(edge.input, inlets)))
+        if edge.transfer and feeds.setdefault(inlets[edge.input], edge) is not edge:
+            raise _NoSuchPort(
+                Diagnostic(edge.input_span, f"two edges feed the input `{edge.input}` of `{edge.target}`")
+            )
+    for target in targets:
+        yield replace(edge, target=target, output=None if edge.source else edge.output, input=None)

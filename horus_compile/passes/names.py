@@ -1,0 +1,45 @@
+"""Ids are unique, and mean one thing in a body."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from horus_compile.diagnostics import Diagnostic
+from horus_compile.ir import Port, SubWorkflow, Task, Workflow
+
+Named = TypeVar("Named", bound=Task | Port | SubWorkflow)
+
+
+def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
+    roots = yield from distinct(workflow.roots, "two roots are")
+    tasks = yield from distinct(workflow.tasks, "two tasks are")
+    for task in workflow.tasks:
+        yield from distinct(task.inputs, f"two inputs of `{task.id}` are")
+        yield from distinct(task.outputs, f"two outputs of `{task.id}` are")
+        for port in (*task.inputs, *task.outputs):
+            if port.id == "task":
+                hint = "in a body, `${task.id}` and the like speak of the task itself"
+                yield Diagnostic(port.span, f"an artifact of `{task.id}` is called `task`, which is reserved", hint)
+        for name in task.secrets:
+            if not name.name or "=" in name.name or "\0" in name.name + (name.value or ""):
+                yield Diagnostic(
+                    task.span, f"the secret `{name.name}` of `{task.id}` cannot be an environment variable"
+                )
+    repeated = {task.id for task in workflow.tasks if tasks[task.id] is not task}
+    return replace(
+        workflow, tasks=tuple(tasks.values()), roots=tuple(roots.values()), unread=workflow.unread | repeated
+    )
+
+
+def distinct(nodes: Iterable[Named], subject: str) -> Generator[Diagnostic, None, dict[str, Named]]:
+    """Returns the first of each id."""
+    first: dict[str, Named] = {}
+    for node in nodes:
+        if node.id in first:
+            line = first[node.id].span.line
+            hint = f"the first is on line {line}; rename one" if line else "rename one"
+            yield Diagnostic(node.span, f"{subject} called `{node.id}`", hint)
+        first.setdefault(node.id, node)
+    return first

@@ -1,0 +1,149 @@
+"""Where every port lies, counted from the document's folder."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+
+from horus_compile.diagnostics import Diagnostic
+from horus_compile.ir import Edge, Link, Port, Task, Workflow
+from horus_compile.passes.edges import Ports
+from horus_compile.passes.values import standing_value
+from horus_compile.runtime.names import task_file
+
+
+class Speller:
+    """Gives each place one spelling, so that later passes can compare paths as text."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        self.folder, self.run_directory = workflow.folder, workflow.run_directory
+        self.first: dict[str, str] = {}
+
+    def from_document(self, path: str) -> str:
+        return self.first.setdefault(absolute(self.folder, path), posixpath.normpath(path))
+
+    def from_run_directory(self, path: str) -> str:
+        return self.from_document(posixpath.join(self.run_directory, path))
+
+
+def absolute(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def enclosing(folder: str, path: str) -> Iterator[str]:
+    """The absolute folders around a path, innermost first."""
+    path = absolute(folder, path)
+    while path.strip("/"):
+        path = posixpath.dirname(path)
+        yield path
+
+
+def products(task: Task) -> list[Port]:
+    """The places that a task writes. A loop's outputs are links into its folder of rounds."""
+    return [Port(task.id, "folder", task.loop.folder, span=task.span)] if task.loop else list(task.outputs)
+
+
+def resolve_paths(workflow: Workflow) -> Workflow:
+    """Also turns edges into links, and makes each input that an edge feeds the very file of its source."""
+    spell = Speller(workflow)
+    state = f".horus/{workflow.document}"
+    written = {posixpath.normpath(port.path) for task in workflow.tasks for port in task.outputs}
+
+    def supplied(port: Port) -> Port:
+        if not port.path:
+            path = f"{state}/values/{task_file(port.id)}" if port.value is not None else ""
+        elif port.in_run_directory or posixpath.normpath(port.path) in written:
+            path = spell.from_run_directory(port.path)
+        else:
+            path = spell.from_document(port.path)
+        return replace(port, path=path, value=standing_value(port))
+
+    def with_outputs(task: Task) -> Task:
+        loop = task.loop and replace(task.loop, folder=spell.from_run_directory(f"{task.id}.iter"))
+        last = f"{state}/units/{task_file(task.id)}/last"
+        outputs = [
+            replace(
+                port,
+                path=f"{last}/{port.id}" if loop else spell.from_run_directory(port.path),
+                value=standing_value(port),
+            )
+            for port in task.outputs
+        ]
+        return replace(task, outputs=tuple(outputs), loop=loop)
+
+    workflow = replace(
+        workflow, tasks=tuple(map(with_outputs, workflow.tasks)), roots=tuple(map(supplied, workflow.roots))
+    )
+    ports = Ports(workflow)
+    values = {root.path: root.value for root in workflow.roots if root.value is not None}
+    into: dict[str, list[Edge]] = {task.id: [] for task in workflow.tasks}
+    for edge in workflow.edges:
+        into[edge.target].append(edge)
+
+    def with_inputs(task: Task) -> Task:
+        feeds = {edge.input: (edge.source, ends[0]) for edge in into[task.id] if (ends := ports.ends(edge))}
+        inputs = []
+        for port in task.inputs:
+            if port.id in feeds:
+                inputs.append(_fed(port, *feeds[port.id]))
+            else:
+                port = supplied(port)
+                inputs.append(port if port.value is not None else replace(port, value=values.get(port.path)))
+        links = [link for edge in into[task.id] for link in _links(edge, ports)]
+        scratch = posixpath.normpath(task.scratch or workflow.run_directory)
+        return replace(task, inputs=tuple(inputs), links=tuple(dict.fromkeys(links)), scratch=scratch)
+
+    return replace(workflow, tasks=tuple(map(with_inputs, workflow.tasks)))
+
+
+def _fed(port: Port, source: str | None, origin: Port) -> Port:
+    return replace(
+        port,
+        path=origin.path,
+        value=None if source else origin.value,
+        limits=port.limits or (origin.limits if port.kind == origin.kind else None),
+        columns=port.columns or (origin.columns if port.kind == "table" else None),
+        fed=True,
+        source=source,
+        converted=origin.kind == "file" != port.kind,
+    )
+
+
+def _links(edge: Edge, ports: Ports) -> Iterator[Link]:
+    condition = edge.condition
+    if condition and edge.gates:
+        port = ports.outputs[condition.source][condition.output]
+        # The value that a task declares for its output is only a default.
+        yield Link(edge.source, True, replace(condition, port=replace(port, value=None) if condition.source else port))
+        if condition.source not in (None, edge.source):
+            yield Link(condition.source)
+    elif edge.source:
+        yield Link(edge.source, edge.gates)
+
+
+def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
+    folder = workflow.folder
+    homes = {folder, *enclosing(folder, ".")}
+    claimed: dict[str, Port] = {port.path: port for task in workflow.tasks for port in task.outputs}
+    for root in workflow.roots:
+        if root.value is not None and (other := claimed.setdefault(root.path, root)) is not root:
+            yield Diagnostic(root.span, f"the value `{root.id}` is written to `{root.path}`, and so is `{other.id}`")
+        if not root.path or "\0" in root.path or (root.value is not None and absolute(folder, root.path) in homes):
+            yield Diagnostic(root.span, f"`{root.id}` needs a path of its own")
+    for task in workflow.tasks:
+        own: dict[str, Port] = {}
+        for port in task.outputs:
+            place = absolute(folder, port.path)
+            if (other := own.setdefault(port.path, port)).id != port.id:
+                yield Diagnostic(port.span, f"`{other.id}` and `{port.id}` of `{task.id}` are both at `{port.path}`")
+            if port.path == workflow.document or (task.map and place in homes):
+                message = f"the output `{port.id}` of `{task.id}` would take the place of the document"
+                yield Diagnostic(port.span, message, "give it a folder of its own")
+            for source in task.inputs if task.map and place not in homes else ():
+                if source.path == port.path or place in enclosing(folder, source.path):
+                    message = f"the input `{source.id}` of map `{task.id}` lies in its output `{port.id}`"
+                    yield Diagnostic(port.span, message, "a map's output holds its slots alone")
+        for port in (*task.inputs, *task.outputs):
+            if "\0" in port.path:
+                yield Diagnostic(port.span, f"the path of `{port.id}` holds a NUL character")

@@ -1,0 +1,74 @@
+"""Paths inside other paths: whose they are, and what order that implies."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+from horus_compile.ir import Port, Task, Workflow
+from horus_compile.ir.graph import reach
+from horus_compile.passes.order import Precedence, graph_of
+from horus_compile.passes.paths import absolute, enclosing, products
+
+
+def fence_paths(workflow: Workflow) -> Workflow:
+    folder, order = workflow.folder, Precedence(workflow)
+    # Each path that a run writes, with the task that does; None for the files that we write ourselves.
+    written: list[tuple[str | None, str]] = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
+    written += [(None, root.path) for root in workflow.roots if root.value is not None]
+    overs = [over for task in workflow.tasks if task.map for over in (*task.map.over, *task.map.cross)]
+    written += [(None, path) for path in dict.fromkeys(over.items_folder for over in overs) if path]
+    at: dict[str, list[str]] = defaultdict(list)
+    inside: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
+    for owner, path in written:
+        at[absolute(folder, path)] += [owner] if owner else []
+        for around in enclosing(folder, path):
+            inside[around].append((owner, path))
+
+    def makers_around(path: str) -> list[str]:
+        return [name for around in enclosing(folder, path) for name in at.get(around, ())]
+
+    def fenced_output(task: Task, port: Port) -> Port:
+        others = [(owner, path) for owner, path in inside.get(absolute(folder, port.path), ()) if owner != task.id]
+        for owner, _ in others:
+            if owner and not order.before(task.id, owner):
+                order.link(task.id, owner)
+        return replace(port, skip=tuple(dict.fromkeys(path for _, path in others))) if others else port
+
+    def fenced_input(task: Task, port: Port) -> Port:
+        writers = [] if port.source else [name for name in makers_around(port.path) if order.link(name, task.id)]
+        skip = []
+        for owner, path in inside.get(absolute(folder, port.path), ()):
+            # Tasks that share a folder which another made do not thereby read each other's outputs.
+            if owner and (order.before(owner, task.id) or not port.source) and order.link(owner, task.id):
+                writers.append(owner)
+            else:
+                skip.append(path)
+        if not writers and not skip:
+            return port
+        return replace(port, writers=tuple(dict.fromkeys([*port.writers, *writers])), skip=tuple(dict.fromkeys(skip)))
+
+    tasks = {t.id: replace(t, outputs=tuple(fenced_output(t, port) for port in t.outputs)) for t in workflow.tasks}
+    for task in tasks.values():
+        for script in task.scripts:
+            for name in (*at.get(absolute(folder, script), ()), *makers_around(script)):
+                order.link(name, task.id)
+        declared = {port.path for port in task.inputs}
+        words = [word for word in task.words if absolute(folder, word) not in at and word not in declared]
+        own = {absolute(folder, port.path) for port in task.outputs} - {folder}
+        words = [word for word in words if own.isdisjoint(enclosing(folder, word))]
+        tasks[task.id] = replace(
+            task, inputs=tuple(fenced_input(task, port) for port in task.inputs), words=tuple(words)
+        )
+    return _watch_chains(replace(workflow, tasks=order.applied(tasks)))
+
+
+def _watch_chains(workflow: Workflow) -> Workflow:
+    """The first writer of a chain must foresee its other members, and whatever they still wait for."""
+    graph = graph_of(workflow)
+
+    def watching(task: Task) -> Task:
+        ahead = reach(graph, task.chain) - reach(graph, [task.id]) if task.chain else set()
+        return replace(task, watch=tuple(name for name in graph if name in ahead)) if ahead else task
+
+    return replace(workflow, tasks=tuple(map(watching, workflow.tasks)))
