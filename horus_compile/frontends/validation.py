@@ -34,7 +34,7 @@ def explain(
     """`at` is where the validated value lies. `known_keys` gives the keys allowed at a location inside that value."""
     for problem in error.errors(include_url=False):
         inside = problem["loc"]
-        location = (*at, *inside)
+        location = _without_tags(document.data, (*at, *inside))
         kind, context = problem["type"], problem.get("ctx", {})
         key = next((step for step in reversed(location) if isinstance(step, str)), None)
         owner = _owner(document, location)
@@ -61,6 +61,22 @@ def explain(
                 what = re.sub(r"^(Input|String|List|Value)\b", subject, problem["msg"])
             scalar = kind == "string_type" and not isinstance(problem["input"], list | dict | None)
             yield Diagnostic(document.span(location), what + owner, "put it in quotes" if scalar else "")
+
+
+def _without_tags(value: object, location: Location) -> tuple[str | int, ...]:
+    """Pydantic puts the `kind` of a union's member into the location, where it can be mistaken for a key."""
+    steps = []
+    tagged = None
+    for step in location:
+        if isinstance(value, dict) and value is not tagged and value.get("kind") == step:
+            tagged = value
+            continue
+        steps.append(step)
+        if isinstance(value, dict):
+            value = value.get(step, value)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+    return tuple(steps)
 
 
 def _quoted(text: str) -> list[str]:

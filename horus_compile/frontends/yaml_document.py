@@ -78,7 +78,7 @@ def parse_yaml(source: Source) -> YamlDocument:
         _check_limits(source)
         loader = _Loader(source)
         root = loader.get_single_node()
-        data = None if root is None else loader.construct_document(root)  # type: ignore[no-untyped-call]
+        data = None if root is None else loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         raise Refused([_syntax_error(source, error)]) from None
     except yaml.YAMLError as error:

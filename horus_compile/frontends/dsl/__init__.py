@@ -1,0 +1,1 @@
+"""The DSL: `.horus` files."""
