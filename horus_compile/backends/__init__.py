@@ -1,1 +1,1 @@
-"""Back ends."""
+"""From a checked workflow to files: the plan's data, and one module for each target."""

@@ -1,0 +1,48 @@
+"""Which workflow is meant."""
+
+from __future__ import annotations
+
+import os
+
+from horus_compile.runtime.plan import state_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from horus_compile.diagnostics import Diagnostic
+    from horus_compile.ir import Workflow
+
+    PathLike = str | os.PathLike[str]
+
+
+class Document:
+    """A workflow's file, with the options that it is read under.
+
+    For a workflow built in Python, `build` makes its IR, and `path` is a file that need not exist: its folder is
+    where paths start, and its name is what the state is kept under.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        input: PathLike | None = None,
+        settings: Mapping[str, str] | None = None,
+        build: Callable[[], tuple[Workflow, list[Diagnostic]]] | None = None,
+    ) -> None:
+        self.path = os.fspath(path)
+        self.input = None if input is None else os.fspath(input)
+        self.settings = dict(settings or {})
+        self.build = build
+        self.state = state_folder(self.path)
+        self.folder = os.path.dirname(os.path.dirname(self.state))
+        self.name = os.path.basename(self.state)
+
+    @classmethod
+    def of(cls, document: Document | PathLike) -> Document:
+        return document if isinstance(document, Document) else cls(document)
+
+    def options(self, start: str) -> list[str]:
+        """As they would be typed in the folder `start`, but for the paths that `settings` may hold."""
+        given = ["--input", os.path.relpath(os.path.realpath(self.input), start)] if self.input else []
+        return given + [word for name, value in sorted(self.settings.items()) for word in ("--set", f"{name}={value}")]

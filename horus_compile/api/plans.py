@@ -1,0 +1,93 @@
+"""A workflow's plan in its state folder: making it, and knowing when that is not needed."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from horus_compile.runtime import files
+from horus_compile.runtime.failure import Refusal
+from horus_compile.runtime.locks import lead
+from horus_compile.runtime.names import digest_of
+from horus_compile.runtime.plan import Plan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+    from horus_compile.ir import Workflow
+
+
+@cache
+def compiler_id() -> str:
+    """Of the code, not the release number: two installs from git share that."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    paths = sorted(
+        f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
+    )
+    return digest_of(b"".join([files.read(path) or b"" for path in paths]))
+
+
+def _options(document: Document) -> list[str]:
+    """A path given to `--set` starts at the working folder, so that counts too."""
+    where = [os.path.relpath(os.getcwd(), document.folder)] if document.settings or document.input else []
+    return document.options(document.folder) + where
+
+
+class DraftPlan(Plan):
+    """A plan that is compiled, and not written out."""
+
+    def __init__(self, document: Document) -> None:
+        from horus_compile.api.loading import check_workflow
+        from horus_compile.backends.plan_data import plan_files
+
+        super().__init__(document.state)
+        # Before reading: an edit in between then outdates the plan, instead of hiding behind it.
+        sources = self._digests_of([document.name] if os.path.isfile(document.path) else [])
+        self.workflow: Workflow = check_workflow(document)
+        sources = self._digests_of(list(self.workflow.sources)) | sources
+        self.files = plan_files(self.workflow, compiler_id(), _options(document), sources)
+
+    def _digests_of(self, names: list[str]) -> dict[str, str]:
+        return {name: digest_of(files.read(self.path(name)) or b"") for name in names}
+
+    def read(self, name: str) -> bytes | None:
+        return self.files.get(name)
+
+    def write(self) -> None:
+        from horus_compile.backends.plan_data import secrets_file
+
+        folder, secrets = f"{self.state}/plan", secrets_file(self.workflow)
+        changed = [name for name, data in self.files.items() if files.read(f"{folder}/{name}") != data]
+        if not changed and files.read(f"{self.state}/secrets.json") == secrets:
+            return
+        lock = lead(self)
+        try:
+            files.replace(f"{self.root}/.horus/.gitignore", b"*\n")
+            # The outline goes first and comes back last, so that a plan half written is no plan.
+            files.remove(f"{folder}/plan.json")
+            for part in ("tasks", "horus_jobs"):
+                for name in files.names_in(f"{folder}/{part}"):
+                    if f"{part}/{name}" not in self.files and (
+                        name != "__pycache__" or any(part in c for c in changed)
+                    ):
+                        files.remove(f"{folder}/{part}/{name}")
+            if secrets:
+                files.replace(f"{self.state}/secrets.json", secrets, 0o600)
+            else:
+                files.remove(f"{self.state}/secrets.json")
+            for name in dict.fromkeys([*changed, "plan.json"]):
+                files.replace(f"{folder}/{name}", self.files[name])
+        finally:
+            lock.release()
+
+
+def current_plan(document: Document) -> Plan:
+    """The plan on disk if it is still true to its documents, else a draft. Writes nothing."""
+    plan = Plan(document.state)
+    try:
+        same = plan.outline.compiler == compiler_id() and plan.outline.options == _options(document)
+        if same and not document.build and plan.outline.sources and not plan.changed_source():
+            return plan
+    except (Refusal, OSError, AttributeError):
+        pass
+    return DraftPlan(document)

@@ -1,0 +1,78 @@
+"""What a Snakefile and a Makefile have in common: their template's facts, and the seal that marks them as ours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+
+from horus_compile.ir import Task, Workflow
+from horus_compile.shipped import shipped
+
+SEAL = b"\n# sha256 of the above: "
+SHOWN_LINES = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Paths start at the folder of the file being written."""
+
+    document: str
+    state: str
+    plan_id: str
+    command: str  # that compiles it again
+
+
+def render(template: str, workflow: Workflow, header: Header, filters: Mapping[str, Callable[..., object]]) -> bytes:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(shipped("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"comment": comment, "description": description, **filters}
+    rules = {task.id: task.rule for task in workflow.tasks}
+    waits = {
+        task.id: list(dict.fromkeys(rules[link.task] for link in task.links if link.task)) for task in workflow.tasks
+    }
+    text = environment.get_template(template).render(
+        tasks=workflow.tasks,
+        waits=waits,
+        document=header.document,
+        state=header.state,
+        launcher=f"{header.state}/plan/job.py",
+        plan_id=header.plan_id,
+        command=header.command,
+    )
+    return seal(text.encode(errors="surrogateescape"))
+
+
+def seal(text: bytes) -> bytes:
+    return text + SEAL + sha256(text).hexdigest().encode() + b"\n"
+
+
+def is_sealed(text: bytes) -> bool:
+    """Whether a file is exactly as we generated it, but for the line ends that git may have changed."""
+    text = text.replace(b"\r\n", b"\n")
+    return text == seal(text.rpartition(SEAL)[0])
+
+
+def comment(text: str) -> str:
+    """One line that cannot end early or, in a Makefile, run on into the next."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text).rstrip()
+    return line + " #" if line.endswith("\\") else line
+
+
+def description(task: Task) -> list[str]:
+    body = task.body
+    if body.kind == "script":
+        text = f"{body.python} {body.script} {body.args.written}"
+    else:
+        text = body.ref if body.kind == "call" else body.shown if body.kind == "typed" else body.text.written
+    overs = (*task.map.over, *task.map.cross) if task.map else ()
+    each = "".join(f", for each {over.item} in {over.input}" for over in overs)
+    lines = text.expandtabs(4).strip("\n").splitlines()
+    cut = ["..."] if len(lines) > SHOWN_LINES else []
+    return [f"{task.id}{each}:", *(f"    {line}" for line in lines[:SHOWN_LINES] + cut)]

@@ -1,0 +1,48 @@
+"""The files that both engines' jobs read: the tasks as data, and the runtime."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from hashlib import sha256
+
+from horus_compile.ir import Task, Workflow
+from horus_compile.ir.nodes import as_data
+from horus_compile.shipped import PACKAGE, shipped
+
+
+def plan_files(workflow: Workflow, compiler: str, options: Sequence[str], sources: dict[str, str]) -> dict[str, bytes]:
+    """By their paths in the plan's folder. `sources` has a digest of each document."""
+    files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
+    files |= {f"horus_jobs/{path.name}": path.read_bytes() for path in sorted((PACKAGE / "runtime").glob("*.py"))}
+    files["job.py"] = (shipped("templates") / "job.py").read_bytes()
+    outline = {
+        "name": workflow.name,
+        "tasks": [task.id for task in workflow.tasks],
+        "values": as_data([root for root in workflow.roots if root.value is not None]),
+        "keep_going": workflow.keep_going,
+        "max_concurrency": workflow.max_concurrency,
+        "capacity": as_data(workflow.capacity),
+    }
+    # The id is of the work, not the text: after a comment is added and one plan compiled, the other is still good.
+    plan_id = sha256(b"\0".join([_json(outline), *files.values()])).hexdigest()[:16]
+    origin = {"id": plan_id, "compiler": compiler, "options": list(options), "sources": list(sources.items())}
+    if any(map(_runs_python, workflow.tasks)):
+        files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
+    return files | {"plan.json": _json(origin | outline)}
+
+
+def _runs_python(task: Task) -> bool:
+    asks = any(link.condition and link.condition.ref for link in task.links)
+    return asks or task.body.kind in ("code", "call", "typed") or any(port.plugin for port in task.inputs)
+
+
+def secrets_file(workflow: Workflow) -> bytes | None:
+    secrets = {task.id: {s.name: s.value for s in task.secrets if s.value is not None} for task in workflow.tasks}
+    return _json({name: values for name, values in secrets.items() if values}) if any(secrets.values()) else None
+
+
+def _json(data: object) -> bytes:
+    return json.dumps(data).encode() + b"\n"

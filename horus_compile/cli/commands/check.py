@@ -1,0 +1,22 @@
+"""`horus check`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.cli.options import takes_document
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+
+
+@click.command("check")
+@takes_document
+def command(document: Document) -> None:
+    """Report every mistake in a workflow. Writes nothing."""
+    from horus_compile.api.loading import check_workflow
+
+    count = len(check_workflow(document).tasks)
+    click.echo(f"{document.path}: {count:,} task{'s' * (count != 1)}, no mistakes")
