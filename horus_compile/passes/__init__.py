@@ -5,7 +5,7 @@ Each pass copes with the mistakes that earlier ones have reported, so that all c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Workflow
@@ -22,7 +22,7 @@ from horus_compile.passes.sharing import share_paths
 from horus_compile.passes.skips import fence_paths
 from horus_compile.passes.values import check_values
 
-PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic] | Generator[Diagnostic, None, Workflow]], ...] = (
+PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
     inline_subworkflows,
     check_names,
     check_edges,
@@ -45,13 +45,13 @@ PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic] | Generator[D
 
 def run_passes(workflow: Workflow) -> tuple[Workflow, list[Diagnostic]]:
     """The workflow is fit for a back end only if there are no diagnostics."""
-
-    def run() -> Generator[Diagnostic, None, None]:
-        nonlocal workflow
-        for step in PASSES:
-            result = step(workflow)
-            rewritten: Workflow | None = result if isinstance(result, Workflow) else (yield from result)
-            workflow = rewritten or workflow
-
-    diagnostics = list(run())
+    diagnostics: list[Diagnostic] = []
+    for step in PASSES:
+        result = step(workflow)
+        try:
+            while not isinstance(result, Workflow):
+                diagnostics.append(next(result))
+            workflow = result
+        except StopIteration as end:
+            workflow = end.value or workflow
     return workflow, diagnostics
