@@ -12,6 +12,7 @@ class Choices:
         limit: int | None = None,
         cluster: bool = False,
         log_level: str | None = None,
+        live: bool = False,
     ) -> None:
         self.jobs = jobs  # the local cores that bodies may use
         self.goals = goals or []  # task ids; none is all
@@ -19,3 +20,4 @@ class Choices:
         self.limit = limit  # only the first so many items of each map
         self.cluster = cluster  # the engine sends jobs to other machines
         self.log_level = log_level  # for typed tasks
+        self.live = live  # a live display shows what starts, so jobs do not say it

@@ -26,6 +26,7 @@ class Events:
         self.folder = f"{run_folder}/events"
         self.run = os.path.basename(run_folder)
         self._descriptor: int | None = None
+        self._read_to: dict[str, int] = {}
 
     def emit(self, event: str, task: str = "", slot: str = "", **facts: object) -> None:
         """A slot's correlation id extends its task's, which extends the run's."""
@@ -41,9 +42,24 @@ class Events:
         starts = tuple(b'{"event":"%b"' % kind.encode() for kind in kinds) or b"{"
         for name in files.names_in(self.folder):
             with open(f"{self.folder}/{name}", "rb") as file:
-                for line in file:
-                    if line.startswith(starts):
-                        try:
-                            yield json.loads(line)
-                        except ValueError:
-                            continue
+                yield from _parsed([line for line in file if line.startswith(starts)])
+
+    def news(self) -> list[Event]:
+        """What has been added since the last call, oldest first. A line still being written waits for the next."""
+        events = []
+        for name in files.names_in(self.folder):
+            with open(f"{self.folder}/{name}", "rb") as file:
+                start = file.seek(self._read_to.get(name, 0))
+                whole = file.read().rpartition(b"\n")[0]
+            if whole:
+                self._read_to[name] = start + len(whole) + 1
+                events += _parsed(whole.split(b"\n"))
+        return sorted(events, key=lambda event: event["time"]) if len(self._read_to) > 1 else events
+
+
+def _parsed(lines: list[bytes]) -> list[Event]:
+    """A line that a kill or a full disk tore is passed over."""
+    try:
+        return json.loads(b"[%b]" % b",".join(lines))  # type: ignore[no-any-return]
+    except ValueError:
+        return [event for line in lines for event in _parsed([line])] if len(lines) > 1 else []
