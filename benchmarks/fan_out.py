@@ -61,7 +61,11 @@ TUNED = [
     "--drop-metadata",
     "--nolock",
 ]
-BARE = "mkdir -p out; ls items | xargs -P 2 -I @ sh -c 'wc -c < items/@ > out/@'; find out -type f -exec cat {} + > all.txt"
+BARE = """\
+mkdir -p out
+ls items | xargs -P 2 -I @ sh -c 'wc -c < items/@ > out/@'
+find out -type f -exec cat {} + > all.txt
+"""
 RUNS = ("Compile + cold", "Nothing to do", "One item changed")
 ORIGINAL, FLOOR = "horus-runtime", "xargs"
 

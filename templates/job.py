@@ -14,10 +14,16 @@ if __name__ == "__main__":
     # A dry run changes nothing, not even bytecode.
     letters = os.environ.get("MAKEFLAGS", "").partition(" ")[0].partition("-")[0]
     sys.dont_write_bytecode = "n" in letters or "q" in letters
-    from horus_jobs.jobs import main
-    from horus_jobs.plan import Plan
+    try:
+        from horus_jobs.jobs import main
+        from horus_jobs.plan import Plan
 
-    status = main(Plan(STATE), sys.argv[1:])
+        status = main(Plan(STATE), sys.argv[1:])
+    except EOFError:  # on a full disk, Python leaves bytecode cut short, and would trip on it for ever
+        from shutil import rmtree
+
+        rmtree(os.path.join(HERE, "horus_jobs", "__pycache__"), ignore_errors=True)
+        sys.exit("horus: a cache file was cut short, as happens on a full disk; make room, and run again")
     sys.stdout.flush()
     os._exit(status)  # tearing the interpreter down takes longer than a small body
 

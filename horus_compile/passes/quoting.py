@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from horus_compile.ir.bodies import Quoting
 
 HOLE = "\0"
-HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\\0])+)""")
+HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n\0]*'|"[^"\n\0]*"|\\[^\n\0]|[^\s;&|<>()'"\\\0])+)""")
 PLAIN = re.compile(r"[^\0\\$`'\"#<()\n;&|\s]+")
 RANGE_BEFORE, RANGE_AFTER = re.compile(r"\{[-\d\0.]*\.\.$"), re.compile(r"\.\.[-\d\0.]*\}")
 PYTHON = re.compile(r"""(?s)#[^\n]*|\b[rRbBfFuU]{1,2}(?=['"])|('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1?|\0""")

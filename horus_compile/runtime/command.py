@@ -103,7 +103,7 @@ class CommandLine:
                 continue
             words = self._words(part)
             word = words if isinstance(words, str) else " ".join(words)
-            if part.opener and (re.search(r"""[\\'"{}]""", word) or not word.isprintable()):
+            if part.opener and (re.search(r"""[\\'"{}]""", word) or not (word.isascii() and word.isprintable())):
                 # Bare, it would end the string or be read as an escape: close the string, and reopen it after.
                 closer = part.opener.lstrip("rRbBfFuU")
                 literal = repr(os.fsencode(word)) if "b" in part.opener.lower() else ascii(word)

@@ -20,6 +20,7 @@ COMPLETE: Verdict = ("skip", "complete")
 UNFINISHED = {
     "started": "interrupted last time",
     "failed": "failed last time",
+    "cleaned": "cleaned",
     "disturbed": "an input changed while it last ran",
 }
 WORDING = {"body": "body edited", "outputs": "outputs declared differently", "before": "the task before it ran"}

@@ -50,7 +50,9 @@ class Digests:
 
     def save(self) -> None:
         if self.bloated:
-            alive = {key: entry for key, entry in self.known.items() if os.path.exists(self.top + key)}
+            alive = {
+                key: entry for key, entry in self.known.items() if os.path.exists(os.path.normpath(self.top + key))
+            }
             files.replace(self.cache, json.dumps(alive).encode())
         elif self.learnt:
             descriptor = files.append_to(self.cache)
@@ -63,7 +65,8 @@ class Digests:
         size, changed = status.st_size, status.st_ctime_ns
         if size > SMALL:
             self.load()
-        key = path.removeprefix(self.top)
+        # Only a file that a sheet names lies elsewhere.
+        key = path[len(self.top) :] if path.startswith(self.top) else "/" + os.path.relpath(path, self.top)
         stamp = f"{size} {status.st_mtime_ns} {changed} {status.st_ino} "
         entry = self.known.get(key)
         if entry is not None and entry[:-32] == stamp:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     class Record(TypedDict, total=False):
         slot: str
         serial: int  # grows with each record of the slot, whatever the clocks do
-        state: Literal["started", "complete", "failed", "disturbed"]
+        state: Literal["started", "complete", "failed", "disturbed", "cleaned"]
         parts: dict[str, str]  # the fingerprint
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there

@@ -54,9 +54,14 @@ class Run:
         self.events.emit("notice", message=message)
         tell(message)
 
+    def announce(self, task_id: str, what: str) -> None:
+        """That a task starts, unless a live display shows it."""
+        if not self.choices.live:
+            tell(printable(f"{task_id}: {what}"))
+
     def announce_map(self, task_id: str, slots: int, stale: int) -> None:
         self.events.emit("start", task_id, slots=slots, stale=stale)
-        tell(printable(f"{task_id}: {stale:,} of {slots:,} slots to run"))
+        self.announce(task_id, f"{stale:,} of {slots:,} slots to run")
 
     def mark(self, task_id: str, outcome: Outcome) -> None:
         files.replace(f"{self.folder}/outcomes/{task_file(task_id)}", outcome.encode())

@@ -6,11 +6,10 @@ import os
 
 from . import files
 from .decision import decide, missing_output
-from .failure import Failure, printable
+from .failure import Failure
 from .names import task_file
 from .outputs import Place
 from .records import Records
-from .run import tell
 from .step import Outlook, Step
 
 TYPE_CHECKING = False
@@ -50,7 +49,7 @@ class TaskStep(Step):
 
         from .worker import Worker
 
-        tell(printable(f"{self.task.id}: {reason}"))
+        run.announce(self.task.id, reason)
         worker = Worker(run, self)
         record = worker.perform(self, record, reason)
         worker.close()
