@@ -127,9 +127,10 @@ class Project:
     def traced(self):
         return self.trace.read_text().splitlines()
 
-    def call(self, *command, fails=False):
+    def call(self, *command, fails=False, keep_trace=False):
         """`fails=None` accepts any exit status."""
-        self.trace.write_text("")
+        if not keep_trace:
+            self.trace.write_text("")
         done = subprocess.run(
             command,
             cwd=self.folder,

@@ -1,0 +1,35 @@
+"""What starts often stays light."""
+
+import ast
+import subprocess
+import sys
+
+from scratch_project import ROOT, task
+
+HEAVY = {"jinja2", "lark", "pydantic", "rich", "snakemake", "yaml"}
+
+
+def test_the_runtime_needs_only_the_standard_library():
+    for path in (ROOT / "horus_compile/runtime").glob("*.py"):
+        tree = ast.parse(path.read_text())
+        tree.body = [
+            node for node in tree.body if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING")
+        ]
+        modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
+        modules += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level]
+        assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names, path
+
+
+def imported_by(project, *arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "horus_compile", *arguments]
+    log = subprocess.run(
+        command, cwd=project.folder, env=project.env, capture_output=True, text=True, check=True
+    ).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_and_a_run_of_an_unchanged_document_load_no_library(project):
+    project.define(task("t", "echo > $o", outputs={"o": "o"}))
+    assert "pydantic" in imported_by(project, "run", "wf.yaml")
+    assert not HEAVY & imported_by(project, "run", "wf.yaml")
+    assert not HEAVY & imported_by(project, "--help")
