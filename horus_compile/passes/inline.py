@@ -6,6 +6,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Condition, Edge, Port, SubWorkflow, Task, Workflow
@@ -47,23 +48,41 @@ def _inline(workflow: Workflow) -> Generator[Diagnostic, None, tuple[Workflow, d
         try:
             outer += _rewire(edge, children, feeds)
         except _NoSuchPort as error:
-            yield error.args[0]
+            # The port may belong to a task of the child that could not be read.
+            if not any(children[end].workflow.unread for end in (edge.source, edge.target) if end in children):
+                yield error.args[0]
+    fed: dict[tuple[str, str | None], str] = {}  # an inner input to the root that fed it
     for edge in inner:
         if edge.condition and edge.condition.source is None and (feed := feeds.get(edge.condition.output)):
             edge = replace(edge, condition=replace(edge.condition, source=feed.source, output=feed.output or ""))
         if edge.source is None and (feed := feeds.get(edge.output or "")):
-            edge = replace(edge, source=feed.source, output=feed.output, input_span=feed.input_span)
+            fed[edge.target, edge.input] = edge.output or ""
+            places = {"span": feed.span, "output_span": feed.output_span, "input_span": feed.input_span}
+            edge = replace(edge, source=feed.source, output=feed.output, **places)  # type: ignore[arg-type]
         outer.append(edge)
     flat = [child.workflow for child in children.values()]
+    roots = {root.id: root for child in flat for root in child.roots}
     merged = replace(
         workflow,
-        tasks=(*workflow.tasks, *(task for child in flat for task in child.tasks)),
+        tasks=(*workflow.tasks, *(_held_to(task, fed, roots) for child in flat for task in child.tasks)),
         roots=(*workflow.roots, *(root for child in flat for root in child.roots if root.id not in feeds)),
         edges=tuple(outer),
         children=(),
         unread=workflow.unread.union(*(child.unread for child in flat)),
     )
     return merged, {origin: name for child in children.values() for name, origin in child.outlets.items()}
+
+
+def _held_to(task: Task, fed: dict[tuple[str, str | None], str], roots: dict[str, Port]) -> Task:
+    """A root that the parent feeds is gone, so its readers take over what it asks of a value or a sheet."""
+
+    def held(port: Port) -> Port:
+        root = roots.get(fed.get((task.id, port.id), ""))
+        if not root or root.kind != port.kind:
+            return port
+        return replace(port, limits=port.limits or root.limits, columns=port.columns or root.columns)
+
+    return replace(task, inputs=tuple(map(held, task.inputs)))
 
 
 def _members(workflow: Workflow) -> list[Task | SubWorkflow]:
@@ -122,6 +141,7 @@ def _prefixed(workflow: Workflow, prefix: str) -> Workflow:
         replace(
             task,
             id=f"{prefix}/{task.id}",
+            name="",  # two uses of one child must not look alike
             inputs=tuple(map(moved, task.inputs)),
             outputs=tuple(map(moved, task.outputs)),
         )
@@ -155,14 +175,13 @@ def _rewire(edge: Edge, children: dict[str, Inlined], feeds: dict[str, Edge]) ->
         raise _NoSuchPort(Diagnostic(edge.span, message))
     targets = children[edge.target].loose_ends("target") if edge.target in children else [edge.target]
     if edge.source in children and edge.source:
-        for last in children[edge.source].loose_ends("source"):
-            for target in targets:
-                gates = edge.gates and edge.output is None
-                condition = edge.condition if gates else None
-                yield replace(
-                    edge, source=last, target=target, output=None, input=None, gates=gates, condition=condition
-                )
+        child, order = children[edge.source], replace(edge, output=None, input=None)
+        for last, target in product(child.loose_ends("source"), targets):
+            yield replace(order, source=last, target=target, gates=False, condition=None)
         if edge.output is None:
+            # A child is left out only when its first tasks are, whatever its own conditions make of the rest.
+            for first, target in product(child.loose_ends("target"), targets):
+                yield replace(order, source=first, target=target)
             return
         source, output = _outlet(children, edge.source, edge.output, edge.output_span)
         edge = replace(edge, source=source, output=output)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from horus_compile import ir
+from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, Id, Model, Number, PathText, Scalar
 
 
@@ -97,10 +98,15 @@ class BooleanArtifact(BaseArtifact):
     @model_validator(mode="before")
     @classmethod
     def _unquoted_keys(cls, data: Any) -> Any:
-        """YAML reads a bare `on` or `off` as true or false."""
+        """YAML reads a bare `on` or `off` as true or false. A saved document has the stand-in as the `value`."""
         if not isinstance(data, dict):
             return data
-        return {"on" if key is True else "off" if key is False else key: value for key, value in data.items()}
+        data = {"on" if key is True else "off" if key is False else key: value for key, value in data.items()}
+        for key, truth in (("on", True), ("off", False)):
+            option = dict(data[key]) if isinstance(data.get(key), dict | Option) else {}
+            if "value" in option and not isinstance(data.get("value", True), bool) and data["value"] == option["value"]:
+                return data | {"value": truth}
+        return data
 
     def port_fields(self) -> dict[str, Any]:
         switch = (self.on.value if self.on else True, self.off.value if self.off else False)
@@ -156,5 +162,5 @@ Artifact = Annotated[
     | ChoiceArtifact
     | MultiChoiceArtifact
     | ListArtifact,
-    Field(discriminator="kind"),
+    ByKind(base=BaseArtifact),
 ]

@@ -3,65 +3,111 @@
 from __future__ import annotations
 
 import json
-import re
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
 from horus_compile.frontends.horus.artifacts import BaseArtifact
+from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, lower_sub, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
-from horus_compile.frontends.horus.workflow import HorusTask, HorusWorkflow, MapOver, MapTask, WorkflowEdge
+from horus_compile.frontends.horus.saved import SavedForms
+from horus_compile.frontends.horus.tasks import BaseTask, Entry, LoopTask, MapOver, MapTask, OlderMapTask, SavedLoop
+from horus_compile.frontends.horus.workflow import (
+    HorusWorkflow,
+    Nesting,
+    SalvagedWorkflow,
+    SavedSub,
+    SubTask,
+    WorkflowEdge,
+)
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 
 ROOT = "artifact-"
-CLONE = re.compile(r"(.+)\[[^\]]+\]")
+Element = TypeVar("Element")
+
+
+def _placed(elements: Iterable[Element], at: Location, key: str) -> Iterator[tuple[Element, Location]]:
+    return ((element, (*at, key, index)) for index, element in enumerate(elements) if element is not None)
 
 
 class Lowering:
-    """`positions` says where the elements of the top-level lists stood, if some were left out as unsound."""
+    """Of one workflow. A sub-workflow has its own, which adds to the same problems."""
 
-    def __init__(self, document: YamlDocument, positions: dict[str, list[int]] | None = None) -> None:
-        self.document, self.positions = document, positions
+    def __init__(self, document: YamlDocument, model: HorusWorkflow) -> None:
+        self.document, self.model = document, model
         self.problems: list[Diagnostic] = []
+        self.targets = model.targets
+        self.around: list[tuple[Nesting, Location]] = []  # innermost first
+        self.ids = {task.id for task in model.tasks if task}
 
-    def span(self, at: Location, *steps: str | int) -> Span:
-        location = [*at, *steps]
-        if self.positions and len(location) > 1 and location[0] in self.positions:
-            location[1] = self.positions[str(location[0])][int(location[1])]
-        return self.document.span(location)
+    def inside(self, entry: Nesting, at: Location, model: HorusWorkflow) -> Lowering:
+        inner = Lowering(self.document, model)
+        inner.problems, inner.targets = self.problems, self.targets | model.targets
+        inner.around = [(entry, at), *self.around]
+        return inner
 
-    def workflow(self, model: HorusWorkflow, at: Location = ()) -> ir.Workflow:
-        maps = {task.id for task in model.tasks if isinstance(task, MapTask)}
-        clones = {task.id for task in model.tasks if (match := CLONE.fullmatch(task.id)) and match[1] in maps}
-        ids = {task.id for task in model.tasks}
-        tasks = [self.task(t, model, (*at, "tasks", i)) for i, t in enumerate(model.tasks) if t.id not in clones]
-        edges = [
-            self.edge(edge, ids, (*at, "edges", index))
-            for index, edge in enumerate(model.edges)
-            if clones.isdisjoint((edge.source, edge.target))
-        ]
-        home = model.orchestrator_target
-        if home and not isinstance(home, LocalTarget):
-            message = f"the orchestrator's target must be `local`, not `{home.kind}`"
-            self.problems.append(
-                Diagnostic(self.span(at, "orchestrator_target"), message, "start the plan on that machine")
-            )
-        for key in model.capacity:
-            if not key.startswith("local://"):
-                message = f"`capacity` is for `local://<hostname>`, not `{key}`"
-                self.problems.append(Diagnostic(self.span(at, "capacity", key), message))
-        return ir.Workflow(
+    def span(self, at: Location, *steps: str | int, key: bool = False) -> Span:
+        return self.document.span((*at, *steps), key=key)
+
+    def refuse(self, span: Span, message: str, hint: str = "") -> None:
+        self.problems.append(Diagnostic(span, message, hint))
+
+    def workflow(self, at: Location = ()) -> ir.Workflow:
+        model = self.model
+        saved = SavedForms(filter(None, model.tasks))
+        unread = set(model.unread if isinstance(model, SalvagedWorkflow) else ())
+        tasks: list[ir.Task] = []
+        children: list[ir.SubWorkflow] = []
+        implied: list[ir.Edge] = []
+        feeds: dict[str, ir.Edge] = {}
+        for entry, place in _placed(model.tasks, at, "tasks"):
+            if entry.id in saved.added:
+                continue
+            if isinstance(entry, BaseTask):
+                tasks.append(self.task(entry, place))
+            elif isinstance(entry, LoopTask | SavedLoop):
+                tasks.append(lower_loop(self, entry, place))
+            elif isinstance(entry, SubTask | SavedSub) and (child := lower_sub(self, entry, place)):
+                children.append(child)
+            elif isinstance(entry, OlderMapTask) and (older := lower_older_map(self, entry, place)):
+                tasks.append(older[0])
+                implied += older[1]
+                feeds |= {entry.id: older[1][0]} if entry.map.over else {}
+            else:
+                unread.add(entry.id)
+        meant = ((saved.as_meant(edge), place) for edge, place in _placed(model.edges, at, "edges"))
+        edges = [self.edge(edge, place) for edge, place in meant if edge]
+        spelled_out = {_ends(edge) for edge in edges if edge.transfer}
+        workflow = ir.Workflow(
             model.name,
             tuple(tasks),
-            tuple(edges),
-            tuple(self.port(root, (*at, "artifacts", index)) for index, root in enumerate(model.artifacts)),
-            run_directory=(home and home.working_directory) or ".",
-            keep_going=model.failure_policy == "continue",
-            max_concurrency=model.max_concurrency or None,
-            capacity=tuple((key.removeprefix("local://"), totals.lowered()) for key, totals in model.capacity.items()),
+            (*edges, *(edge for edge in implied if _ends(edge) not in spelled_out)),
+            tuple(self.port(root, place) for root, place in _placed(model.artifacts, at, "artifacts")),
+            tuple(children),
+            unread=frozenset(unread),
             span=self.span(at),
+            **({} if self.around else self.run_settings(at)),
         )
+        return type_collections(workflow, feeds) if feeds else workflow
+
+    def run_settings(self, at: Location) -> dict[str, Any]:
+        """Only the outermost workflow's count."""
+        model, home = self.model, self.model.orchestrator_target
+        if home and not isinstance(home, LocalTarget):
+            message = f"the orchestrator's target must be `local`, not `{home.kind}`"
+            self.refuse(self.span(at, "orchestrator_target"), message, "start the plan on that machine")
+        for key in model.capacity:
+            if not key.startswith("local://"):
+                self.refuse(self.span(at, "capacity", key), f"`capacity` is for `local://<hostname>`, not `{key}`")
+        return {
+            "run_directory": (home and home.working_directory) or ".",
+            "keep_going": model.failure_policy == "continue",
+            "max_concurrency": model.max_concurrency or None,
+            "capacity": tuple((key.removeprefix("local://"), most.lowered()) for key, most in model.capacity.items()),
+        }
 
     def port(self, artifact: BaseArtifact, at: Location) -> ir.Port:
         facts: dict[str, Any] = {
@@ -69,63 +115,73 @@ class Lowering:
             "name": artifact.name,
             "description": artifact.description,
         } | artifact.port_fields()
-        return ir.Port(id=artifact.id, path=artifact.path, span=self.span(at, "id"), **facts)
+        return ir.Port(id=artifact.id, path=os.fspath(artifact.path), span=self.span(at, "id"), **facts)
 
-    def task(self, model: HorusTask | MapTask, workflow: HorusWorkflow, at: Location) -> ir.Task:
+    def inputs(self, model: Entry, at: Location, known: Iterable[ir.Port] = ()) -> list[ir.Port]:
+        """Those that the entry declares, but for any that is `known` already."""
+        names = [port.id for port in known]
         inputs = []
-        for index, artifact in enumerate(model.inputs):
-            port = self.port(artifact, (*at, "inputs", index))
-            # An input that states no value of its own reads its file.
-            value = port.value if "value" in artifact.model_fields_set else None
-            inputs.append(replace(port, value=value, tracked=port.id not in model.unfingerprinted_inputs))
-        names = [port.id for port in inputs]
-        for index, name in enumerate(model.unfingerprinted_inputs):
+        for artifact, place in _placed(model.inputs, at, "inputs"):
+            if artifact.id not in names:
+                port = self.port(artifact, place)
+                # An input that states no value of its own reads its file.
+                value = port.value if "value" in artifact.model_fields_set else None
+                inputs.append(replace(port, value=value, tracked=port.id not in model.unfingerprinted_inputs))
+        names += [port.id for port in inputs]
+        for name, place in _placed(model.unfingerprinted_inputs, at, "unfingerprinted_inputs"):
             if name not in names:
-                span = self.span(at, "unfingerprinted_inputs", index)
-                self.problems.append(Diagnostic(span, f"task `{model.id}` has no input `{name}`", suggest(name, names)))
+                self.refuse(self.span(place), f"there is no input `{name}` to leave out", suggest(name, names))
+        return inputs
+
+    def task(self, model: BaseTask, at: Location, *blocks: tuple[Entry, Location]) -> ir.Task:
+        """`blocks` are those that hold it within this workflow."""
+        task_id = blocks[0][0].id if blocks else model.id
+        layers: list[tuple[Entry, Location]] = [(model, at), *blocks, *self.around]
+
+        def setter(setting: str) -> tuple[Entry, Location]:
+            return next((layer for layer in layers if setting in layer[0].model_fields_set), layers[0])
+
         if model.runtime.kind not in model.executor.runs:
-            message = (
-                f"the executor `{model.executor.kind}` of `{model.id}` cannot run a `{model.runtime.kind}` runtime"
-            )
-            self.problems.append(
-                Diagnostic(self.span(at, "executor", "kind"), message, f"it runs {listed(model.executor.runs)}")
-            )
-        target = self.target(model, workflow, (*at, "target"))
+            message = f"the executor `{model.executor.kind}` of `{task_id}` cannot run a `{model.runtime.kind}` runtime"
+            self.refuse(self.span(at, "executor", "kind"), message, f"it runs {listed(model.executor.runs)}")
+        holder, holder_at = setter("target")
+        target = self.target(holder, task_id, (*holder_at, "target"))
+        resources = setter("resources")[0].resources
+        secrets = {name: secret for entry, _ in reversed(layers) for name, secret in entry.secrets.items()}
         return ir.Task(
             model.id,
             self.body(model, (*at, "runtime")),
-            tuple(inputs),
-            tuple(self.port(artifact, (*at, "outputs", index)) for index, artifact in enumerate(model.outputs)),
+            tuple(self.inputs(model, at)),
+            tuple(self.port(artifact, place) for artifact, place in _placed(model.outputs, at, "outputs")),
             model.name,
             model.description,
             map=self.map(model, at) if isinstance(model, MapTask) else None,
             executor=model.executor.lowered(self.span(at, "executor", "kind")),
-            slurm=target.lowered(self.span(at, "target")) if isinstance(target, SlurmTarget) else None,
+            slurm=target.lowered(self.span(holder_at, "target")) if isinstance(target, SlurmTarget) else None,
             scratch=target.working_directory,
-            resources=model.resources.lowered() if model.resources else ir.Resources(),
-            secrets=tuple(ir.Secret(name, secret.value) for name, secret in model.secrets.items()),
-            always=not model.skip_if_complete,
-            retries=model.retries,
-            timeout=model.timeout,
+            resources=resources.lowered() if resources else ir.Resources(),
+            secrets=tuple(ir.Secret(name, secret.value) for name, secret in secrets.items()),
+            always=not all(entry.skip_if_complete for entry, _ in layers),
+            retries=setter("retries")[0].retries,
+            timeout=setter("timeout")[0].timeout,
             span=self.span(at, "id"),
         )
 
-    def target(self, task: HorusTask | MapTask, workflow: HorusWorkflow, at: Location) -> LocalTarget | SlurmTarget:
-        target = task.target
+    def target(self, holder: Entry, task_id: str, at: Location) -> LocalTarget | SlurmTarget:
+        target = holder.target
         if isinstance(target, TargetRef):
-            if target.ref not in workflow.targets:
-                message = f"there is no target `{target.ref}`, which `{task.id}` asks for"
-                self.problems.append(Diagnostic(self.span(at, "ref"), message, suggest(target.ref, workflow.targets)))
-            target = workflow.targets.get(target.ref, LocalTarget())
+            if target.ref not in self.targets:
+                message = f"there is no target `{target.ref}`, which `{holder.id or task_id}` asks for"
+                self.refuse(self.span(at, "ref"), message, suggest(target.ref, self.targets))
+            target = self.targets.get(target.ref, LocalTarget())
         if isinstance(target, SshTarget):
             hint = "start the plan on that machine; for a cluster, use a `slurm` target or `snakemake --executor`"
-            self.problems.append(
-                Diagnostic(self.span(at), f"`{task.id}` has an `ssh` target, which plans do not support", hint)
-            )
+            message = f"`{holder.id or task_id}` has an `ssh` target, which plans do not support"
+            self.refuse(self.span(at), message, hint)
             return LocalTarget()
         return target
 
-    def body(self, task: HorusTask | MapTask, at: Location) -> ir.Body:
+    def body(self, task: BaseTask, at: Location) -> ir.Body:
         runtime = task.runtime
         if runtime.kind == "command":
             return ir.Command(ir.Text(runtime.command, span=self.span(at, "command")))
@@ -147,42 +203,51 @@ class Lowering:
             model.batch,
         )
 
-    def edge(self, model: WorkflowEdge, tasks: set[str], at: Location) -> ir.Edge:
-        def origin(source: str, output: str | None, span: Span) -> tuple[str | None, str | None]:
-            if source in tasks or not source.startswith(ROOT):
-                return source, output
-            root = source.removeprefix(ROOT)
-            if output not in (None, root):
-                message = f"the root `{root}` has no output `{output}`"
-                self.problems.append(Diagnostic(span, message, f"a root's only output is its own id, `{root}`"))
-            return None, root
+    def origin(self, source: str, output: str | None, span: Span) -> tuple[str | None, str | None]:
+        """A source and its output as the IR has them, where a root has no source."""
+        if source in self.ids or not source.startswith(ROOT):
+            return source, output
+        root = source.removeprefix(ROOT)
+        if output not in (None, root):
+            hint = f"a root's only output is its own id, `{root}`"
+            self.refuse(span, f"the root `{root}` has no output `{output}`", hint)
+        return None, root
 
-        source, output = origin(model.source, model.source_output, self.span(at, "source_output"))
+    def edge(self, model: WorkflowEdge, at: Location) -> ir.Edge:
+        source, output = self.origin(model.source, model.source_output, self.span(at, "source_output"))
         if source is None and (model.source_output is None) != (model.target_input is None):
             message = f"the edge from `{model.source}` to `{model.target}` names only one of its ports"
-            self.problems.append(Diagnostic(self.span(at, "source"), message))
-        condition = None
-        if written := model.condition:
-            span = self.span(at, "condition")
-            default = model.source_output if written.source_task in (None, model.source) else None
-            reads, port = origin(written.source_task or model.source, written.source_output or default, span)
-            if port is None:
-                message = f"the condition on the edge from `{model.source}` to `{model.target}` names no output to read"
-                self.problems.append(Diagnostic(span, message, "add `source_output`"))
-            elif written.kind == "python":
-                condition = ir.Condition(reads, port, ref=written.ref, span=span)
-            else:
-                condition = ir.Condition(reads, port, written.key, written.op, json.dumps(written.value), span=span)
+            self.refuse(self.span(at, "source"), message)
         return ir.Edge(
             source,
             model.target,
             output,
             model.target_input,
             model.transfer,
-            condition,
+            self.condition(model, at),
             gates=source is not None,
             span=self.span(at, "source"),
             target_span=self.span(at, "target"),
             output_span=self.span(at, "source_output"),
             input_span=self.span(at, "target_input"),
         )
+
+    def condition(self, edge: WorkflowEdge, at: Location) -> ir.Condition | None:
+        if not (written := edge.condition):
+            return None
+        span = self.span(at, "condition")
+        default = edge.source_output if written.source_task in (None, edge.source) else None
+        source, output = self.origin(written.source_task or edge.source, written.source_output or default, span)
+        if output is None:
+            message = f"the condition on the edge from `{edge.source}` to `{edge.target}` names no output to read"
+            self.refuse(span, message, "add `source_output`")
+            return None
+        if written.kind == "python":
+            return ir.Condition(source, output, ref=written.ref, span=span)
+        if written.op in ("in", "not_in") and not isinstance(written.value, list | dict | str):
+            self.refuse(self.span(at, "condition", "value"), f"`{written.op}` needs a list as its `value`")
+        return ir.Condition(source, output, written.key, written.op, json.dumps(written.value), span=span)
+
+
+def _ends(edge: ir.Edge) -> tuple[str | None, ...]:
+    return edge.source, edge.output, edge.target, edge.input

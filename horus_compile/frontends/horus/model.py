@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
@@ -32,11 +33,24 @@ def _word(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
 
 
+def reference_to(code: Any) -> str:
+    """`module:name` of a function or class, as another process would import it."""
+    module, name = getattr(code, "__module__", None), getattr(code, "__qualname__", "<object>")
+    if module == "__main__":
+        main = sys.modules[module]
+        script = os.path.splitext(os.path.basename(getattr(main, "__file__", "<input>")))[0]
+        module = main.__spec__.name if main.__spec__ else script
+    if not module or "<" in module + name:
+        raise ValueError(f"a job cannot import `{name}`; define it at the top level of a module")
+    return f"{module}:{name}"
+
+
 Scalar = Annotated[ir.Scalar, PlainValidator(_scalar, json_schema_input_type=ir.Scalar)]
 Number = Annotated[int | float, PlainValidator(_number, json_schema_input_type=float)]
 Word = Annotated[str, BeforeValidator(_word, json_schema_input_type=ir.Scalar)]
 Id = Annotated[str, Field(min_length=1)]
 PathText = Annotated[Id, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)]
+Reference = Annotated[Id, BeforeValidator(lambda code: reference_to(code) if callable(code) else code)]
 Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=str | float)]
 Count = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
@@ -59,4 +73,13 @@ class Model(BaseModel):
             key: value
             for key, value in data.items()
             if key not in cls.ignored and not (value is None and key in fields and not fields[key].is_required())
+        }
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that were given, or have been changed since."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self
+            if name in self.model_fields_set or value != fields[name].get_default(call_default_factory=True)
         }

@@ -1,70 +1,18 @@
-"""Tasks, edges and the workflow."""
+"""The workflow, its edges, and the tasks that hold a workflow of their own."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from horus_compile.frontends.horus.artifacts import Artifact
-from horus_compile.frontends.horus.execution import Executor, LocalTarget, Resources, Runtime, Target, TaskTarget
-from horus_compile.frontends.horus.model import Count, Duration, Id, Model, Positive, Word
+from horus_compile.frontends.horus.execution import Resources, Target
+from horus_compile.frontends.horus.kinds import ByKind
+from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Reference
+from horus_compile.frontends.horus.tasks import Entry, HorusTask, LoopTask, MapTask, OlderMapTask, SavedLoop
 from horus_compile.ir.workflow import Operator
-
-
-class Secret(Model):
-    value: Word | None = Field(default=None, repr=False)
-    name: str = ""
-    description: str = ""
-
-
-class BaseTask(Model):
-    ignored = frozenset(
-        {"definition_id", "status", "runs", "error", "skip_reason", "started_at", "finished_at", "interaction"}
-    )
-    id: Id
-    name: str
-    description: str = ""
-    runtime: Runtime
-    executor: Executor
-    target: TaskTarget = Field(default_factory=LocalTarget)
-    inputs: list[Artifact] = Field(default_factory=list)
-    outputs: list[Artifact] = Field(default_factory=list)
-    resources: Resources | None = None
-    skip_if_complete: bool = True
-    unfingerprinted_inputs: list[str] = Field(default_factory=list)
-    secrets: dict[str, Secret] = Field(default_factory=dict)
-    retries: Count = 0
-    timeout: Duration | None = None
-
-    @field_validator("target", mode="before")
-    @classmethod
-    def _a_ref_has_no_kind(cls, target: Any) -> Any:
-        return {"kind": "ref", **target} if isinstance(target, dict) and "ref" in target else target
-
-
-class HorusTask(BaseTask):
-    kind: Literal["horus_task"] = "horus_task"
-
-
-class MapOver(Model):
-    input_id: Id
-    item_id: Id = Field(validation_alias=AliasChoices("as", "item_id"), serialization_alias="as")
-    key: Id | None = None
-    glob: Id | None = None
-
-
-class MapTask(BaseTask):
-    kind: Literal["horus_map"] = "horus_map"
-    over: MapOver
-    zip: list[MapOver] = Field(default_factory=list)
-    cross: list[MapOver] = Field(default_factory=list)
-    max_concurrency: Count | None = None
-    on_item_failure: Literal["fail", "drop", "collect_all"] = "fail"
-    batch: Positive = 1
-
-
-AnyTask = Annotated[HorusTask | MapTask, Field(discriminator="kind")]
 
 
 class EdgeCondition(Model):
@@ -77,10 +25,18 @@ class EdgeCondition(Model):
 
 
 class PythonCondition(Model):
+    ignored = frozenset({"label"})
     kind: Literal["python"] = "python"
     source_task: Id | None = None
     source_output: Id | None = None
-    ref: Id
+    ref: Reference
+
+    @model_validator(mode="before")
+    @classmethod
+    def _func_is_ref(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "func" in data:
+            return {"ref": data["func"]} | {k: v for k, v in data.items() if k != "func" and v is not None}
+        return data
 
 
 class WorkflowEdge(Model):
@@ -89,23 +45,59 @@ class WorkflowEdge(Model):
     target: Id
     target_input: Id | None = None
     transfer: bool = True
-    condition: Annotated[EdgeCondition | PythonCondition, Field(discriminator="kind")] | None = None
+    condition: Annotated[EdgeCondition | PythonCondition, ByKind()] | None = None
+
+
+class Nesting(Entry):
+    port_overrides: dict[str, Id] = Field(default_factory=dict)
+    max_depth: Positive = 10
+
+
+class SubTask(Nesting):
+    kind: Literal["horus_task", "subworkflow"] = "horus_task"
+    sub: HorusWorkflow
+
+
+class SavedSub(Nesting):
+    """A sub-workflow as the original saves it. Its own ports, runtime and executor stand for nothing."""
+
+    ignored = Entry.ignored | {"inputs", "outputs", "runtime", "executor", "target"}
+    kind: Literal["subworkflow"] = "subworkflow"
+    body: HorusWorkflow
+
+
+BLOCKS: dict[str, type[Entry]] = {"sub": SubTask, "loop": LoopTask, "map": OlderMapTask}
+
+
+def block_of(task: Mapping[Any, Any], context: object = None) -> type[Entry] | None:
+    return next((model for key, model in BLOCKS.items() if key in task), None)
+
+
+AnyTask = Annotated[
+    HorusTask | MapTask | SavedSub | SavedLoop | SubTask | LoopTask | OlderMapTask, ByKind(special=block_of)
+]
 
 
 class HorusWorkflow(Model):
     ignored = frozenset({"id", "status", "run_scope", "workflow_slug"})
     kind: Literal["horus_workflow"] = "horus_workflow"
     name: str
-    tasks: list[AnyTask] = Field(default_factory=list)
-    edges: list[WorkflowEdge] = Field(default_factory=list)
-    artifacts: list[Artifact] = Field(default_factory=list)
     orchestrator_target: Target | None = None
     targets: dict[str, Target] = Field(default_factory=dict)
     failure_policy: Literal["fail_fast", "continue"] = "fail_fast"
     max_concurrency: Count | None = None
     capacity: dict[str, Resources] = Field(default_factory=dict)
+    artifacts: list[Artifact] = Field(default_factory=list)
+    tasks: list[AnyTask] = Field(default_factory=list)
+    edges: list[WorkflowEdge] = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
     def _drop_anchor_holders(cls, data: Any) -> Any:
         return {key: value for key, value in data.items() if str(key)[:1] != "_"} if isinstance(data, dict) else data
+
+
+class SalvagedWorkflow(HorusWorkflow):
+    """What is sound of a workflow with mistakes. Its lists hold None where an element was not."""
+
+    unread: frozenset[str] = frozenset()

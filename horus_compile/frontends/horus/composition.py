@@ -1,0 +1,140 @@
+"""From `sub:`, `loop:` and the older `map:` block to the IR."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from horus_compile import ir
+from horus_compile.diagnostics import listed
+from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
+from horus_compile.frontends.horus.workflow import SavedSub, SubTask
+
+if TYPE_CHECKING:
+    from horus_compile.frontends.horus.lowering import Lowering
+    from horus_compile.frontends.yaml_document import Location
+
+
+def lower_sub(parent: Lowering, entry: SubTask | SavedSub, at: Location) -> ir.SubWorkflow | None:
+    limit = min([entry.max_depth, *(outer.max_depth for outer, _ in parent.around)])
+    span = parent.span(at, "id")
+    if len(parent.around) >= limit:
+        message = f"the sub-workflow `{entry.id}` is nested {len(parent.around) + 1} deep, and `max_depth` is {limit}"
+        parent.refuse(span, message, "raise `max_depth` beside it and beside each `sub:` around it")
+        return None
+    body, key = (entry.sub, "sub") if isinstance(entry, SubTask) else (entry.body, "body")
+    child = parent.inside(entry, at, body).workflow((*at, key))
+    if not body.tasks and not child.unread:
+        parent.refuse(span, f"the sub-workflow `{entry.id}` has no tasks")
+        return None
+    return ir.SubWorkflow(entry.id, child, tuple(entry.port_overrides.items()), span=span)
+
+
+def _repeated(
+    lowering: Lowering, entry: Entry, at: Location, template: Template, inside: Location, *bound: str | None
+) -> ir.Task:
+    """A block's task, less the `bound` inputs, which the block supplies."""
+    task = lowering.task(template, (*at, *inside), (entry, at))
+    beside = [port for port in lowering.inputs(entry, at, task.inputs) if port not in task.inputs]
+    inputs = [port for port in (*task.inputs, *beside) if port.id not in bound]
+    return replace(
+        task,
+        id=entry.id,
+        name=entry.name,
+        description=entry.description or task.description,
+        inputs=tuple(replace(p, tracked=False) if p.id in entry.unfingerprinted_inputs else p for p in inputs),
+        span=lowering.span(at, "id"),
+    )
+
+
+def lower_loop(lowering: Lowering, entry: LoopTask | SavedLoop, at: Location) -> ir.Task:
+    inside: Location
+    if isinstance(entry, LoopTask):
+        block, body, inside = entry.loop, entry.loop.body, ("loop", "body")
+        loop = ir.Loop(block.until, block.max_iterations, block.index_input, span=lowering.span(at, "loop", "until"))
+    else:
+        body, inside, span = entry.body_template, ("body_template",), lowering.span(at, "signal_output")
+        loop = ir.Loop(entry.signal_output, entry.max_iterations, entry.index_input, span=span)
+    task = _repeated(lowering, entry, at, body, inside, loop.index)
+    # The paths that the body declares are never written, so no input may be taken for one of them.
+    outputs = tuple(replace(port, path=f"{entry.id}.iter/{port.id}") for port in task.outputs)
+    return replace(task, loop=loop, outputs=outputs)
+
+
+def lower_older_map(lowering: Lowering, entry: OlderMapTask, at: Location) -> tuple[ir.Task, list[ir.Edge]] | None:
+    """With the edges that it implies. The kind of its collection is left to `type_collections`."""
+    block, over = entry.map, entry.map.over
+    item = over.item_input if over else None
+    task = _repeated(lowering, entry, at, block.template, ("map", "template"), block.index_input, item)
+    problems = len(lowering.problems)
+    if (over is None) == (block.range is None):
+        lowering.refuse(lowering.span(at, "map", key=True), f"the map `{entry.id}` needs either `over` or `range`")
+    if len(task.outputs) != 1:
+        has = listed(port.id for port in task.outputs) or "none"
+        span = lowering.span(at, "map", "template", "outputs")
+        lowering.refuse(span, f"the template of `{entry.id}` must have exactly one output; it has {has}")
+    if item and item == block.index_input:
+        span = lowering.span(at, "map", "index_input")
+        lowering.refuse(span, f"`{item}` cannot be both the item and the index of `{entry.id}`")
+    if len(lowering.problems) > problems:
+        return None
+    output = task.outputs[0]
+    file = None if output.kind == "folder" else posixpath.basename(posixpath.normpath(output.path))
+    if file in ("", ".", ".."):
+        lowering.refuse(output.span, f"the output `{output.id}` of `{entry.id}` needs a file's name in its path")
+        return None
+    spec = ir.Map((), count=block.range, index=block.index_input, file=file)
+    gathered = ir.Port(output.id, "folder", f"{entry.id}.gathered", output.name, output.description, span=output.span)
+    inputs, edges = task.inputs, []
+    if over:
+        name = f"{over.item_input}_collection"
+        while name in (port.id for port in (*inputs, output)):
+            name += "_"
+        span, output_span = (lowering.span(at, "map", "over", key) for key in ("source_task", "source_output"))
+        source, port = lowering.origin(over.source_task, over.source_output, output_span)
+        inputs += (ir.Port(name, "folder", f"{entry.id}.collection", span=output_span),)
+        spec = replace(spec, over=(ir.Over(name, over.item_input, span=output_span),))
+        places = {"span": span, "target_span": span, "output_span": output_span, "input_span": output_span}
+        edges.append(ir.Edge(source, entry.id, port, name, True, None, source is not None, **places))
+    if gather := block.gather:
+        span, input_span = (lowering.span(at, "map", "gather", key) for key in ("task", "input"))
+        places = {"span": span, "target_span": span, "output_span": span, "input_span": input_span}
+        edges.append(ir.Edge(entry.id, gather.task, output.id, gather.input, True, None, True, **places))
+    return replace(task, inputs=inputs, outputs=(gathered,), map=spec), edges
+
+
+def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.Workflow:
+    """An older map does not declare its collection, which is whatever its source is. `feeds` is by map."""
+    offered = {(source, name): port for source, name, port in _offers(workflow)}
+    folders = set()
+
+    def typed(task: ir.Task) -> ir.Task:
+        edge = feeds.get(task.id)
+        if not edge or not (origin := offered.get((edge.source, edge.output or ""))):
+            return task
+        kind: ir.Kind = "json" if origin.kind in ("list", "multichoice", "file") else origin.kind
+        if origin.kind == "file" and not posixpath.splitext(origin.path)[1]:  # a directory declared as a file
+            kind = "folder"
+            folders.add((edge.source, edge.output))
+        return replace(task, inputs=(*task.inputs[:-1], replace(task.inputs[-1], kind=kind, plugin=origin.plugin)))
+
+    def mended(source: str | None, ports: tuple[ir.Port, ...]) -> tuple[ir.Port, ...]:
+        return tuple(replace(port, kind="folder") if (source, port.id) in folders else port for port in ports)
+
+    tasks = [typed(task) for task in workflow.tasks]
+    tasks = [replace(task, outputs=mended(task.id, task.outputs)) for task in tasks]
+    return replace(workflow, tasks=tuple(tasks), roots=mended(None, workflow.roots))
+
+
+def _offers(workflow: ir.Workflow) -> Iterator[tuple[str | None, str, ir.Port]]:
+    """Each output, under every source and name that an edge could know it by."""
+    yield from ((None, root.id, root) for root in workflow.roots)
+    yield from ((task.id, port.id, port) for task in workflow.tasks for port in task.outputs)
+    for child in workflow.children:
+        renames = dict(child.port_overrides)
+        consumed = {(edge.source, edge.output) for edge in child.workflow.edges}
+        for source, name, port in _offers(child.workflow):
+            if source and (source, name) not in consumed:
+                yield from ((child.id, renames.get(one, one), port) for one in (name, f"{source}.{name}"))

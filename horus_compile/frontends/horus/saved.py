@@ -1,0 +1,38 @@
+"""What a run of the original adds to the document that it saves, and that we work out afresh."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from horus_compile.frontends.horus.tasks import Entry, MapTask, SavedLoop
+from horus_compile.frontends.horus.workflow import SavedSub, WorkflowEdge
+
+CLONE = re.compile(r"(.+)\[[^\]]+\]")
+ROUND = re.compile(r"(.+)[#~][0-9]+")
+
+
+class SavedForms:
+    def __init__(self, tasks: Iterable[Entry]) -> None:
+        tasks = list(tasks)
+        self.maps, self.loops, self.subs = (
+            {task.id for task in tasks if isinstance(task, kind)} for kind in (MapTask, SavedLoop, SavedSub)
+        )
+        self.added = {task.id for task in tasks if self._is_added(task.id)}
+
+    def _is_added(self, task_id: str) -> bool:
+        """A map's clone, a loop's round or its controller, or a task of a sub-workflow."""
+        for pattern, makers in ((CLONE, self.maps), (ROUND, self.loops)):
+            if makers and (match := pattern.fullmatch(task_id)) and match[1] in makers:
+                return True
+        return any(task_id[: slash.start()] in self.subs for slash in re.finditer("/", task_id))
+
+    def as_meant(self, edge: WorkflowEdge) -> WorkflowEdge | None:
+        """None for an edge that a run added."""
+        if edge.source in self.added or edge.target in self.added:
+            return None
+        if edge.source_output == f"{edge.source}.fanout":  # the marker of a loop, which only orders
+            return edge.model_copy(update={"source_output": None, "target_input": None})
+        if edge.source in self.subs or edge.target in self.subs:
+            return edge.model_copy(update={"transfer": True})
+        return edge
