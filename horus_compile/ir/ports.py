@@ -78,7 +78,6 @@ class Port:
     fed: bool = False  # by an edge
     source: str | None = None  # the task that writes this input
     writers: tuple[str, ...] = ()  # earlier tasks that write inside it, or around it
-    converted: bool = False  # its source is a plain file, so its kind is checked when it is read
     overwritten: bool = False  # a later task changes it in place, so only the source's record can speak for it
     skip: tuple[str, ...] = ()  # paths inside it that are somebody else's
     follows: str | None = None  # the task that wrote this output before

@@ -106,7 +106,6 @@ def _fed(port: Port, source: str | None, origin: Port) -> Port:
         columns=port.columns or (origin.columns if port.kind == "table" else None),
         fed=True,
         source=source,
-        converted=origin.kind == "file" != port.kind,
     )
 
 

@@ -98,14 +98,12 @@ class Inputs:
         return path
 
     def check(self) -> None:
-        """Before any body starts: every input is there, and is what its kind says."""
+        """Before any body starts: every input is there, and every value is one."""
         for port in self.task.inputs:
             if port.value is None:
                 path = self.require(port)
                 if values.holds_value(port):
                     values.read_value(port, path)
-                elif port.kind == "json" and port.converted:
-                    values.read_json(path, f"its input `{port.id}` ({port.path})")
 
     def parts(self, pending: Collection[str] = ()) -> dict[str, str | None]:
         """For deciding. A part that one of the `pending` tasks may yet change is None."""

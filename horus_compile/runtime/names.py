@@ -6,7 +6,7 @@ import re
 from hashlib import sha256
 
 LONGEST = 120  # bytes, leaving room for a suffix within the 255 of most file systems
-UNSAFE = re.compile(r"^[.\- ]|[. ]$|[^\w.\-+=@,%()\[\] ]")
+UNSAFE = re.compile(r"^[. ]|^-(?![0-9])|[. ]$|[^\w.\-+=@,%()\[\] ]")
 
 
 def digest_of(text: str | bytes) -> str:

@@ -69,6 +69,10 @@ def read_table(port: Port, path: str, needed: Collection[str] = (), key: str | N
         found = [_check_cell(row, name, kind, folder) for name, kind in types.items() if kind != "str"]
         if any(map(str.strip, cells[len(names) :])):
             found = [f"it has {len(cells)} cells, and the header {len(names)}; quote cells that hold the separator"]
+        elif len(cells) == 1 < _filled(header):
+            found = [
+                f"`{cells[0][:40]}` stands alone; remove it if it is a note, or add the separators of its empty cells"
+            ]
         elif cells == header:
             found = ["it repeats the header"]
         elif key and not (cell := row.cells[fold(key)]).strip():
@@ -106,7 +110,8 @@ def _split(text: str, wanted: list[str], name: str) -> Lines:
     first = 2 if stated else 1
     body = text[stated.end() :] if stated else text
     best: tuple[tuple[int, ...], str, int, bool] | None = None
-    for delimiter in stated[1] if stated else DELIMITERS:
+    preferred = "\t" * name.lower().endswith((".tsv", ".tab"))
+    for delimiter in stated[1] if stated else preferred + DELIMITERS:
         sample = _rows(body, delimiter, first, HEADER_WITHIN)
         if sample:
             number, cells = _header(sample, wanted)
@@ -139,21 +144,27 @@ def _rows(text: str, delimiter: str, first: int, most: int) -> Lines:
     return rows
 
 
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
 def _header(sample: Lines, wanted: list[str]) -> tuple[int, list[str]]:
     """The first row with the most wanted names. Without any, the first that is not a title: a lone cell above more."""
-    named = max(sample, key=lambda line: len(set(map(fold, line[1])).intersection(wanted)))
+    named = max(sample, key=lambda line: (len(set(map(fold, line[1])).intersection(wanted)), _filled(line[1])))
     if set(map(fold, named[1])).intersection(wanted):
         return named
-    filled = [line for line in sample if sum(bool(cell.strip()) for cell in line[1]) > 1 and line[1][0][:1] != "#"]
+    filled = [line for line in sample if _filled(line[1]) > 1 and line[1][0][:1] != "#"]
     return filled[0] if 2 * len(filled) > len(sample) else sample[0]
 
 
 def row_items(over: Over, port: Port, path: str) -> list[Item]:
     from .items import Item
 
+    # Where columns are declared, a body can see the others only in the row's file.
+    visible = [fold(column.name) for column in port.columns or ()] if not over.items_folder else []
     items = []
     for row in read_table(port, path, over.columns, over.key):
         key = row.cells[fold(over.key)] if over.key else ""
-        text = json.dumps(row.cells, sort_keys=True)
+        text = json.dumps({name: row.cells[name] for name in visible} or row.cells, sort_keys=True)
         items.append(Item("", "row", text, key, key or f"row {row.number}", row.files))
     return items

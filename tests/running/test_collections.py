@@ -133,7 +133,7 @@ def test_a_sheet(on_both):
     )
     on_both.run()
     assert on_both.read("each/007/f") == "007 01 A\n"
-    on_both.write({"data/s.csv": "\ufeffN;ID;Reads\r\n2;b;b.fq\r\n01;007;a.fq\r\n", "data/b.fq": "new"})
+    on_both.write({"data/s.csv": "\ufeffN;ID;Reads;Remark\r\n2;b;b.fq;\r\n01;007;a.fq;new\r\n", "data/b.fq": "new"})
     assert on_both.run().ran == ["each[b]"]
 
 
@@ -178,6 +178,7 @@ def test_sheets_as_people_save_them(tmp_path, text, declared):
             ["row 2: `dose` must be a number", "row 3: `dose`", "row 5: the key `a` is also in row 2"],
         ),
         ("id,dose\na,1,2\n", ["row 2: it has 3 cells"]),
+        ("id,dose\na,1\nmade in May\n", ["row 3: `made in May` stands alone"]),
         ("id,dose\n,1\n", ["row 2: its key `id` is empty"]),
         ("id,dose,Dose\n", ["the column `dose` stands twice"]),
         ('id,dose\n"a,1\nb,2\n', ["row 2: a quote"]),
