@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -18,6 +19,23 @@ class Resources:
     memory_gb: int | None = None
     vram_gb: int | None = None
     walltime: str | None = None
+
+
+def seconds_of(walltime: str) -> int | None:
+    """In any of SLURM's forms, where a bare number is minutes, or with units, as `1h30m`. None if it is neither."""
+    if found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", walltime.strip()):
+        numbers = [int(number) for number in found[2].split(":")]
+        units = (3600, 60, 1) if found[1] or len(numbers) == 3 else (60, 1)
+        return int(found[1] or 0) * 86400 + sum(number * unit for number, unit in zip(numbers, units, strict=False))
+    if re.fullmatch(r"(\d+ ?[dhms] ?)+", walltime):
+        sizes = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+        return sum(int(number) * sizes[unit] for number, unit in re.findall(r"(\d+) ?([dhms])", walltime))
+    return None
+
+
+def job_seconds(resources: Resources, batch: int) -> int:
+    """A walltime is for one body, and a job runs a batch of them in turn. 0 if there is none."""
+    return (seconds_of(resources.walltime or "") or 0) * batch
 
 
 @dataclass(frozen=True, slots=True)

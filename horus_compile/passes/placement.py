@@ -1,16 +1,85 @@
-"""A body can run where it is put."""
+"""A body can run where it is put, and its target knows what to ask for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import posixpath
+import re
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 from horus_compile.diagnostics import Diagnostic
-from horus_compile.ir import Workflow
+from horus_compile.ir import Container, Environment, Slurm, Task, Workflow
+from horus_compile.ir.placement import job_seconds, seconds_of
+
+# Options of sbatch after which a job would not be one body that we can follow.
+UNFOLLOWABLE = {
+    r"--array|-a": "a map already sends a job for each item, or each `batch`",
+    r"--clusters?|-M": "set the variable SLURM_CLUSTERS instead",
+    r"--wrap|--wait|-W|--test-only": "leave it out",
+}
 
 
-def check_placement(workflow: Workflow) -> Iterator[Diagnostic]:
+def check_placement(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
+    tasks = []
     for task in workflow.tasks:
-        if task.executor or task.slurm:
-            span = (task.executor or task.slurm or task).span
-            kind = task.executor.kind if task.executor else "slurm"
-            yield Diagnostic(span, f"`{task.id}` uses {kind}, which is not supported yet")
+        yield from _check_variables(task)
+        if isinstance(task.executor, Environment):
+            task = replace(task, executor=_environment(task.executor))
+        elif task.executor:
+            yield from _check_container(task, task.executor)
+        if task.slurm:
+            yield from _check_target(task, task.slurm)
+            task = replace(task, slurm=_with_resources(task, task.slurm))
+        tasks.append(task)
+    return replace(workflow, tasks=tuple(tasks))
+
+
+def _check_variables(task: Task) -> Iterator[Diagnostic]:
+    variables = [(task.span, secret.name, secret.value or "") for secret in task.secrets]
+    variables += [(task.executor.span, *pair) for pair in task.executor.env] if task.executor else []
+    for span, name, value in variables:
+        if not re.fullmatch(r"[^=\0\s]+", name):
+            yield Diagnostic(span, f"`{task.id}` cannot have an environment variable called `{name}`")
+        elif "\0" in value:
+            yield Diagnostic(span, f"the variable `{name}` of `{task.id}` holds a NUL character")
+
+
+def _environment(spec: Environment) -> Environment:
+    """A relative `environment_dir` lies in a scratch folder. Ours are shared, so it says nothing."""
+    directory = spec.directory if spec.directory and spec.directory[0] in "/~" else None
+    return replace(spec, directory=directory, file=spec.file and posixpath.normpath(spec.file))
+
+
+def _check_container(task: Task, spec: Container) -> Iterator[Diagnostic]:
+    if spec.image.startswith("-"):
+        yield Diagnostic(spec.span, f"the image of `{task.id}`, `{spec.image}`, would be taken for an option")
+    for host, inside in spec.mounts:
+        if not inside.startswith("/"):
+            message = f"`{task.id}` mounts `{host}` at `{inside}`, which is not an absolute path"
+            yield Diagnostic(spec.span, message, "write `path on this machine: /path in the container`")
+
+
+def _check_target(task: Task, target: Slurm) -> Iterator[Diagnostic]:
+    walltime = task.resources.walltime
+    if walltime and not target.time_limit and seconds_of(walltime) is None:
+        message = f"SLURM cannot take `{walltime}` as the walltime of `{task.id}`"
+        yield Diagnostic(task.span, message, "write it as `01:30:00`, `2-12:00:00` or `90m`")
+    for argument in target.extra_args:
+        for option, hint in UNFOLLOWABLE.items():
+            if re.fullmatch(option, argument.partition("=")[0] if argument[:2] == "--" else argument[:2]):
+                yield Diagnostic(target.span, f"`{task.id}` cannot pass `{argument}` to sbatch", hint)
+
+
+def _with_resources(task: Task, target: Slurm) -> Slurm:
+    resources, time_limit = task.resources, None
+    if seconds := job_seconds(resources, task.map.batch if task.map else 1):
+        days, hours = divmod(seconds // 3600, 24)
+        time_limit = (f"{days}-" if days else "") + f"{hours:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return replace(
+        target,
+        cpus_per_task=target.cpus_per_task or resources.cpus,
+        mem=target.mem or (f"{resources.memory_gb}G" if resources.memory_gb else None),
+        time_limit=target.time_limit or time_limit,
+        gres=target.gres or (f"gpu:{resources.gpus}" if resources.gpus else None),
+        max_parallel=target.max_parallel or None,
+    )

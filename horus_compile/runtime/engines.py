@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .run import Run
 
 NOTHING_TO_DO = "nothing to do: all is up to date"
+MOST_WAITING = 100
 
 
 def usable_cores() -> int:
@@ -40,8 +41,15 @@ def require_fresh(plan: Plan, plan_id: str, command: str) -> None:
 def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
     """As many as could all be running a body at once."""
     assert task.map
+    if task.slurm:
+        return 1  # it keeps all of the map's SLURM jobs in flight
     limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
     return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
+
+
+def engine_jobs(run: Run) -> int:
+    """The engine's `-j`. A job that only waits for SLURM takes no core, and the pool of cores holds back the rest."""
+    return run.choices.jobs + min(sum(bool(run.plan.task(task_id).slurm) for task_id in run.todo()), MOST_WAITING)
 
 
 def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> int:

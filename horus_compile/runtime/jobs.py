@@ -1,4 +1,7 @@
-"""The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number."""
+"""The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number.
+
+In front of these, `placed NAME` marks a job that SLURM has put on a node.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import os
 
 from .conditions import takes_part
 from .failure import Failure, Refusal, describe
-from .files import WRITER
+from .files import WRITER, replace
 from .locks import Lock
 from .processes import end_processes, interrupt_on_sigterm
 from .queue import Queue
@@ -28,6 +31,8 @@ def main(plan: Plan, arguments: list[str]) -> int:
             from .make import lead_make
 
             return lead_make(plan, *arguments[1:])
+        if arguments[0] == "placed":
+            return _placed_job(Run.current(plan), *arguments[1:])
         return _job(Run.current(plan), *arguments)
     except Refusal as refusal:
         tell(str(refusal))
@@ -42,20 +47,10 @@ def main(plan: Plan, arguments: list[str]) -> int:
 
 def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
     Lock(run.plan, "jobs").share()
-    bodies = Lock(run.plan, "bodies").share()
-    os.set_inheritable(bodies.descriptor, True)
     task = run.plan.task_in(file)
     if run.flagged("over"):
         return 1
-    try:
-        outcome = _do(run, task, action, None if batch is None else int(batch))
-    except (Failure, OSError) as error:
-        from .reporting import report_failure
-
-        report_failure(run, task.id, describe(error))
-        outcome = "failed"
-    bodies.release()
-    run.plan.save_digests()
+    outcome = _attempt(run, task, action, batch)
     if outcome:
         run.mark(task.id, outcome)
     if outcome in ("skipped", "blocked", "left out"):
@@ -65,6 +60,32 @@ def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
         return 1
     # Under `failure_policy: continue` the engine must carry on, with no flag. The leader gives the verdict.
     return 0
+
+
+def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None = None) -> int:
+    """The job that sent it holds its share of the pools, and passes its outcome on."""
+    Lock(run.plan, "jobs").share()
+    if run.flagged("over"):
+        return 1
+    run.choices.cluster, run.pools = True, {}
+    outcome = _attempt(run, run.plan.task_in(file), action, batch)
+    replace(f"{run.folder}/slurm/{name}.end", (outcome or "").encode())
+    return 1 if outcome == "failed" else 0
+
+
+def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | None:
+    bodies = Lock(run.plan, "bodies").share()
+    os.set_inheritable(bodies.descriptor, True)
+    try:
+        outcome = _do(run, task, action, None if batch is None else int(batch))
+    except (Failure, OSError) as error:
+        from .reporting import report_failure
+
+        report_failure(run, task.id, describe(error))
+        outcome = "failed"
+    bodies.release()
+    run.plan.save_digests()
+    return outcome
 
 
 def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
@@ -77,6 +98,10 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
     elif action == "gather" and run.outcome(task.id):
         return None
     step = step_of(run.plan, task, run.choices)
+    if task.slurm and not run.choices.cluster and action in ("task", "lane"):
+        from .dispatch import dispatch
+
+        return dispatch(run, step)
     if not isinstance(step, FanOut):
         return step.run(run)
     queue = Queue(run, task)
@@ -84,5 +109,13 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
         return step.gather(run, queue)
     if action == "list":
         step.list_slots(run, queue)
+        if (task.executor or task.secrets) and len(queue):
+            from .placement import prepare
+
+            try:
+                prepare(run, task)
+            except Failure:
+                queue.publish([])  # or each lane would report the same
+                raise
         return None
     return None if step.work(run, queue, batch) else "failed"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 import sys
@@ -15,13 +16,14 @@ from .leader import begin, finish, has_chores, new_run_id
 from .locks import lead
 from .names import digest_of
 from .plan import Plan
+from .pools import pool_sizes
 from .queue import Queue
 from .run import Run, tell
 from .survey import Survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 FEW_BATCHES = 8  # an engine job costs as much as twenty small bodies, so more than these go into lanes
@@ -70,14 +72,22 @@ class SnakemakePlan:
 
     def begin(self) -> None:
         run_id = os.environ["HORUS_RUN"]
+        cluster = self.workflow.non_local_exec
         if self.leading:
-            cluster = self.workflow.non_local_exec
             with _plainly():
                 lead(self.plan)  # held until Snakemake exits
                 choices = Choices(usable_cores() if cluster else self.workflow.cores, cluster=cluster)
                 begin(self.plan, run_id, choices, self.survey)
+        elif cluster:  # `horus run` passed on an option that it does not know
+            self._move_to_cluster(Run.current(self.plan))
         for name in set(files.names_in(self.stamps)) - {run_id}:
             files.remove(f"{self.stamps}/{name}")
+
+    def _move_to_cluster(self, run: Run) -> None:
+        settings = json.loads(files.read(f"{run.folder}/run.json") or b"")
+        run.choices.cluster = True
+        settings |= {"choices": vars(run.choices), "pools": pool_sizes(self.plan, run.choices, run.todo())}
+        files.replace(f"{run.folder}/run.json", json.dumps(settings).encode())
 
     def fan_out(self, file: str, checkpoint: Any) -> list[str]:
         """The jobs of a map, once its checkpoint has listed the stale slots."""
@@ -86,10 +96,15 @@ class SnakemakePlan:
         assert task.map
         batches = len(Queue(run, task))
         sized = (task.resources.cpus or 1) > 1 or any(v for k, v in vars(task.resources).items() if k != "cpus")
-        if self.workflow.non_local_exec or (not task.map.max_concurrency and (batches <= FEW_BATCHES or sized)):
+        apart = not task.slurm and not task.map.max_concurrency and (batches <= FEW_BATCHES or sized)
+        if self.workflow.non_local_exec or apart:
             return listed + [self.stamp(f"{task.rule}__slot.{number}") for number in range(batches)]
         lanes = min(batches, lanes_for(task, run.choices.jobs, run.pools))
         return listed + [self.stamp(f"{task.rule}__lane.{number}") for number in range(lanes)]
+
+    def on_cluster(self, there: int) -> Callable[..., int]:
+        """The threads of a task whose target is SLURM: without an executor, its job here only waits."""
+        return lambda wildcards: there if self.workflow.non_local_exec else 1
 
     def turn(self, rule: str, number: str, cap: int | None) -> list[str]:
         """Snakemake limits a rule's jobs only by flag, so under `max_concurrency` each waits for an earlier one."""

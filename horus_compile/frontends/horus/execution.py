@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
@@ -15,11 +15,13 @@ SHELL_RUNTIMES = ("command", "python_script")
 
 
 class CommandRuntime(Model):
+    ignored = frozenset({"formatted_command"})
     kind: Literal["command"] = "command"
     command: str
 
 
 class PythonScriptRuntime(Model):
+    ignored = frozenset({"command", "formatted_command"})
     kind: Literal["python_script"] = "python_script"
     script: PathText
     args: Word = ""
@@ -58,7 +60,9 @@ class PythonExecExecutor(BaseExecutor):
 
 
 class PythonFunctionExecutor(BaseExecutor):
-    kind: Literal["python_function"] = "python_function"
+    # The original's `external` kind runs a function in a process of its own, as all of ours do.
+    ignored = frozenset({"python"})
+    kind: Literal["python_function", "python_function_external"] = "python_function"
     runs = ("python_function",)
 
 
@@ -196,7 +200,7 @@ class LocalTarget(Model):
 
 
 class SlurmTarget(Model):
-    # How the original watches its jobs. Ours wait on SLURM's own client.
+    # How the original reaches and watches its jobs.
     ignored = frozenset({"inner", "poll_seconds", "poll_interval"})
     kind: Literal["slurm"] = "slurm"
     working_directory: PathText | None = None
@@ -211,6 +215,18 @@ class SlurmTarget(Model):
     gres: str | None = None
     extra_sbatch_args: list[str] = Field(default_factory=list)
     max_parallel: Count | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_polling_keys(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if "poll" not in str(key)} if isinstance(data, dict) else data
+
+    @field_validator("extra_sbatch_args")
+    @classmethod
+    def _quotes_close(cls, arguments: list[str]) -> list[str]:
+        for argument in arguments:
+            shlex.split(argument)
+        return arguments
 
     def lowered(self, span: Span) -> ir.Slurm:
         same = self.model_dump(exclude={"kind", "working_directory", "extra_sbatch_args"})
