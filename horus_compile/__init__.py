@@ -1,1 +1,27 @@
-"""Compile fan-out workflows into plans that plain Snakemake or Make runs."""
+"""Compile fan-out workflows into plans that plain Snakemake or Make runs.
+
+The public names of the packages below are all here too. Each is imported when it is first used.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.api import *  # noqa: F403
+    from horus_compile.frontends.horus import *  # noqa: F403
+    from horus_compile.frontends.taskmaestro import *  # noqa: F403
+    from horus_compile.typed import *  # noqa: F403
+else:
+    _PACKAGES = ("typed", "api", "frontends.taskmaestro", "frontends.horus")
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        packages = (import_module(f"horus_compile.{package}") for package in _PACKAGES)
+        if name == "__all__":
+            return sorted(name for package in packages for name in getattr(package, "__all__", ()))
+        for package in () if name.startswith("_") else packages:
+            if name in getattr(package, "__all__", ()):
+                return getattr(package, name)
+        raise AttributeError(f"module 'horus_compile' has no attribute {name!r}")
+
+    def __dir__():
+        return __getattr__("__all__")

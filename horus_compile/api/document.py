@@ -9,9 +9,12 @@ from horus_compile.runtime.plan import state_folder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
+    from typing import Any
 
     from horus_compile.diagnostics import Diagnostic
     from horus_compile.ir import Workflow
+    from horus_compile.typed.job import Job
+    from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
     PathLike = str | os.PathLike[str]
 
@@ -39,8 +42,18 @@ class Document:
         self.name = os.path.basename(self.state)
 
     @classmethod
-    def of(cls, document: Document | PathLike) -> Document:
-        return document if isinstance(document, Document) else cls(document)
+    def of(cls, document: Document | PathLike | Job[Any] | TypedWorkflow) -> Document:
+        if isinstance(document, Document | str | os.PathLike):
+            return document if isinstance(document, Document) else cls(document)
+        from horus_compile.api.typed import typed_document
+
+        return typed_document(document)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether `path` is no file, but `module:name` or the registered name of a typed workflow."""
+        like_a_file = "/" in self.path or self.path.lower().endswith((".yaml", ".yml", ".json", ".horus"))
+        return not (self.build or like_a_file or os.path.isfile(self.path))
 
     def options(self, start: str) -> list[str]:
         """As they would be typed in the folder `start`, but for the paths that `settings` may hold."""

@@ -13,6 +13,8 @@ from horus_compile.runtime.plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from horus_compile.api.document import Document
     from horus_compile.ir import Workflow
 
@@ -33,6 +35,18 @@ def _options(document: Document) -> list[str]:
     return document.options(document.folder) + where
 
 
+def _digests_of(plan: Plan, names: Iterable[str]) -> dict[str, str]:
+    return {name: digest_of(files.read(plan.path(name)) or b"") for name in names}
+
+
+def _types_may_differ(plan: Plan, document: Document) -> bool:
+    """A typed plan follows edits of its code unaided. But compiling again checks them, and may change its shape."""
+    if not hasattr(plan.outline, "code"):
+        return False
+    code, work = dict(plan.outline.code), plan.outline.work  # type: ignore[attr-defined]
+    return not os.path.isfile(document.path) or plan.path(work) != os.getcwd() or _digests_of(plan, code) != code
+
+
 class DraftPlan(Plan):
     """A plan that is compiled, and not written out."""
 
@@ -42,19 +56,17 @@ class DraftPlan(Plan):
 
         super().__init__(document.state)
         # Before reading: an edit in between then outdates the plan, instead of hiding behind it.
-        sources = self._digests_of([document.name] if os.path.isfile(document.path) else [])
+        sources = _digests_of(self, [document.name] if os.path.isfile(document.path) else [])
         self.workflow: Workflow = check_workflow(document)
-        sources = self._digests_of(list(self.workflow.sources)) | sources
-        self.files = plan_files(self.workflow, compiler_id(), _options(document), sources)
-
-    def _digests_of(self, names: list[str]) -> dict[str, str]:
-        return {name: digest_of(files.read(self.path(name)) or b"") for name in names}
+        sources = _digests_of(self, list(self.workflow.sources)) | sources
+        code = [name for task in self.workflow.tasks if task.body.kind == "typed" for name in task.body.code]
+        self.files = plan_files(self.workflow, compiler_id(), _options(document), sources, _digests_of(self, code))
 
     def read(self, name: str) -> bytes | None:
         return self.files.get(name)
 
     def write(self) -> None:
-        from horus_compile.backends.plan_data import secrets_file
+        from horus_compile.backends.plan_data import PRIVATE, secrets_file
 
         folder, secrets = f"{self.state}/plan", secrets_file(self.workflow)
         changed = [name for name, data in self.files.items() if files.read(f"{folder}/{name}") != data]
@@ -65,7 +77,7 @@ class DraftPlan(Plan):
             files.replace(f"{self.root}/.horus/.gitignore", b"*\n")
             # The outline goes first and comes back last, so that a plan half written is no plan.
             files.remove(f"{folder}/plan.json")
-            for part in ("tasks", "horus_jobs"):
+            for part in ("tasks", "typed", "horus_jobs"):
                 for name in files.names_in(f"{folder}/{part}"):
                     if f"{part}/{name}" not in self.files and (
                         name != "__pycache__" or any(part in c for c in changed)
@@ -76,7 +88,7 @@ class DraftPlan(Plan):
             else:
                 files.remove(f"{self.state}/secrets.json")
             for name in dict.fromkeys([*changed, "plan.json"]):
-                files.replace(f"{folder}/{name}", self.files[name])
+                files.replace(f"{folder}/{name}", self.files[name], 0o600 if name.startswith(PRIVATE) else 0o666)
         finally:
             lock.release()
 
@@ -86,7 +98,8 @@ def current_plan(document: Document) -> Plan:
     plan = Plan(document.state)
     try:
         same = plan.outline.compiler == compiler_id() and plan.outline.options == _options(document)
-        if same and not document.build and plan.outline.sources and not plan.changed_source():
+        same = same and not document.build and bool(plan.outline.sources)
+        if same and not plan.changed_source() and not _types_may_differ(plan, document):
             return plan
     except (Refusal, OSError, AttributeError):
         pass

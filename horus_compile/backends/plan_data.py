@@ -12,11 +12,18 @@ from horus_compile.ir import Task, Workflow
 from horus_compile.ir.nodes import as_data
 from horus_compile.shipped import PACKAGE, shipped
 
+PRIVATE = "typed/"  # what lies here is for its owner's eyes only
 
-def plan_files(workflow: Workflow, compiler: str, options: Sequence[str], sources: dict[str, str]) -> dict[str, bytes]:
-    """By their paths in the plan's folder. `sources` has a digest of each document."""
+
+def plan_files(
+    workflow: Workflow, compiler: str, options: Sequence[str], sources: dict[str, str], code: dict[str, str]
+) -> dict[str, bytes]:
+    """By their paths in the plan's folder. `sources` has the digests of documents, and `code` of typed tasks' files."""
     files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
     files |= {f"horus_jobs/{path.name}": path.read_bytes() for path in sorted((PACKAGE / "runtime").glob("*.py"))}
+    for task in workflow.tasks:
+        if task.body.kind == "typed":
+            files[f"{PRIVATE}{task.file}.json"] = task.body.data.encode()
     files["job.py"] = (shipped("templates") / "job.py").read_bytes()
     outline = {
         "name": workflow.name,
@@ -28,7 +35,14 @@ def plan_files(workflow: Workflow, compiler: str, options: Sequence[str], source
     }
     # The id is of the work, not the text: after a comment is added and one plan compiled, the other is still good.
     plan_id = sha256(b"\0".join([_json(outline), *files.values()])).hexdigest()[:16]
-    origin = {"id": plan_id, "compiler": compiler, "options": list(options), "sources": list(sources.items())}
+    origin: dict[str, object] = {
+        "id": plan_id,
+        "compiler": compiler,
+        "options": list(options),
+        "sources": list(sources.items()),
+    }
+    if any(task.body.kind == "typed" for task in workflow.tasks):
+        origin |= {"code": list(code.items()), "work": os.path.relpath(os.getcwd(), workflow.folder)}
     if any(map(_runs_python, workflow.tasks)):
         files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
     return files | {"plan.json": _json(origin | outline)}

@@ -16,19 +16,20 @@ def _settings(_context: click.Context, _option: click.Parameter, written: tuple[
     return dict(setting.split("=", 1) for setting in written)
 
 
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --input and --set, which it passes on as `input` and `settings`."""
+    replacing = "Replace a value or an input's path."
+    command = click.option(
+        "--set", "settings", metavar="NAME=VALUE", multiple=True, callback=_settings, help=replacing
+    )(command)
+    return click.option("--input", metavar="FILE", help="The input file of a typed workflow.")(command)
+
+
 def takes_document(command: Callable[..., None]) -> Callable[..., None]:
     """Adds DOCUMENT, --input and --set, and passes them on as one `document`."""
 
     @click.argument("path", metavar="DOCUMENT")
-    @click.option("--input", metavar="FILE", help="The input file of a typed workflow.")
-    @click.option(
-        "--set",
-        "settings",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_settings,
-        help="Replace a value or an input's path.",
-    )
+    @reading_options
     @wraps(command)
     def with_document(path: str, input: str | None, settings: dict[str, str], **others: Any) -> None:
         from horus_compile.api.document import Document

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from horus_compile.diagnostics import Span
@@ -67,7 +67,8 @@ class TypedNode:
     """A task of a typed workflow, whose values pass through records instead of files."""
 
     shown: str  # for people who read the plan, so never a configured value
-    data: str  # JSON, for the job that runs it
+    data: str = field(repr=False)  # JSON for the job that runs it. It holds configured values, so it is kept private
+    code: tuple[str, ...] = field(default=(), repr=False)  # files whose change calls for checking the types again
     kind: Literal["typed"] = "typed"
 
 

@@ -1,22 +1,231 @@
-"""The steps of a typed workflow."""
+"""The steps of a typed workflow. They decide, list and gather here, and start the user's Python only to run tasks."""
 
 from __future__ import annotations
 
-from .failure import Refusal
+import json
+import os
+from functools import cached_property
+
+from . import files
+from .choices import Choices
+from .decision import COMPLETE
+from .failure import Failure, Refusal
+from .step import FanOut, Outlook, SlotOutlook, Step
+from .typed_result import Result
+from .typed_units import Known, Units, own_records, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+    from typing import TypedDict
+
     from horus_compile.ir import Task
 
-    from .choices import Choices
     from .plan import Plan
-    from .run import Run
-    from .step import Step
+    from .queue import Queue
+    from .run import Outcome, Run
+    from .typed_units import Node
+
+    class Data(TypedDict):
+        """The body of a typed rule."""
+
+        work: str  # the working folder, from the document's
+        paths: list[str]  # likewise, what leads `sys.path`
+        services: dict[str, str]  # digests of the document's own
+        nodes: list[Node]  # one task; or all, in one process; or none, for the rule that writes the result
+        result: tuple[str, bool]  # the result task, and whether it is a map
+        one_process: bool
+        shares_input: bool  # several tasks take the job's input
+        always: str  # why the job runs even if no task is stale
+        recipe: str  # a pickle of what the job needs, in base64
 
 
-def typed_step(plan: Plan, task: Task, choices: Choices) -> Step:
-    raise Refusal("typed workflows cannot run in a plan yet")
+# How the user's Python ends when it has done its part. Any other status, even 0, is a crash.
+STATUSES: dict[Outcome, int] = {"ran": 80, "failed": 81}
+FAILURES_SHOWN = 20
+
+
+def typed_step(plan: Plan, task: Task, choices: Choices) -> TypedStep:
+    return (TypedMap if task.map else TypedStep)(plan, task, choices)
 
 
 def begin_typed(run: Run, todo: list[str]) -> None:
-    """Called by the leader, before any job of a run that has typed tasks to visit."""
+    """Before any job of a run: a run that fails or is killed must leave no result."""
+    typed_step(run.plan, run.plan.task(todo[-1]), run.choices).result.clear(run)
+
+
+def unit_folders(plan: Plan, task: Task) -> list[str]:
+    """Where a rule's records lie. Under one rule, each task keeps the folder that it has with a rule of its own."""
+    return [plan.units_folder(name) for name in {task.id, *typed_step(plan, task, Choices()).units}]
+
+
+def unit_slot(name: str, slot: str = "") -> str:
+    """In a plan of one rule, the tasks and their items are that rule's slots."""
+    return slot_of(name) + (f"[{slot}]" if slot else "")
+
+
+def _marker(run: Run) -> str:
+    """By which this job's processes are known, even after it has died."""
+    return f"{run.folder}/{run.id}-{files.WRITER}-typed"
+
+
+class TypedStep(Step):
+    @cached_property
+    def data(self) -> Data:
+        try:
+            return json.loads(self.plan.read(f"typed/{self.task.file}.json") or b"")  # type: ignore[no-any-return]
+        except ValueError:
+            raise Refusal(f"the plan of {self.plan.document} is damaged; compile it again") from None
+
+    @cached_property
+    def units(self) -> dict[str, Units]:
+        data, limit = self.data, self.choices.limit
+        return {node["name"]: Units(self.plan, data["work"], node, self._forced, limit) for node in data["nodes"]}
+
+    @cached_property
+    def result(self) -> Result:
+        return Result(self.plan, self.task, self.data)
+
+    @property
+    def writes_result(self) -> bool:
+        return self.data["one_process"] or not self.data["nodes"]
+
+    def _forced(self, name: str, *item: str) -> str:
+        if not self.choices.force:
+            return ""
+        if self.data["one_process"]:
+            return self.forced(name, unit_slot(name), *(f"{name}[{each}]" for each in item))
+        return self.forced(*item) if item else self.forced()
+
+    def sources(self) -> dict[str, bool]:
+        """The tasks of other rules whose outputs this one takes, and whether each is a map."""
+        if self.data["one_process"]:
+            return {}
+        return self.data["nodes"][0]["upstream"] if self.data["nodes"] else dict([self.data["result"]])
+
+    def known(self, pending: Collection[str] | None = None) -> Known:
+        """As the rule begins. Only a scan gives `pending`; to a job, an upstream task with no record is a failure."""
+        known = Known(self.data["services"])
+        for name, mapped in self.sources().items():
+            record = None if name in (pending or ()) else own_records(self.plan, name, mapped).load().get("")
+            known.outputs[name] = record["data"]["digests"] if record and record["state"] == "complete" else None
+            if pending is None and known.outputs[name] is None:
+                raise Failure(f"the record of `{name}` was lost during this run; run again")
+        return known
+
+    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+        known = self.known(self.pending_among(earlier))
+        outlook, slots = Outlook(*COMPLETE), []
+        for name, units in self.units.items():
+            parts = units.parts(known)
+            action, reason = units.verdict(parts, known)
+            seconds = units.own.get("seconds") if units.own else None
+            inside = self.data["one_process"]
+            if action != "skip" and outlook.action != "run":
+                outlook.action, outlook.reason = action, f"`{name}`: {reason}" if inside else reason
+            if action == "run" and not thorough:
+                return outlook
+            items = units.items(known) if thorough and units.node["mapped"] else None
+            for (key, _, _), record, verdict in units.judge(parts, items) if items else ():
+                slot, label = (unit_slot(name, slot_of(key)), f"{name}[{key}]") if inside else (slot_of(key), str(key))
+                slots.append(SlotOutlook(slot, label, label, *verdict, record.get("seconds") if record else None))
+            if inside and not items:
+                slots.append(SlotOutlook(unit_slot(name), name, name, action, reason, seconds))
+            outlook.seconds = None if inside else seconds
+            outlook.slots = slots if thorough and (inside or items is not None) else None
+            known.advance(units.node, units.own["data"] if action == "skip" and units.own else None)
+        if self.writes_result and not outlook.pending:
+            outlook.action, outlook.reason = self.result.verdict(known, self.data["always"] or self.forced())
+        return outlook
+
+    def run(self, run: Run) -> Outcome:
+        known = self.known()
+        if not self.foresee({}, False).pending:
+            return "skipped"
+        if not self.data["nodes"] and (text := self.result.remembered_text()) is not None:
+            self.result.write(run, known, text)
+            return "ran"
+        return self.in_python(run, "task")
+
+    def in_python(self, run: Run, *arguments: str) -> Outcome:
+        from .command import body_python
+        from .placement import Placement
+        from .processes import SIDE_VARIABLE, run_body
+
+        plan = self.plan
+        work = plan.path(self.data["work"])
+        environment = Placement(run, self.task).environment | {SIDE_VARIABLE: _marker(run), "PWD": work}
+        job = ["-P", "-m", "horus_compile.typed.plan_job", plan.state, run.id, self.task.file, *arguments]
+        os.makedirs(f"{plan.state}/units", exist_ok=True)
+        os.chmod(f"{plan.state}/units", 0o700)  # records hold values, and are read as pickles
+        ending = run_body([body_python(plan), *job], environment, work, 2, None)
+        for outcome, status in STATUSES.items():
+            if ending == f"exit status {status}":
+                return outcome
+        raise Failure(f"its Python process ended early: {ending or 'exit status 0'}")
+
+
+class TypedMap(TypedStep, FanOut):
+    @cached_property
+    def map(self) -> Units:
+        return next(iter(self.units.values()))
+
+    def list_slots(self, run: Run, queue: Queue) -> None:
+        units, known = self.map, self.known()
+        parts = units.parts(known)
+        items = units.items(known)
+        if items is None:
+            if self.in_python(run, "list", f"{queue.base}.items") == "failed":
+                raise Failure("its items could not be listed")
+            items = json.loads(files.read(f"{queue.base}.items") or b"")
+        stale = [(item, record, why) for item, record, (action, why) in units.judge(parts, items) if action == "run"]
+        if not stale and units.own_verdict(parts, known) == COMPLETE:
+            queue.publish((), "skipped")
+            return
+        before = units.open_map(parts, known, items, run.id)
+        ran = [slot_of(item[0]) for item, _, _ in stale]
+        entries = ([item, record["serial"] if record else 0, why] for item, record, why in stale)
+        queue.publish(entries, {"keys": [item[0] for item in items], "ran": ran, "before": before})
+        run.announce_map(self.task.id, len(items), len(stale))
+
+    def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
+        from .reporting import report_failure
+
+        while True:
+            # Claimed here, so that a lane with nothing to do starts no interpreter.
+            first = next(queue.claim(), None) if batch is None else batch
+            if first is None:
+                return True
+            try:
+                return self.in_python(run, "lane" if batch is None else "batch", str(first)) == "ran"
+            except Failure as crash:
+                recent = self.map.item_records.recent().values()
+                cut = [record for record in recent if record.get("data") == {"lane": os.path.basename(_marker(run))}]
+                if not cut:
+                    raise
+                slot, label = cut[0]["slot"], cut[0].get("label", "")
+                self.map.recorded = {slot: cut[0]}
+                self.map.write(slot, "failed", run=run.id, label=label, error=str(crash))
+                report_failure(run, self.task.id, str(crash), slot, label, self.plan.log(self.task, slot))
+                if self.map.node["fail_fast"] or batch is not None:
+                    return not self.map.node["fail_fast"]
+
+    def gather(self, run: Run, queue: Queue) -> Outcome:
+        from .reporting import report_failure
+
+        units, summary = self.map, queue.summary()
+        if summary is None or summary == "skipped":
+            return "skipped" if summary else "failed"
+        records = {slot: record for slot in summary["ran"] if (record := units.recorded.get(slot))}
+        states = [record["state"] for record in records.values() if record.get("run") == run.id]
+        if states.count("complete") == len(summary["ran"]):
+            units.close_map(summary["keys"], summary["ran"], summary["before"], run.id)
+            run.events.emit("complete", self.task.id, dropped=0)
+            return "ran"
+        failed = [record for record in records.values() if record["state"] == "failed" and record.get("run") == run.id]
+        causes = [f"{record.get('label') or record['slot']}: {record['error']}" for record in failed]
+        causes[FAILURES_SHOWN:] = [f"and {len(causes) - FAILURES_SHOWN:,} more"] if causes[FAILURES_SHOWN:] else []
+        if undone := len(summary["ran"]) - states.count("complete") - len(failed):
+            causes.append(f"{undone:,} items did not run")
+        report_failure(run, self.task.id, f"MappedTaskExecutionError: {'; '.join(causes)}", summary=True)
+        return "failed"

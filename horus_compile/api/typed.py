@@ -1,0 +1,61 @@
+"""Typed workflows that a Python program has built, as documents to compile or run."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from horus_compile.api.document import Document
+from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
+from horus_compile.frontends.taskmaestro.definition import Definition
+from horus_compile.frontends.taskmaestro.lowering import lower
+from horus_compile.runtime.names import hashed_name, is_safe
+from horus_compile.typed.code import is_own
+from horus_compile.typed.configuration import JobConfiguration, check_values
+from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.events import Hook
+from horus_compile.typed.job import Job
+from horus_compile.typed.recipe import LOADING
+from horus_compile.typed.setting import Setting
+from horus_compile.typed.task import EmptyConfig
+from horus_compile.typed.workflow import Workflow
+
+if TYPE_CHECKING:
+    from horus_compile import ir
+    from horus_compile.api.document import PathLike
+
+
+def typed_document(
+    job: Job[Any] | Workflow,
+    *,
+    hooks: Sequence[Hook] = (),
+    ctx: ExecutionContext | None = None,
+    timeout_seconds: float | None = None,
+    one_process: bool = False,
+    folder: PathLike = ".",
+) -> Document:
+    """For `compile_workflow` and `run_workflow`. The state is kept in `folder`, under the workflow's name."""
+    if LOADING.is_set():
+        raise RuntimeError('a job imports this script for its tasks: put the rest under `if __name__ == "__main__":`')
+    job = Job(job, EmptyConfig()) if isinstance(job, Workflow) else job
+    name, given = job.workflow.name, vars(ctx or ExecutionContext())
+    path = Path(folder, f"{name if is_safe(name) else hashed_name(name)}.typed")
+    scratch = given.get("scratch_dir") and os.fspath(given["scratch_dir"])
+    setting = Setting(
+        tuple(hooks), timeout_seconds, one_process, given.get("correlation_id"), scratch, given["services"]
+    )
+    script = getattr(sys.modules["__main__"], "__file__", "")
+    sources = (Path(script),) if os.path.isfile(script) and is_own(script) and script.endswith(".py") else ()
+    configuration = job.job_configuration or JobConfiguration({})
+    definition = Definition(job.workflow, configuration, path, setting, job.config, sources)
+    problems = [each for task, step in job.workflow.steps.items() for each in check_values(step, job.values_for(task))]
+
+    def build() -> tuple[ir.Workflow, list[Diagnostic]]:
+        if problems:
+            raise Refused(Diagnostic(NOWHERE, each.message, each.hint) for each in problems)
+        return lower(definition), []
+
+    return Document(path, build=build)

@@ -1,0 +1,82 @@
+"""Finding the classes that a document names."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
+from horus_compile.typed.errors import PluginLoadError
+from horus_compile.typed.events import BaseHook
+from horus_compile.typed.pickling import note_address
+from horus_compile.typed.setting import HookSetting
+from horus_compile.typed.task import AnyTask, Task
+
+if TYPE_CHECKING:
+    from horus_compile.typed.plugins import Published
+
+
+def find(module_name: str, name: str, span: Span) -> Any:
+    """Import a module and take a name from it. Raises Refused."""
+    try:
+        module = import_module(module_name)
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        hint = f"raised at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+        if isinstance(error, ModuleNotFoundError) and error.name == "taskmaestro":
+            hint = f"change `from taskmaestro` to `from horus_compile`; {hint}"
+        message = f"cannot import `{module_name}` for `{module_name}.{name}`: {type(error).__name__}: {error}"
+        raise Refused.because(message, hint, span) from error
+    if not hasattr(module, name):
+        choices = [each for each in dir(module) if each[0].isupper() == name[:1].isupper() and each[0] != "_"]
+        raise Refused.because(f"there is no `{module_name}.{name}`", suggest(name, choices), span)
+    return getattr(module, name)
+
+
+def find_class(text: str, base: type, span: Span, module_for: str | None = None) -> Any:
+    module, _, name = (module_for or text).rpartition(":" if ":" in text else ".")
+    if not module or not name or module.startswith("."):
+        raise Refused.because(f"`{text}` names no class", "write it as `module.Class`", span)
+    found = find(module, name, span)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        hint = ""
+        if any(each.__module__.startswith("taskmaestro.") for each in getattr(found, "__mro__", ())):
+            hint = f"in `{module}`, change `from taskmaestro` to `from horus_compile`"
+        raise Refused.because(f"`{text}` is not a subclass of {base.__name__}", hint, span)
+    note_address(found, module, name)
+    return found
+
+
+class TaskFinder:
+    @cached_property
+    def registered(self) -> Published:
+        from horus_compile.typed.plugins import TASK_ENTRY_POINT_GROUP, published
+
+        return published(TASK_ENTRY_POINT_GROUP)
+
+    def task(self, text: str, span: Span) -> type[AnyTask]:
+        """An entry point, else `module.Class`."""
+        if text not in self.registered:
+            task: type[AnyTask] = find_class(text, Task, span)
+            return task
+        from horus_compile.typed.plugins import load_task
+
+        try:
+            task = load_task(self.registered, text)
+        except PluginLoadError as error:
+            raise Refused.because(str(error), span=span) from error
+        note_address(task, self.registered[text][0].module, self.registered[text][0].attr)
+        return task
+
+
+def find_hook(text: str, params: dict[str, Any], span: Span, params_span: Span) -> HookSetting:
+    ours = f"horus_compile.{text.removeprefix('taskmaestro.')}" if text.startswith("taskmaestro.") else None
+    hook = find_class(text, BaseHook, span, ours)
+    try:
+        inspect.signature(hook).bind(**params)
+    except TypeError as error:
+        raise Refused([Diagnostic(params_span, f"the `params` of hook `{text}` do not fit it: {error}")]) from None
+    return HookSetting(hook, params)

@@ -1,0 +1,136 @@
+"""A typed workflow with its configuration, from a document, a registered name, `module:name` or a script."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
+from horus_compile.frontends.taskmaestro.classes import find, find_hook
+from horus_compile.frontends.taskmaestro.reader import Reader, Reading, check_configured
+from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
+from horus_compile.frontends.yaml_document import YamlDocument
+from horus_compile.typed.code import importing_from, is_own
+from horus_compile.typed.configuration import JobConfiguration, with_inferred_fields
+from horus_compile.typed.errors import PluginLoadError
+from horus_compile.typed.job import Job
+from horus_compile.typed.setting import Setting
+from horus_compile.typed.task import EmptyConfig
+from horus_compile.typed.workflow import Workflow, check_steps
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Checked throughout, unless `configuration` is None: then it was read without its input file."""
+
+    workflow: Workflow
+    configuration: JobConfiguration | None
+    document: Path  # the state folder lies beside it. Only for a document is it a file
+    setting: Setting = field(default_factory=Setting)
+    job_input: BaseModel = field(default_factory=EmptyConfig)
+    sources: tuple[Path, ...] = ()
+    spans: dict[str, Span] = field(default_factory=dict)
+
+    def job(self) -> Job[Any]:
+        return Job.checked_already(self.workflow, self.job_input, self.configuration)
+
+
+def define_document(
+    path: Path, input_path: Path | None, document: YamlDocument | None = None, *, configured: bool = True
+) -> Definition:
+    reading = Reading()
+    reading.mistakes += document.repeated_keys if document else ()
+    document = document or reading.document(path)
+    inputs = reading.input_file(input_path) if input_path or configured else None
+    with importing_from(path.parent):
+        reader = Reader(reading, path, document, inputs)
+        workflow, setting = reader.workflow(), _setting(reader)
+    if reading.mistakes or workflow is None:
+        raise _refused(reading.mistakes, document.source)
+    configuration = JobConfiguration(inputs.values) if inputs else None
+    spans = {name: document.span(at) for name, at in reader.places.items()}
+    return Definition(workflow, configuration, path, setting, sources=(*{path: None, **reading.sources},), spans=spans)
+
+
+def _refused(mistakes: list[Diagnostic], top: Source) -> Refused:
+    """A mistake in an input file or a nested document also says which workflow it belongs to."""
+    return Refused(
+        each if each.span.source is top else replace(each, message=f"{each.message} (for {top.name})")
+        for each in mistakes
+    )
+
+
+def _setting(reader: Reader) -> Setting:
+    document, mistakes = reader.document, reader.mistakes
+    written = reader.top.runner if reader.top else None, reader.top.context if reader.top else None
+    if written == (None, None):
+        return Setting()
+    runner = read_section(RunnerSection, written[0] or {}, document, ("runner",), mistakes) or RunnerSection()  # type: ignore[call-arg]
+    context = read_section(ContextSection, written[1] or {}, document, ("context",), mistakes) or ContextSection()
+    hooks = []
+    for index, value in enumerate(runner.hooks or ()):
+        at = ("runner", "hooks", index)
+        try:
+            if hook := read_section(HookSection, value, document, at, mistakes):
+                spans = document.span((*at, "hook")), document.span((*at, "params"))
+                hooks.append(find_hook(hook.hook, hook.params or {}, *spans))
+        except Refused as refused:
+            mistakes += refused.diagnostics
+    return Setting(
+        tuple(hooks),
+        runner.timeout_seconds,
+        runner.one_process,
+        context.correlation_id,
+        context.scratch_dir,
+        context.services or {},
+    )
+
+
+def named_workflow(target: str) -> Workflow:
+    """Raises Refused, whose cause is a PluginLoadError if a registered name was at fault."""
+    whole = Span(Source(target, ""))
+    module, colon, name = target.partition(":")
+    with importing_from(Path()):
+        if not colon:
+            from horus_compile.typed.plugins import get_registered_workflow
+
+            try:
+                return get_registered_workflow(target)
+            except PluginLoadError as error:
+                raise Refused.because(f"`{target}` is no file, and {error}", span=whole) from error
+        found = find(module.removesuffix(".py"), name, whole)
+        try:
+            found = found() if callable(found) and not isinstance(found, type) else found
+        except Exception as error:
+            raise Refused.because(f"calling `{target}` raised {type(error).__name__}: {error}", span=whole) from error
+    if not isinstance(found, Workflow):
+        raise Refused.because(f"`{target}` is no Workflow, nor a function that returns one", span=whole)
+    return found
+
+
+def define_named(target: str, input_path: Path | None, *, configured: bool = True) -> Definition:
+    workflow, reading, source = named_workflow(target), Reading(), Source(target, "")
+    document = Path(target)
+    if not (input_path or configured):
+        return Definition(workflow, None, document)
+    if (inputs := reading.input_file(input_path)) is None:
+        raise _refused(reading.mistakes, source)
+    reading.mistakes += inputs.check_names(workflow.steps)
+    configuration = JobConfiguration(inputs.values)
+    steps = workflow.settled(configuration).steps
+    steps = {name: with_inferred_fields(step, inputs.values.get(name, {})) for name, step in steps.items()}
+    problems = list(check_steps(steps, workflow.result_task_name))
+    for name, step in steps.items():
+        inputs.hide_secrets(step)
+        problems += check_configured(step, inputs.values.get(name, {}), top=True)
+    reading.mistakes += [Diagnostic(inputs.span(each) or Span(source), each.message, each.hint) for each in problems]
+    if reading.mistakes:
+        raise _refused(reading.mistakes, source)
+    workflow = Workflow.of(workflow.name, steps.values(), workflow.result_task_name)
+    module = sys.modules.get(target.partition(":")[0].removesuffix(".py")) if ":" in target else None
+    graph = [Path(module.__file__)] if module and module.__file__ and is_own(module.__file__) else []
+    return Definition(workflow, configuration, document, sources=(*reading.sources, *graph))

@@ -1,0 +1,57 @@
+"""The input file: task names to their configured values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from horus_compile.diagnostics import Diagnostic, Span, suggest
+from horus_compile.frontends.source import read_source
+from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
+from horus_compile.typed.checks import Problem
+from horus_compile.typed.secrecy import secret_values
+from horus_compile.typed.step import Step
+
+
+@dataclass
+class InputFile:
+    document: YamlDocument | None = None
+    values: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path, mistakes: list[Diagnostic]) -> InputFile:
+        """Raises Refused if nothing can be made of it."""
+        document = parse_yaml(read_source(path))
+        mistakes += document.repeated_keys
+        file = cls(document)
+        if document.data is not None and not isinstance(document.data, dict):
+            mistakes.append(Diagnostic(document.span(), "the input file must map task names to their values"))
+            return file
+        for name, values in (document.data or {}).items():
+            if values is None or isinstance(values, dict):
+                file.values[name] = values or {}
+            else:
+                message = f"the input of task `{name}` must be a mapping of fields to values, or null"
+                mistakes.append(Diagnostic(document.span((name,)), message))
+        return file
+
+    def check_names(self, names: Collection[str]) -> Iterator[Diagnostic]:
+        for name in self.values:
+            if name not in names and self.document:
+                hint = "put it in quotes" if str(name) in names else suggest(name, names)
+                yield Diagnostic(self.document.span((name,), key=True), f"there is no task `{name}` to configure", hint)
+
+    def hide_secrets(self, step: Step) -> None:
+        """A diagnostic shows the line of its mistake, on which a secret may stand."""
+        if self.document:
+            self.document.source.secrets += secret_values(step, self.values.get(step.name, {}))
+
+    def span(self, problem: Problem) -> Span | None:
+        """Where the problem lies, if that is in this file."""
+        if self.document is None or problem.task is None:
+            return None
+        if problem.in_configuration:
+            return self.document.span((problem.task, *problem.place), key=True)
+        return None

@@ -1,0 +1,57 @@
+"""A typed document, loaded to be run in this process."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from horus_compile.diagnostics import Refused
+from horus_compile.frontends.taskmaestro.definition import Definition, define_document, define_named
+from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.errors import ConfigLoadError, PluginLoadError, WorkflowLookupError
+from horus_compile.typed.job import Job
+from horus_compile.typed.runner import Runner
+from horus_compile.typed.workflow import Workflow
+
+
+@dataclass(frozen=True)
+class LoadedWorkflow:
+    workflow: Workflow
+    runner: Runner
+    job: Job[Any]
+    context: ExecutionContext
+    timeout_seconds: float | None = None
+
+    def run(self) -> Job[Any]:
+        return self.runner.run(self.job, self.context, self.timeout_seconds)
+
+
+def _loaded(definition: Definition) -> LoadedWorkflow:
+    setting = definition.setting
+    try:
+        runner = Runner(setting.build_hooks())
+    except Exception as error:
+        raise ConfigLoadError(f"a hook of {definition.document} cannot be built: {error!r}") from error
+    return LoadedWorkflow(definition.workflow, runner, definition.job(), setting.context(), setting.timeout_seconds)
+
+
+def load_workflow_from_yaml(path: str | Path, input_path: str | Path | None = None) -> LoadedWorkflow:
+    """Raises ConfigLoadError, whose text is every mistake at its line."""
+    try:
+        return _loaded(define_document(Path(path), None if input_path is None else Path(input_path)))
+    except Refused as refused:
+        raise ConfigLoadError(str(refused)) from refused
+
+
+def load_registered_workflow(name: str, input_path: str | Path | None = None) -> LoadedWorkflow:
+    try:
+        return _loaded(define_named(name, None if input_path is None else Path(input_path)))
+    except Refused as refused:
+        kind = WorkflowLookupError if isinstance(refused.__cause__, PluginLoadError) else ConfigLoadError
+        raise kind(str(refused)) from refused
+
+
+def run_workflow_from_yaml(path: str | Path, input_path: str | Path | None = None) -> Job[Any]:
+    """Run every task in this process, remembering nothing."""
+    return load_workflow_from_yaml(path, input_path).run()

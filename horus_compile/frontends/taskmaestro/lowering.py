@@ -1,0 +1,137 @@
+"""A typed workflow as IR: a rule for each task and one for the result, or one rule for all."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from binascii import b2a_base64
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from horus_compile import ir
+from horus_compile.diagnostics import NOWHERE, Refused, Source, Span
+from horus_compile.frontends.taskmaestro.definition import Definition
+from horus_compile.frontends.taskmaestro.nodes import nodes_of
+from horus_compile.frontends.taskmaestro.shape import why_one_process
+from horus_compile.runtime.typed_result import RESULT
+from horus_compile.typed.code import is_own, source_files
+from horus_compile.typed.configuration import JobConfiguration
+from horus_compile.typed.digests import digest
+from horus_compile.typed.events import BaseHook
+from horus_compile.typed.nested import entrances, inner_workflow
+from horus_compile.typed.pickling import address, dumps
+from horus_compile.typed.recipe import Recipe, modules_behind, steps_within
+from horus_compile.typed.setting import HookSetting
+from horus_compile.typed.step import Step
+
+if TYPE_CHECKING:
+    from horus_compile.runtime.typed_steps import Data
+    from horus_compile.runtime.typed_units import Node
+
+JOB_EVENTS = ("on_job_start", "on_job_complete")
+
+
+def lower(definition: Definition) -> ir.Workflow:
+    """The working folder is the present one. Raises Refused for what cannot be carried to another process."""
+    workflow, whole = definition.workflow, Span(Source(str(definition.document), ""))
+    for step in (each for top in workflow.steps.values() for each in steps_within(top)):
+        if not inner_workflow(step.task) and (address(step.task) or ("__main__",))[0] == "__main__":
+            message = f"a job could not import the class of task `{step.name}`, {step.task.__qualname__}"
+            raise Refused.because(message, "give it a name at the top level of a module or script", whole)
+    try:
+        dumps(definition.configuration), dumps((definition.job_input, definition.setting))
+    except Exception as error:
+        message = f"a configured value, service or hook does not pickle, so no job can get it: {error}"
+        raise Refused.because(message, "let a task make it", whole) from error
+    return _Lowering(definition).workflow()
+
+
+class _Lowering:
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.steps = definition, definition.workflow.steps
+        self.root = os.path.realpath(definition.document.parent)
+        self.reason = why_one_process(definition.workflow, definition.setting)
+        self.services = {str(name): digest(service) for name, service in definition.setting.services.items()}
+        self.code = source_files(set().union(*map(modules_behind, self.steps.values())))
+
+    def _relative(self, path: str | os.PathLike[str]) -> str:
+        return os.path.relpath(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), self.root)
+
+    def _import_paths(self) -> list[str]:
+        """The document's folder, then any other entry of `sys.path` that the user's own code comes from."""
+        own = [os.path.realpath(path) for path in self.code if is_own(path)]
+        folders = [folder for folder in map(os.path.realpath, sys.path) if any(p.startswith(folder + "/") for p in own)]
+        return list(dict.fromkeys([".", *(os.path.relpath(folder, self.root) for folder in folders)]))
+
+    def workflow(self) -> ir.Workflow:
+        definition, name = self.definition, self.definition.workflow.name
+        self.paths = self._import_paths()
+        nodes = list(nodes_of(definition))
+        last = _unused((name or "workflow") if self.reason else "result", self.steps)
+        if self.reason:
+            lines = [f"{step.name}: {_shown(step)}" for step in self.steps.values()]
+            note = f"all tasks run in one process, under one rule, because {self.reason}"
+            tasks, edges, notes = [ir.Task(last, self._body(nodes, "\n".join(lines), self.steps))], [], [note]
+        else:
+            tasks = [self._task(self.steps[node["name"]], node) for node in nodes]
+            tasks.append(ir.Task(last, self._body([], f"write {RESULT}", [definition.workflow.result_task_name])))
+            edges = [
+                ir.Edge(source, step.name, transfer=False) for step in self.steps.values() for source in step.upstream
+            ]
+            taken = {edge.source for edge in edges} - {definition.workflow.result_task_name}
+            edges += [ir.Edge(source, last, transfer=False) for source in self.steps if source not in taken]
+            notes = []
+        sources = tuple(map(self._relative, definition.sources))
+        return ir.Workflow(name, tuple(tasks), tuple(edges), sources=sources, notes=tuple(notes))
+
+    def _task(self, step: Step, node: Node) -> ir.Task:
+        spec = None
+        if step.task_map:
+            on_failure = "fail" if node["fail_fast"] else "collect_all"
+            spec = ir.Map((), max_concurrency=step.task_map.max_concurrency, on_item_failure=on_failure)  # type: ignore[arg-type]
+        body = self._body([node], _shown(step), step.upstream)
+        return ir.Task(step.name, body, map=spec, span=self.definition.spans.get(step.name, NOWHERE))
+
+    def _body(self, nodes: list[Node], shown: str, sources: Iterable[str]) -> ir.TypedNode:
+        definition, workflow, job = self.definition, self.definition.workflow, self.definition.job()
+        names = [node["name"] for node in nodes]
+        part = workflow.only(names)
+        maps = {name: self.steps[name].output_type for name in sources if workflow.is_mapped_task(name)}
+        values = JobConfiguration({name: job.values_for(name) for name in names if job.values_for(name)})
+        recipe = Recipe(part, values, definition.job_input, definition.setting, maps)
+        data: Data = {
+            "work": os.path.relpath(os.getcwd(), self.root),
+            "paths": self.paths,
+            "services": self.services,
+            "nodes": nodes,
+            "result": (workflow.result_task_name, workflow.is_mapped_task(workflow.result_task_name)),
+            "one_process": bool(self.reason),
+            "shares_input": len(entrances(workflow)) > 1,
+            "always": "a hook hears of every job" if any(map(_hears_jobs, definition.setting.hooks)) else "",
+            "recipe": b2a_base64(dumps(recipe), newline=False).decode(),
+        }
+        code = [self._relative(path) for path in self.code if is_own(path)] if self.reason or not nodes else []
+        return ir.TypedNode(shown, json.dumps(data), tuple(code))
+
+
+def _hears_jobs(hook: object) -> bool:
+    """The built-in hooks have nothing to say of a job that runs no task."""
+    kind = hook.hook if isinstance(hook, HookSetting) else type(hook)
+    handlers = [getattr(kind, event, getattr(BaseHook, event)) for event in JOB_EVENTS]
+    return any(not getattr(handler, "__module__", "").startswith("horus_compile.") for handler in handlers)
+
+
+def _unused(wanted: str, taken: Iterable[str]) -> str:
+    names = set(taken)
+    while wanted in names:
+        wanted += "_"
+    return wanted
+
+
+def _shown(step: Step) -> str:
+    inner = inner_workflow(step.task)
+    what = f"the workflow {inner[0].name}" if inner else ".".join(address(step.task) or ())
+    if step.task_map is None:
+        return what
+    return f"{what}, for each item of {step.configured_key or str(step.over).replace('`', '')}"

@@ -1,0 +1,241 @@
+"""Reading one typed document, and those nested in it, into checked steps. All mistakes are found together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from horus_compile.diagnostics import Diagnostic, Refused, Span
+from horus_compile.frontends.source import read_source
+from horus_compile.frontends.taskmaestro.classes import TaskFinder
+from horus_compile.frontends.taskmaestro.input_file import InputFile
+from horus_compile.frontends.taskmaestro.references import References
+from horus_compile.frontends.taskmaestro.schema import Document, Entry, MapSection, WorkflowSection, read_section
+from horus_compile.frontends.yaml_document import Location, YamlDocument, parse_yaml
+from horus_compile.typed import checks, configuration
+from horus_compile.typed.checks import Problem
+from horus_compile.typed.configuration import JobConfiguration
+from horus_compile.typed.edges import Ref, TaskMap, map_mistakes
+from horus_compile.typed.nested import check_entrances, wrap
+from horus_compile.typed.step import Step
+from horus_compile.typed.task import AnyTask, EmptyConfig, Task
+from horus_compile.typed.workflow import Workflow
+
+DEEPEST_NESTING = 50
+Unloaded: Any = Task  # stands for a class that could not be loaded: having no types, it fits every edge
+
+
+@dataclass
+class Reading:
+    """What the documents of one workflow share."""
+
+    mistakes: list[Diagnostic] = field(default_factory=list)
+    sources: dict[Path, None] = field(default_factory=dict)
+    finder: TaskFinder = field(default_factory=TaskFinder)
+    nested: dict[tuple[Path, Path | None], type[AnyTask]] = field(default_factory=dict)
+
+    def document(self, path: Path) -> YamlDocument:
+        self.sources[path] = None
+        document = parse_yaml(read_source(path))
+        self.mistakes += document.repeated_keys
+        return document
+
+    def input_file(self, path: Path | None) -> InputFile | None:
+        """None if it cannot be read."""
+        if path is None:
+            return InputFile()
+        self.sources[path] = None
+        try:
+            return InputFile.read(path, self.mistakes)
+        except Refused as refused:
+            self.mistakes += refused.diagnostics
+            return None
+
+
+def check_configured(step: Step, values: dict[str, Any], *, top: bool) -> Iterator[Problem]:
+    yield from configuration.check_configuration(step, values)
+    yield from configuration.check_values(step, values)
+    if top:
+        yield from configuration.check_job_input(step, EmptyConfig())
+
+
+class Reader:
+    """`inputs` is None where the configuration is unknown: then only what holds without it is checked."""
+
+    def __init__(
+        self,
+        reading: Reading,
+        path: Path,
+        document: YamlDocument,
+        inputs: InputFile | None,
+        above: tuple[Path, ...] = (),
+    ) -> None:
+        self.reading, self.mistakes, self.path, self.document, self.above = (
+            reading,
+            reading.mistakes,
+            path,
+            document,
+            above,
+        )
+        self.inputs, self.configured = inputs or InputFile(), inputs is not None
+        self.places: dict[str, Location] = {}
+        self.partial: set[str] = set()  # steps that lack an edge or a map, whose mistake is reported
+        self.top = read_section(Document, document.data, document, (), self.mistakes)
+
+    def report(self, at: Location, message: str, hint: str = "") -> None:
+        self.mistakes.append(Diagnostic(self.document.span(at), message, hint))
+
+    def workflow(self) -> Workflow | None:
+        before = len(self.mistakes)
+        written = self.top.workflow if self.top else None
+        section = self.top and read_section(WorkflowSection, written, self.document, ("workflow",), self.mistakes)
+        if not section:
+            return None
+        entries, tasks, unread = self._entries(section.tasks)
+        references = References(self.document, entries, self.mistakes)
+        references.unread = unread
+        steps = self._steps(entries, tasks, references, whole=not unread)
+        result = section.result_task
+        if result is not None:
+            result = references.name(result, ("workflow", "result_task"), "the `result_task` is") or ""
+        if not unread and all(entry.name or tasks[name] is not Unloaded for name, entry in entries.items()):
+            self.mistakes += self.inputs.check_names(steps)
+        self._place(checks.check_graph(steps, "" if unread or self.partial else result))
+        for name, step in steps.items():
+            values, known = self.inputs.values.get(name, {}), self.configured and name not in self.partial
+            self.inputs.hide_secrets(step)
+            self._place(checks.check_step(checks.routed(step, steps), steps, configured=known))
+            if known:
+                self._place(check_configured(step, values, top=not self.above))
+        if len(self.mistakes) > before or Unloaded in tasks.values():
+            return None
+        return Workflow.of(section.name, steps.values(), result)
+
+    def _place(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.mistakes.append(Diagnostic(self._span(problem), problem.message, problem.hint))
+
+    def _span(self, problem: Problem) -> Span:
+        if span := self.inputs.span(problem):
+            return span
+        at = ("workflow",) if problem.task is None else self.places[problem.task]
+        place = problem.place
+        if place[:1] == ("config_fields",) and problem.task is not None:
+            declared = self.document.data["workflow"]["tasks"][at[-1]].get("config_fields")
+            if not declared:
+                return self.inputs.span(replace(problem, place=place[1:], in_configuration=True)) or self.document.span(
+                    at
+                )
+            place = (place[0], declared.index(place[1]))
+        return self.document.span((*at, *place), key=problem.task is None)
+
+    def _entries(self, written: list[Any]) -> tuple[dict[str, Entry], dict[str, type[AnyTask]], list[object]]:
+        """The entries and their classes by name, and the texts by which the unreadable ones may be referred to."""
+        entries: dict[str, Entry] = {}
+        tasks: dict[str, type[AnyTask]] = {}
+        unread: list[object] = []
+        for index, value in enumerate(written):
+            at = ("workflow", "tasks", index)
+            entry = read_section(Entry, value, self.document, at, self.mistakes)
+            if entry is None:
+                unread += (
+                    [value.get(key) for key in ("name", "task", "workflow")] if isinstance(value, dict) else [value]
+                )
+                continue
+            task = self._class(entry, at)
+            name = entry.name
+            if name is None:
+                name = (entry.task or entry.workflow or f"#{index + 1}") if task is Unloaded else task.name
+            if name in entries:
+                line = self.document.span(self.places[name]).line
+                self.report((*at, "name"), f"two tasks are named `{name}`", f"the first is on line {line}; set `name`")
+                unread.append(entry.task or entry.workflow)
+                continue
+            entries[name], tasks[name], self.places[name] = entry, task, at
+            if task is not Unloaded:
+                step = Step(name, task)
+                self._place([*checks.check_class(step), *checks.check_callable(step)])
+        return entries, tasks, unread
+
+    def _class(self, entry: Entry, at: Location) -> Any:
+        named = f"task `{entry.name}`" if entry.name else "an entry"
+        try:
+            if (entry.task is None) == (entry.workflow is None):
+                self.report(at, f"{named} must have exactly one of `task` and `workflow`")
+            elif entry.workflow is not None:
+                return self._nested(entry.workflow, entry.workflow_input, self.document.span((*at, "workflow")))
+            elif entry.workflow_input is not None:
+                self.report(
+                    (*at, "workflow_input"), f"{named} has `workflow_input`, which needs `workflow`, not `task`"
+                )
+            elif entry.task is not None:
+                return self.reading.finder.task(entry.task, self.document.span((*at, "task")))
+        except Refused as refused:
+            owner = f"task `{entry.name}`: " if entry.name else ""
+            self.mistakes += [replace(each, message=owner + each.message) for each in refused.diagnostics]
+        return Unloaded
+
+    def _nested(self, written: str, written_input: str | None, span: Span) -> Any:
+        path = self.path.parent / written
+        input_path = None if written_input is None else self.path.parent / written_input
+        chain = [*self.above, self.path]
+        if "\0" in f"{written}{written_input}" or not path.is_file():
+            raise Refused.because(
+                f"there is no document `{path}` to nest", "paths start at this document's folder", span
+            )
+        if path.resolve() in [each.resolve() for each in chain]:
+            raise Refused.because(f"`{path}` contains itself: {' -> '.join(map(str, [*chain, path]))}", span=span)
+        if len(chain) > DEEPEST_NESTING:
+            raise Refused.because(f"workflows are nested deeper than the limit of {DEEPEST_NESTING}", span=span)
+        key = path.resolve(), input_path and input_path.resolve()
+        if key not in self.reading.nested:
+            document = self.reading.document(path)
+            inner = Reader(self.reading, path, document, self.reading.input_file(input_path), tuple(chain))
+            workflow = inner.workflow()
+            if workflow is not None:
+                inner._place(check_entrances(workflow))
+            values = JobConfiguration(inner.inputs.values)
+            self.reading.nested[key] = Unloaded if workflow is None else wrap(workflow, workflow.name, values)
+        return self.reading.nested[key]
+
+    def _steps(
+        self, entries: dict[str, Entry], tasks: dict[str, type[AnyTask]], references: References, whole: bool
+    ) -> dict[str, Step]:
+        is_chain = all(entry.depends_on is None and entry.map is None for entry in entries.values())
+        steps: dict[str, Step] = {}
+        previous = None
+        for name, entry in entries.items():
+            at = self.places[name]
+            edges, resolved = references.edges(name, entry.depends_on, (*at, "depends_on"))
+            if is_chain and whole:
+                edges, previous = previous, Ref(name)
+            step = Step(name, tasks[name], edges, tuple(dict.fromkeys(entry.config_fields or ())))
+            if entry.map is not None:
+                step = self._mapped(step, entry.map, (*at, "map"), references)
+            unmapped = entry.map is not None and step.task_map is None
+            if not resolved or unmapped or (is_chain and not whole):
+                self.partial.add(name)
+            values = {} if unmapped else self.inputs.values.get(name, {})
+            steps[name] = configuration.with_inferred_fields(step, values)
+        return steps
+
+    def _mapped(self, step: Step, written: Any, at: Location, references: References) -> Step:
+        section = read_section(MapSection, written, self.document, at, self.mistakes)
+        if section is None:
+            return step
+        options = dict(section)
+        wrong = list(map_mistakes(options))
+        for option, message in wrong:
+            self.report((*at, option), f"in map `{step.name}`, {message}")
+        if wrong:
+            return step
+        over = section.over
+        if isinstance(over, list) or (over in references.names and over not in self.inputs.values.get(step.name, {})):
+            if (ref := references.ref(over, (*at, "over"), f"map `{step.name}` runs `over`")) is None:
+                return step
+            if isinstance(over, list) or ref.task != step.name:
+                options["over"] = (ref.task, ref.field or "root")
+                return replace(step, task_map=TaskMap(**options), over=ref)
+        return replace(step, task_map=TaskMap(**options))

@@ -1,0 +1,97 @@
+"""The keys of a typed document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from horus_compile.diagnostics import Diagnostic, suggest
+from horus_compile.frontends.validation import explain
+from horus_compile.frontends.yaml_document import Location, YamlDocument
+
+
+class Section(BaseModel):
+    """A key that it does not know is passed over, unless it looks like a slip."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class WorkflowSection(Section):
+    model_config = ConfigDict(extra="forbid")
+    name: str
+    tasks: list[Any] = Field(min_length=1)
+    result_task: str | None = None
+
+
+class Entry(Section):
+    task: str | None = None
+    workflow: str | None = None
+    workflow_input: str | None = None
+    name: str | None = None
+    depends_on: Any = None
+    config_fields: list[str] | None = None
+    map: Any = None
+
+
+class MapSection(Section):
+    over: Any
+    key_as: Any
+    value_as: Any
+    error_mode: Any = "fail_fast"
+    max_concurrency: Any = 1
+
+
+class HookSection(Section):
+    hook: str
+    params: dict[str, Any] | None = None
+
+
+class RunnerSection(Section):
+    timeout_seconds: float | None = Field(None, gt=0)
+    hooks: list[Any] | None = None
+    one_process: bool = False
+
+
+class ContextSection(Section):
+    correlation_id: str | None = None
+    scratch_dir: str | None = None
+    services: dict[str, Any] | None = None
+
+
+class Document(Section):
+    workflow: Any
+    runner: Any = None
+    context: Any = None
+
+
+Read = TypeVar("Read", bound=Section)
+
+
+def read_section(
+    section: type[Read], value: object, document: YamlDocument, at: Location, mistakes: list[Diagnostic]
+) -> Read | None:
+    """None if it has mistakes. Keys that are merely unknown are reported, and leave it readable."""
+    known = section.model_fields
+    if isinstance(value, dict):
+        if section.model_config["extra"] == "allow":
+            unknown = list(_slips(value, known))
+        else:
+            unknown = [key for key in value if key not in known]
+        for key in unknown:
+            mistakes.append(
+                Diagnostic(document.span((*at, key), key=True), f"unknown key `{key}`", suggest(key, known))
+            )
+        value = {key: each for key, each in value.items() if key in known}
+    try:
+        return section.model_validate(value)
+    except ValidationError as error:
+        mistakes += explain(error, document, lambda _: known, at)
+        return None
+
+
+def _slips(written: dict[Any, Any], known: Iterable[str]) -> Iterator[str]:
+    absent = [key for key in known if key not in written]
+    return (key for key in written if key not in known and get_close_matches(str(key).lower(), absent, 1, 0.8))

@@ -1,0 +1,91 @@
+"""Whether a typed workflow's tasks can each have a process of their own."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from horus_compile.runtime import files
+from horus_compile.typed.code import is_own, source_files
+from horus_compile.typed.fitting import arms, type_name
+from horus_compile.typed.pickling import is_storable
+from horus_compile.typed.recipe import modules_behind
+from horus_compile.typed.setting import Setting
+from horus_compile.typed.task import is_model
+from horus_compile.typed.workflow import Workflow
+
+PLAIN_MODULES = {
+    "datetime",
+    "decimal",
+    "fractions",
+    "ipaddress",
+    "pathlib",
+    "uuid",
+    "zoneinfo",
+    "pydantic",
+    "pydantic_core",
+}
+SCALARS = {"NoneType", "bool", "int", "float", "complex", "str", "bytes", "bytearray"}
+CONTAINERS = {
+    "list", "tuple", "set", "frozenset", "dict", "deque", "OrderedDict", "defaultdict", "Counter",
+    "Sequence", "MutableSequence", "Mapping", "MutableMapping", "Set", "MutableSet",
+}  # fmt: skip
+REGISTERS = re.compile(rb"\.\s*register\s*\(")
+
+
+def why_one_process(workflow: Workflow, setting: Setting) -> str:
+    """Empty if each task can have a rule."""
+    return next(_reasons(workflow, setting), "")
+
+
+def _reasons(workflow: Workflow, setting: Setting) -> Iterator[str]:
+    if setting.one_process:
+        yield "`runner.one_process` is set"
+    if setting.hooks:
+        yield "it has hooks"
+    if setting.timeout_seconds is not None:
+        yield "it has a deadline, `runner.timeout_seconds`"
+    read: set[str] = set()
+    for name, step in workflow.steps.items():
+        if part := next(_opaque_parts(step.item_type, set()), ""):
+            yield f"the output of `{name}` may hold a live value: {part}"
+        for path in set(source_files(modules_behind(step))) - read:
+            read.add(path)
+            if REGISTERS.search(files.read(path) or b""):
+                yield f"the code of `{name}` calls `.register(`" + ("" if is_own(path) else ", in its package")
+
+
+def _opaque_parts(annotation: Any, seen: set[Any]) -> Iterator[str]:
+    """The parts of a type that are not plain data."""
+    for arm in arms(annotation):
+        kind, given = get_origin(arm) or arm, get_args(arm)
+        if kind is Literal or arm is ... or repr(arm) in seen:
+            continue
+        seen.add(repr(arm))
+        name, module = getattr(kind, "__name__", ""), getattr(kind, "__module__", "").partition(".")[0]
+        if not isinstance(kind, type) or kind is Any:
+            yield type_name(arm)
+        elif module in ("builtins", "collections") and name in SCALARS | CONTAINERS:
+            if name in CONTAINERS and not given:
+                yield f"a {name} of anything"
+            for argument in given:
+                yield from _opaque_parts(argument, seen)
+        elif not is_storable(kind):
+            yield f"{name}, a class that another process cannot import"
+        elif is_model(kind):
+            if kind.__private_attributes__ or kind.model_config.get("extra") == "allow" or name == "BaseModel":
+                yield f"{name}, which has private attributes or extra fields"
+            for field in kind.model_fields.values():
+                yield from _opaque_parts(field.annotation, seen)
+        elif dataclasses.is_dataclass(kind) or (issubclass(kind, tuple | dict) and hasattr(kind, "__annotations__")):
+            try:
+                members = list(get_type_hints(kind).values())
+            except NameError:
+                members = [Any]
+            for member in members:
+                yield from _opaque_parts(member, seen)
+        elif not issubclass(kind, Enum) and module not in PLAIN_MODULES:
+            yield name

@@ -1,0 +1,5 @@
+"""What a hook of one's own builds on."""
+
+from horus_compile.typed.events import BaseHook, Event, Hook
+
+__all__ = ["BaseHook", "Event", "Hook"]

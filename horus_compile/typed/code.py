@@ -1,0 +1,142 @@
+"""The source files behind a class: its module's, its bases', and all that their imports reach."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
+from importlib.machinery import ModuleSpec
+from importlib.util import resolve_name
+from pathlib import Path
+
+from horus_compile.runtime import files
+from horus_compile.runtime.names import digest_of
+from horus_compile.typed.pickling import address, generic_parts, script_name
+
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_document_folders: list[str] = []
+
+
+def is_own(path: str) -> bool:
+    return not path.startswith(STANDARD_LIBRARY) and LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Let `folder` lead `sys.path` from now on, and write no `.pyc` meanwhile: it would hide a quick edit."""
+    import importlib
+
+    top = str(folder.resolve())
+    # Two documents may each have a `tasks.py`.
+    earlier = tuple(other + os.sep for other in _document_folders if other != top)
+    for name, module in list(sys.modules.items()) if earlier else ():
+        path, package = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
+        home = next((other for other in earlier if path.startswith((f"{other}{package}.py", f"{other}{package}/"))), "")
+        if home and package != "horus_compile" and any(os.path.exists(f"{top}/{package}{end}") for end in (".py", "")):
+            del sys.modules[name]
+    if top not in _document_folders:
+        _document_folders.append(top)
+    sys.path[:] = [top, *(entry for entry in sys.path if entry != top)]
+    importlib.invalidate_caches()
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
+def modules_of(found: type) -> set[str]:
+    """The modules that define a class and its bases."""
+    modules: set[str] = set()
+    for base in found.__mro__:
+        if parts := generic_parts(base):
+            modules.update(*(modules_of(argument) for argument in parts[1] if isinstance(argument, type)))
+        elif base.__module__.partition(".")[0] != "horus_compile":
+            modules |= {base.__module__, *(address(base) or ())[:1]}
+    return modules
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """Found as `import` would find it, but with no parent package run."""
+    if name == "__main__" or (name == script_name() and name not in sys.modules):
+        path = getattr(sys.modules["__main__"], "__file__", None)
+        return path and ModuleSpec(script_name() or name, None, origin=os.path.abspath(path))
+    if spec := getattr(sys.modules.get(name), "__spec__", None):
+        return spec  # type: ignore[no-any-return]
+    parent, _, _ = name.rpartition(".")
+    above = _spec(parent) if parent else None
+    if parent and not (above and above.submodule_search_locations):
+        return None
+    for finder in sys.meta_path:
+        with suppress(Exception):
+            if spec := finder.find_spec(name, list(above.submodule_search_locations or ()) if above else None):
+                return spec
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _imports(source: bytes, package: str) -> tuple[str, ...]:
+    names = []
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return ()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return tuple(names)
+
+
+def source_files(modules: Iterable[str], missing_in: str | None = None) -> list[str]:
+    """Sorted paths. An installed module counts only if it is one of `modules`, and its imports are not followed.
+
+    With `missing_in`, an import that finds nothing adds the path in that folder which would satisfy it.
+    """
+    roots = set(modules)
+    paths, seen, waiting = set(), set(), list(roots)
+    while waiting:
+        name = waiting.pop()
+        parent, _, last = name.rpartition(".")
+        if name in seen or name.partition(".")[0] == "horus_compile":
+            continue
+        seen.add(name)
+        top = _spec(name.partition(".")[0])
+        own = top is not None and any(map(is_own, top.submodule_search_locations or [top.origin or ""]))
+        if top is None and missing_in and not parent:
+            paths.add(f"{missing_in}/{name}.py")
+        if not (own or name in roots):
+            waiting += [name.partition(".")[0]]
+            continue
+        waiting += [parent] if parent else []
+        if last == "*":  # `__all__` may name any module of a package
+            folders = getattr(_spec(parent), "submodule_search_locations", None) or ()
+            waiting += [f"{parent}.{Path(file).stem}" for folder in folders for file in files.names_in(folder)]
+            continue
+        spec = _spec(name)
+        path = spec.origin if spec else None
+        if not spec or not path or not os.path.isfile(path):
+            continue
+        if is_own(path):
+            paths.add(path)
+            if path.endswith(".py"):
+                waiting += _imports(files.read(path) or b"", spec.parent)
+        elif name in roots and not LIBRARY_FOLDERS.isdisjoint(path.split(os.sep)) and not name.startswith("pydantic"):
+            paths.add(path)
+    return sorted(paths)
+
+
+@cache
+def code_digest(found: object) -> str:
+    """Of the user's own source behind a class or function, as this process first saw it."""
+    modules = modules_of(found) if isinstance(found, type) else {getattr(found, "__module__", None) or "builtins"}
+    return digest_of(
+        " ".join(sorted(digest_of(files.read(path) or b"") for path in source_files(modules) if is_own(path)))
+    )

@@ -1,0 +1,89 @@
+"""What can go wrong in defining, loading and running a typed workflow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from horus_compile.typed.job import Job
+
+
+class WorkflowRunnerError(Exception):
+    """The base of every error in this library."""
+
+
+class JobStateError(WorkflowRunnerError):
+    """A job was run twice."""
+
+
+class PluginLoadError(WorkflowRunnerError):
+    """An entry point is missing, ambiguous, broken or of the wrong kind."""
+
+
+class DefinitionError(WorkflowRunnerError):
+    """A task or workflow cannot be described."""
+
+
+class WorkflowDefinitionError(WorkflowRunnerError):
+    """The tasks, edges or configuration do not fit together."""
+
+
+class CycleDetectedError(WorkflowDefinitionError):
+    """Tasks wait for each other."""
+
+
+class IncompleteInputError(WorkflowDefinitionError):
+    """A required input field has no source."""
+
+
+class ConfigLoadError(WorkflowRunnerError):
+    """A document or its input file was refused. The `Refused` with the diagnostics is its cause."""
+
+
+class WorkflowLookupError(ConfigLoadError):
+    """No usable workflow is registered under a name."""
+
+
+class TaskExecutionError(WorkflowRunnerError):
+    """A task failed."""
+
+
+class TaskOutputTypeError(TaskExecutionError):
+    """A task returned something other than its output type."""
+
+
+class TaskTimeoutError(TaskExecutionError):
+    """A task, an item or the job ran out of time."""
+
+
+class MappedTaskExecutionError(TaskExecutionError):
+    """Items of a map failed. `errors` holds each one's own exception, in item order."""
+
+    def __init__(self, task_name: str, errors: Mapping[Any, Exception]) -> None:
+        super().__init__(task_name, errors)
+        self.task_name, self.errors = task_name, dict(errors)
+
+    def __str__(self) -> str:
+        failures = "; ".join(f"{key}: {error_text(error)}" for key, error in self.errors.items())
+        return f"Mapped task '{self.task_name}' failed: {failures}"
+
+
+class WorkflowTaskError(TaskExecutionError):
+    """A task inside a nested workflow failed."""
+
+    def __init__(self, workflow_name: str, inner_job: Job[Any]) -> None:
+        super().__init__(workflow_name, inner_job)
+        self.workflow_name, self.inner_job = workflow_name, inner_job
+
+    def __str__(self) -> str:
+        job = self.inner_job
+        return f"Inner workflow '{self.workflow_name}' failed at task '{job.failed_task}': {job.error}"
+
+
+class HookError(UserWarning):
+    """A hook raised. The job goes on."""
+
+
+def error_text(error: BaseException) -> str:
+    return str(error) or type(error).__name__

@@ -1,0 +1,56 @@
+"""The events of a job, and the methods by which a hook hears of them."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    from horus_compile.typed.job import Job
+    from horus_compile.typed.task import AnyTask
+
+
+class Event(StrEnum):
+    JOB_START = "job_start"
+    JOB_COMPLETE = "job_complete"
+    JOB_FAIL = "job_fail"
+    TASK_START = "task_start"
+    TASK_COMPLETE = "task_complete"
+    TASK_FAIL = "task_fail"
+    MAP_ITEM_START = "map_item_start"
+    MAP_ITEM_COMPLETE = "map_item_complete"
+    MAP_ITEM_FAIL = "map_item_fail"
+
+
+@runtime_checkable
+class Hook(Protocol):
+    def on_job_start(self, job: Job[Any]) -> None:
+        return
+
+    def on_job_complete(self, job: Job[Any]) -> None:
+        return
+
+    def on_job_fail(self, job: Job[Any]) -> None:
+        return
+
+    def on_task_start(self, job: Job[Any], task: AnyTask) -> None:
+        return
+
+    def on_task_complete(self, job: Job[Any], task: AnyTask, output: Any) -> None:
+        return
+
+    def on_task_fail(self, job: Job[Any], task: AnyTask, error: Exception) -> None:
+        return
+
+    def on_map_item_start(self, job: Job[Any], task: AnyTask, key: Any) -> None:
+        return
+
+    def on_map_item_complete(self, job: Job[Any], task: AnyTask, key: Any, output: Any) -> None:
+        return
+
+    def on_map_item_fail(self, job: Job[Any], task: AnyTask, key: Any, error: Exception) -> None:
+        return
+
+
+class BaseHook(Hook):
+    """Ignores every event. Override the ones that you want."""

@@ -1,0 +1,70 @@
+"""A whole workflow as one task of another."""
+
+from __future__ import annotations
+
+from abc import ABCMeta
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from horus_compile.diagnostics import listed
+from horus_compile.typed.checks import Problem, refuse
+from horus_compile.typed.configuration import JobConfiguration, check_configuration
+from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.deadlines import raise_if_late
+from horus_compile.typed.errors import WorkflowTaskError
+from horus_compile.typed.job import Job
+from horus_compile.typed.runner import Runner
+from horus_compile.typed.step import Step
+from horus_compile.typed.task import AnyTask, EmptyConfig, Task
+from horus_compile.typed.workflow import Workflow
+
+
+class WorkflowTask(Task[Any, Any]):
+    workflow: ClassVar[Workflow]
+    configuration: ClassVar[JobConfiguration]
+
+    def run(self, input: Any, ctx: ExecutionContext) -> Any:
+        job = Runner().run(Job.checked_already(self.workflow, input, self.configuration), ctx)
+        if job.exception is not None:
+            raise_if_late()  # an outer limit is not the inner workflow's failure
+            raise WorkflowTaskError(self.workflow.name, job) from job.exception
+        return job.result
+
+
+def entrances(workflow: Workflow) -> list[Step]:
+    return [step for step in workflow.steps.values() if step.takes_job_input]
+
+
+def check_entrances(workflow: Workflow) -> Iterator[Problem]:
+    if len(names := [step.name for step in entrances(workflow)]) > 1:
+        message = f"workflow `{workflow.name}` cannot be nested: {listed(names, len(names))} all take its input"
+        yield Problem(None, ("tasks",), message, "configure all but one of these root tasks")
+
+
+def workflow_task(
+    workflow: Workflow, *, name: str | None = None, job_configuration: JobConfiguration | None = None
+) -> type[AnyTask]:
+    """A task that runs `workflow`. It takes what the one unconfigured root takes, and returns the result."""
+    configuration = job_configuration or JobConfiguration({})
+    workflow = workflow.settled(configuration)
+    refuse(check_entrances(workflow))
+    for step in workflow.steps.values():
+        refuse(check_configuration(step, configuration.get_config_for_task(step.name)))
+    return wrap(workflow, workflow.name if name is None else name, configuration)
+
+
+def wrap(workflow: Workflow, name: str, configuration: JobConfiguration) -> type[AnyTask]:
+    members = {
+        "name": name,
+        "workflow": workflow,
+        "configuration": configuration,
+        "Inputs": next((step.input_type for step in entrances(workflow)), EmptyConfig),
+        "Outputs": workflow.get_output_annotation(workflow.result_task_name),
+        "__module__": __name__,
+    }
+    task: Any = ABCMeta(f"WorkflowTask_{name}", (WorkflowTask,), members)
+    return task  # type: ignore[no-any-return]
+
+
+def inner_workflow(task: type) -> tuple[Workflow, JobConfiguration] | None:
+    return (task.workflow, task.configuration) if issubclass(task, WorkflowTask) else None

@@ -1,0 +1,176 @@
+"""The process in which a plan's job runs typed tasks: `python -m` with a state folder, a run, a rule and an action."""
+
+from __future__ import annotations
+
+import gc
+import json
+import logging
+import os
+import pickle
+import sys
+import time
+from binascii import a2b_base64
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from horus_compile.runtime import files
+from horus_compile.runtime.failure import Failure, describe
+from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.queue import Queue
+from horus_compile.runtime.records import Records
+from horus_compile.runtime.reporting import report_failure
+from horus_compile.runtime.run import Run
+from horus_compile.runtime.typed_steps import STATUSES, typed_step
+from horus_compile.runtime.typed_units import own_records, slot_of, value_file
+from horus_compile.typed import inputs
+from horus_compile.typed.code import source_files
+from horus_compile.typed.errors import TaskExecutionError
+from horus_compile.typed.job import JobStatus
+from horus_compile.typed.memory import Memory
+from horus_compile.typed.packing import Unreadable, unpack
+from horus_compile.typed.recipe import LOADING, Recipe, modules_behind
+from horus_compile.typed.runner import Walk
+from horus_compile.typed.telling import Teller, in_words
+
+
+class PlanJob:
+    def __init__(self, run: Run, file: str) -> None:
+        self.run, self.plan = run, run.plan
+        self.rule = typed_step(run.plan, run.plan.task_in(file), run.choices)
+        teller = Teller(run, self.rule)
+        logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[teller])
+        self.recipe = recipe = self._load()
+        self.job = recipe.job()
+        context = recipe.setting.context(self._correlation_id(), f"{self.plan.state}/scratch-of-tasks")
+        self.memory = Memory(run, self.rule, self.job, context, teller)
+        for name, mapped in self.rule.sources().items():
+            self.memory.outputs[name] = self._output_of(name, mapped)
+        try:
+            hooks = recipe.setting.build_hooks()
+        except Exception as error:
+            raise Failure(f"a hook cannot be built: {in_words(error)}") from error
+        self.walk = Walk(self.job, context, self.memory, hooks, recipe.setting.timeout_seconds)
+
+    def _load(self) -> Recipe:
+        began = time.time_ns()
+        sys.path[:0] = map(self.plan.path, self.rule.data["paths"])
+        sys.dont_write_bytecode = True
+        LOADING.set()
+        try:
+            recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
+        except (Exception, SystemExit) as error:
+            raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
+        LOADING.clear()
+        for name, units in self.rule.units.items():
+            paths = source_files(modules_behind(recipe.workflow.steps[name]), self.plan.root)
+            units.note_code(paths)
+            units.code  # noqa: B018 (hashed now, before any call)
+            if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
+                units.code = "edited while it was imported"
+        return recipe
+
+    def _correlation_id(self) -> str:
+        """Made by the first job that ever runs, and kept as long as the records that may hold it."""
+        path = f"{self.plan.state}/units/.correlation-id"
+        if not (known := files.read(path)):
+            import uuid
+
+            from horus_compile.runtime.locks import Lock
+
+            lock = Lock(self.plan, "correlation-id")
+            lock.take(float("inf"))
+            if not (known := files.read(path)):
+                files.replace(path, known := str(uuid.uuid4()).encode())
+            lock.release()
+        return known.decode(errors="replace")
+
+    def _output_of(self, name: str, mapped: bool) -> Any:
+        folder, records = self.plan.units_folder(name), own_records(self.plan, name, mapped)
+        own = records.load()[""]
+        try:
+            if not mapped:
+                return unpack(own, value_file(folder, ""))[0]
+            recorded = Records(folder).load()
+            slots = {key: slot_of(key) for key in own["data"]["keys"]}
+            items = {key: unpack(recorded.get(slot), value_file(folder, slot))[0] for key, slot in slots.items()}
+        except Unreadable as error:
+            records.settle({})
+            Records(folder).settle({})
+            raise Failure(f"the output of `{name}` cannot be loaded ({error}); the next run makes it again") from error
+        return self.recipe.map_types[name].model_construct(items)
+
+    def task(self) -> bool:
+        if not self.rule.writes_result:
+            return self.walk.visit(*self.job.workflow.steps.values())
+        if self.rule.data["one_process"]:
+            self.walk.run()
+            if self.job.status == JobStatus.FAILED:
+                return False
+        name = self.rule.data["result"][0]
+        try:
+            text = self.memory.outputs[name].model_dump_json(indent=2)
+        except Exception as error:
+            raise Failure(f"the result, which is the output of `{name}`, is not JSON: {in_words(error)}") from error
+        self.rule.result.write(self.run, self.memory.known, text)
+        return True
+
+    def _items(self) -> dict[inputs.Key, Any]:
+        (step,) = self.job.workflow.steps.values()
+        try:
+            return inputs.keyed_items(
+                step, inputs.collection(step, self.memory.outputs, self.job.values_for(step.name))
+            )
+        except TypeError as error:
+            raise Failure(str(error)) from error
+
+    def list(self, path: str) -> bool:
+        (step,) = self.job.workflow.steps.values()
+        files.replace(path, json.dumps(self.memory.listing(step, self._items())[: self.memory.limit]).encode())
+        return True
+
+    def lane(self, first: str, claims_more: bool = True) -> bool:
+        (step,) = self.job.workflow.steps.values()
+        queue, memory = Queue(self.run, self.rule.task), self.memory
+        memory.open(step, "")
+        memory.units.recorded = {}  # the queue says all that a lane needs of them
+
+        def keys() -> Iterator[inputs.Key]:
+            for item, serial, reason in chain(queue.entries(int(first)), queue.entries(None) if claims_more else ()):
+                memory.waiting[item[0]] = item, reason
+                memory.units.recorded[slot_of(item[0])] = {"slot": slot_of(item[0]), "serial": serial}
+                yield item[0]
+
+        stopped = False
+        for _, _, error in self.walk.items(step, self._items(), keys()):
+            self.job.mapped_item_results[step.name].clear()
+            if error is not None and (memory.units.node["fail_fast"] or memory.now.changes.shared):
+                self.run.flag("halted")
+                stopped = True
+        try:
+            if not memory.now.changes.shared:
+                memory.look_for_changes(step)
+        except TaskExecutionError as error:
+            raise Failure(str(error)) from error
+        return not stopped
+
+    def batch(self, number: str) -> bool:
+        return self.lane(number, claims_more=False)
+
+
+def main(state: str, run_id: str, file: str, action: str, *arguments: str) -> int:
+    gc.freeze()
+    run = Run(Plan(state), run_id)
+    try:
+        succeeded = getattr(PlanJob(run, file), action)(*arguments)
+    except (Failure, OSError) as error:
+        report_failure(run, run.plan.task_in(file).id, describe(error))
+        succeeded = False
+    except KeyboardInterrupt:
+        return 130
+    run.plan.save_digests()
+    return STATUSES["ran" if succeeded else "failed"]
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,45 @@
+"""What a plan carries of a typed workflow, for the job that runs a part of it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from horus_compile.typed.code import modules_of
+from horus_compile.typed.configuration import JobConfiguration
+from horus_compile.typed.job import Job
+from horus_compile.typed.nested import inner_workflow
+from horus_compile.typed.setting import Setting
+from horus_compile.typed.step import Step
+from horus_compile.typed.workflow import Workflow
+
+LOADING = threading.Event()  # set while a job imports the user's code
+
+
+@dataclass(frozen=True)
+class Recipe:
+    workflow: Workflow  # with only the steps that the job runs
+    configuration: JobConfiguration | None
+    job_input: BaseModel
+    setting: Setting
+    map_types: dict[str, Any]  # the output types of the maps that it takes from other jobs
+
+    def job(self) -> Job[Any]:
+        return Job.checked_already(self.workflow, self.job_input, self.configuration)
+
+
+def steps_within(step: Step) -> Iterator[Step]:
+    """The step and, at any depth, those of the workflow that it stands for."""
+    yield step
+    if inner := inner_workflow(step.task):
+        for each in inner[0].steps.values():
+            yield from steps_within(each)
+
+
+def modules_behind(step: Step) -> set[str]:
+    classes = {found for each in steps_within(step) for found in (each.task, each.input_type, each.item_type)}
+    return set().union(*map(modules_of, classes))

@@ -1,0 +1,137 @@
+"""What a typed job tells the run and the user: events, each unit's log, and failures."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from horus_compile.runtime import files
+from horus_compile.runtime.failure import printable
+from horus_compile.runtime.reporting import report_failure, tail
+from horus_compile.runtime.run import Run, tell
+from horus_compile.runtime.typed_steps import TypedStep, unit_slot
+from horus_compile.runtime.typed_units import slot_of
+from horus_compile.typed.errors import MappedTaskExecutionError, TaskExecutionError, error_text
+from horus_compile.typed.inputs import Key
+
+LIBRARY = os.path.dirname(__file__) + os.sep
+LONGEST_SUMMARY = 2000
+
+
+class Teller(logging.Handler):
+    """As a logging handler, it shows each message at once, even while a call's own output goes to its log."""
+
+    def __init__(self, run: Run, rule: TypedStep) -> None:
+        super().__init__()
+        self.run, self.task, self.inside = run, rule.task, rule.data["one_process"]
+        self.terminal = os.dup(2)
+        self.logged: int | None = None  # during a call: how much of its log the user has seen
+        self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            line = self._show(self.format(record))
+            if self.logged is not None:
+                self.logged += os.write(2, line)
+        except Exception:
+            self.handleError(record)
+
+    def _show(self, message: str) -> bytes:
+        self.run.events.emit("notice", message=message)
+        line = message.encode(errors="backslashreplace") + b"\n"
+        files.write_all(self.terminal, line)
+        return line
+
+    def _slot(self, name: str, key: Key | None) -> str:
+        slot = "" if key is None else slot_of(key)
+        return unit_slot(name, slot) if self.inside else slot
+
+    def _log(self, name: str, key: Key | None) -> str:
+        return self.run.plan.log(self.task, self._slot(name, key))
+
+    def started(self, name: str, key: Key | None, reason: str) -> None:
+        item = "" if key is None else str(key)
+        if reason != "never ran":
+            files.remove(self._log(name, key))  # the unit may fail before it gets to write a new one
+        self.run.events.emit("start", self.task.id, self._slot(name, key), item=item, reason=reason)
+        if key is None:
+            tell(printable(f"{name}: {reason}"))
+
+    def completed(self, name: str, key: Key | None, seconds: float) -> None:
+        self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
+
+    @contextmanager
+    def capturing(self, name: str, key: Key | None) -> Iterator[None]:
+        path = self._log(name, key)
+        log = files.create(path, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+        _redirect(log)
+        self.logged = 0
+        try:
+            yield
+        except BaseException as error:
+            _flush()
+            files.write_all(log, _trace(error).encode(errors="backslashreplace"))
+            if isinstance(error, SystemExit):
+                raise TaskExecutionError(f"it called sys.exit({error.code!r})") from error
+            raise
+        else:
+            _flush()
+            if os.lseek(log, 0, os.SEEK_END) > self.logged:
+                unit = printable(name if key is None else f"{name}[{key}]")
+                self._show("\n".join(f"{unit} | {line}" for line in tail(path)))
+        finally:
+            self.logged = None
+            _redirect(self.terminal)
+            os.close(log)
+
+    def failed(self, name: str, key: Key | None, error: BaseException, seconds: float) -> str:
+        """Returns the error in words."""
+        text, log = in_words(error), self._log(name, key)
+        summary = isinstance(error, MappedTaskExecutionError)
+        if summary and len(text) > LONGEST_SUMMARY:
+            text = text[:LONGEST_SUMMARY] + " ..."
+        problems = error.errors() if isinstance(error, ValidationError) else []
+        issues = [{"field": ".".join(map(str, problem["loc"])), "code": problem["type"]} for problem in problems]
+        facts = {"seconds": seconds, "summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
+        shown = log if os.path.exists(log) and os.path.getsize(log) else ""
+        item = "" if key is None else str(key)
+        report_failure(self.run, self.task.id, text, self._slot(name, key), item, shown, False, **facts)
+        return text
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, ValidationError):  # its own text holds the values, which may be secrets
+        problems = [f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()]
+        return f"ValidationError: {error.title}: {'; '.join(problems)}"
+    if isinstance(error, MappedTaskExecutionError):
+        causes = "; ".join(f"{key}: {in_words(cause)}" for key, cause in error.errors.items())
+        return f"MappedTaskExecutionError: {causes}"
+    text = error_text(error)
+    return text if text == type(error).__name__ else f"{type(error).__name__}: {text}"
+
+
+def _trace(error: BaseException) -> str:
+    """A traceback of the user's own frames."""
+    trace: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
+    whole = trace
+    while trace:
+        trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(LIBRARY)]
+        trace = trace.__cause__ or trace.__context__
+    return "".join(whole.format()) if whole else ""
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def _redirect(descriptor: int) -> None:
+    _flush()
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
