@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -23,6 +25,8 @@ class Commands(click.Group):
         return import_module(f"horus_compile.cli.commands.{cmd_name}").command  # type: ignore[no-any-return]
 
     def invoke(self, ctx: click.Context) -> object:
+        gc.set_threshold(200_000)  # commands are short, and what they load lives to their end
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from hashlib import sha256
 from stat import S_ISDIR, S_ISREG
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
 CHUNK = 1 << 20
-TICK = 12_000_000  # ns; the coarsest clock that a kernel stamps files with
+COARSE_CLOCK = 5  # Linux stamps files from this one
+TICK = 1_000_000 + int(1e9 * (time.clock_getres(COARSE_CLOCK) if sys.platform == "linux" else 0.01))  # ns
 SLOW_TICK = 2_000_000_000  # for a file system that keeps whole seconds
 BOOKKEEPING = (".horus", ".snakemake")
 

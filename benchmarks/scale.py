@@ -1,0 +1,120 @@
+"""Workflows that are large in other ways than a map's slots: many tasks, a long chain, a sheet, a huge input."""
+
+import argparse
+import json
+
+from fan_out import WORKFLOW, check, lay_out
+from harness import HORUS, SNAKEMAKE, measure, median, peer, print_table, scratch
+
+RUN = [HORUS, "run", "wf.yaml", "-j", "2"]
+
+
+def write_tasks(folder, count, chained):
+    """Each task copies its input: the output of the one before it, or else a seed that all share."""
+
+    def task(number):
+        return {
+            "kind": "horus_task",
+            "id": f"t{number}",
+            "name": f"t{number}",
+            "inputs": [{"kind": "file", "id": "i", "path": f"out/{number - 1}" if chained and number else "seed"}],
+            "outputs": [{"kind": "file", "id": "o", "path": f"out/{number}"}],
+            "runtime": {"kind": "command", "command": "cp $i $o"},
+            "executor": {"kind": "shell"},
+        }
+
+    ends = {"source_output": "o", "target_input": "i"}
+    edges = [{"source": f"t{number - 1}", "target": f"t{number}", **ends} for number in range(1, count) if chained]
+    document = {"kind": "horus_workflow", "name": "tasks", "tasks": list(map(task, range(count))), "edges": edges}
+    (folder / "wf.yaml").write_text(json.dumps(document, indent=1))
+    (folder / "seed").write_text("seed")
+
+
+def run_tasks(count, chained, *commands):
+    with scratch() as folder:
+        write_tasks(folder, count, chained)
+        measurements = [measure(folder, command) for command in commands]
+        if (folder / "out" / str(count - 1)).read_text() != "seed":
+            raise RuntimeError("wrong result")
+        return measurements
+
+
+def chain(repeats):
+    commands = {
+        "horus run": RUN,
+        "horus run --engine snakemake": [*RUN, "--engine", "snakemake"],
+        "horus-runtime": [peer("horus") / "horus", "run", "wf.yaml", "--no-tui"],
+    }
+    trials = [[run_tasks(100, True, command, command) for command in commands.values()] for _ in range(repeats)]
+    results = [[median(runs) for runs in zip(*tool, strict=True)] for tool in zip(*trials, strict=True)]
+    rows = [
+        [name, *runs, f"{runs[0].seconds / results[-1][0].seconds:.2f}x"]
+        for name, runs in zip(commands, results, strict=True)
+    ]
+    print_table("A chain of 100 tasks", ["", "Cold", "Nothing to do", "Cold / horus-runtime"], rows)
+
+
+def many_tasks(_repeats):
+    rows = []
+    for count in (500, 5000):
+        compile_it = [HORUS, "compile", "wf.yaml", "-o"]
+        commands = [*compile_it, "Makefile"], ["make", "-j2"], ["make"], [*compile_it, "Snakefile"], [SNAKEMAKE, "-j2"]
+        compiled, cold, idle, _, idle_snakemake = run_tasks(count, False, *commands)
+        each = [f"{run} ({1000 * run.seconds / count:.2f} ms a task)" for run in (compiled, cold)]
+        rows.append([f"{count:,}", *each, idle, idle_snakemake])
+    print_table(
+        "Independent tasks", ["Tasks", "Compile", "Cold, Make", "Nothing to do, Make", "Nothing to do, Snakemake"], rows
+    )
+
+
+def sheet(repeats):
+    count = 10_000
+
+    def trial(from_sheet):
+        with scratch() as folder:
+            lay_out(folder, count)
+            if from_sheet:
+                rows = "".join(f"{number:06},items/{number:06}\n" for number in range(count))
+                (folder / "items.csv").write_text(f"name,data\n{rows}")
+                table = "{kind: table, id: items, path: items.csv, columns: {name: str, data: file}}"
+                text = WORKFLOW.replace("{kind: folder, id: items, path: items}", table)
+                (folder / "wf.yaml").write_text(
+                    text.replace("as: item", "as: item, key: name").replace("$item", "${item.data}")
+                )
+            runs = [measure(folder, RUN), measure(folder, RUN)]
+            check(folder, count)
+            return runs
+
+    trials = [[trial(False), trial(True)] for _ in range(repeats)]
+    folder, table = ([median(runs) for runs in zip(*kind, strict=True)] for kind in zip(*trials, strict=True))
+    ratios = [f"{ours.seconds / theirs.seconds:.2f}x" for ours, theirs in zip(table, folder, strict=True)]
+    rows = [["Folder", *folder], ["Sheet, with a `file` column", *table], ["Sheet / folder", *ratios]]
+    print_table(f"{count:,} slots, `horus run`", ["", "Cold", "Nothing to do"], rows)
+
+
+def huge_input(_repeats):
+    with scratch() as folder:
+        write_tasks(folder, 1, False)
+        document = folder / "wf.yaml"
+        document.write_text(document.read_text().replace("cp $i $o", "head -c 4 $i > $o"))
+        with (folder / "seed").open("a") as seed:
+            seed.truncate(10 * 10**9)  # sparse, so that it needs no room
+        cold, idle = measure(folder, RUN), measure(folder, RUN)
+        document.write_text(document.read_text().replace("-c 4", "-c 3"))
+        print_table("A 10 GB input", ["Cold", "Nothing to do", "Body edited"], [[cold, idle, measure(folder, RUN)]])
+
+
+SUITES = {suite.__name__: suite for suite in (chain, many_tasks, sheet, huge_input)}
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args(arguments)
+    for name in options.only:
+        SUITES[name](options.repeats)
+
+
+if __name__ == "__main__":
+    main()
