@@ -41,10 +41,8 @@ def _digests_of(plan: Plan, names: Iterable[str]) -> dict[str, str]:
 
 def _types_may_differ(plan: Plan, document: Document) -> bool:
     """A typed plan follows edits of its code unaided. But compiling again checks them, and may change its shape."""
-    if not hasattr(plan.outline, "code"):
-        return False
-    code, work = dict(plan.outline.code), plan.outline.work  # type: ignore[attr-defined]
-    return not os.path.isfile(document.path) or plan.path(work) != os.getcwd() or _digests_of(plan, code) != code
+    code, work = dict(getattr(plan.outline, "code", ())), getattr(plan.outline, "work", None)
+    return document.is_named or (work is not None and plan.path(work) != os.getcwd()) or _digests_of(plan, code) != code
 
 
 class DraftPlan(Plan):
@@ -59,7 +57,7 @@ class DraftPlan(Plan):
         sources = _digests_of(self, [document.name] if os.path.isfile(document.path) else [])
         self.workflow: Workflow = check_workflow(document)
         sources = _digests_of(self, list(self.workflow.sources)) | sources
-        code = [name for task in self.workflow.tasks if task.body.kind == "typed" for name in task.body.code]
+        code = [name for task in self.workflow.tasks for name in getattr(task.body, "code", ())]
         self.files = plan_files(self.workflow, compiler_id(), _options(document), sources, _digests_of(self, code))
 
     def read(self, name: str) -> bytes | None:

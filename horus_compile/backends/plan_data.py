@@ -41,8 +41,9 @@ def plan_files(
         "options": list(options),
         "sources": list(sources.items()),
     }
+    origin["code"] = list(code.items())
     if any(task.body.kind == "typed" for task in workflow.tasks):
-        origin |= {"code": list(code.items()), "work": os.path.relpath(os.getcwd(), workflow.folder)}
+        origin["work"] = os.path.relpath(os.getcwd(), workflow.folder)
     if any(map(_runs_python, workflow.tasks)):
         files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
     return files | {"plan.json": _json(origin | outline)}

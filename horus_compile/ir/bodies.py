@@ -58,6 +58,7 @@ class Call:
     ref: str  # module:name
     of: Literal["function", "typed"] = "function"
     takes: tuple[str, ...] | None = None  # the ports that it reads, if that is known
+    code: tuple[str, ...] = field(default=(), repr=False)  # files whose change calls for checking it again
     span: Span = place()
     kind: Literal["call"] = "call"
 

@@ -227,5 +227,6 @@ class TypedMap(TypedStep, FanOut):
         causes[FAILURES_SHOWN:] = [f"and {len(causes) - FAILURES_SHOWN:,} more"] if causes[FAILURES_SHOWN:] else []
         if undone := len(summary["ran"]) - states.count("complete") - len(failed):
             causes.append(f"{undone:,} items did not run")
-        report_failure(run, self.task.id, f"MappedTaskExecutionError: {'; '.join(causes)}", summary=True)
+        kind = "MappedTaskExecutionError"
+        report_failure(run, self.task.id, f"{kind}: {'; '.join(causes)}", summary=True, type=kind)
         return "failed"

@@ -93,7 +93,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
     for written, value in shared_configuration(step, values).items():
         name = field_name(step, written)
         if name in step.input_type.model_fields and name not in mapped:
-            for place, reason in _complaints(_adapter(step.input_type, name), value):
+            for place, reason in complaints(field_validator(step.input_type, name), value):
                 message = f"the value of `{name}` for task `{step.name}` does not fit: {reason}"
                 yield _problem(step, (written, *place), message)
         elif name in step.config_fields:
@@ -107,7 +107,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
 def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
     assert step.task_map
     fields, key_as = step.input_type.model_fields, step.task_map.key_as
-    adapters = {name: _adapter(step.input_type, name) for name in (key_as, *step.task_map.value_fields)}
+    adapters = {name: field_validator(step.input_type, name) for name in (key_as, *step.task_map.value_fields)}
     unpacked = () if isinstance(step.task_map.value_as, str) else step.task_map.value_fields
     listing, seen = is_list(found), set()
     for written, value in enumerate(found) if listing else found.items():
@@ -126,7 +126,7 @@ def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
             yield _problem(step, place, f"{subject} does not fit `value_as`: {error}")
             continue
         for name, part in parts.items():
-            for inside, reason in _complaints(adapters[name], part):
+            for inside, reason in complaints(adapters[name], part):
                 deeper = () if name == key_as else (name, *inside) if unpacked else inside
                 yield _problem(step, (*place, *deeper), f"{subject} does not fit the field `{name}`: {reason}")
         for name in unpacked:
@@ -138,7 +138,7 @@ def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
                 yield _problem(step, (*place, name), message, suggest(name, unpacked))
 
 
-def _adapter(model: Any, name: str) -> TypeAdapter[Any] | None:
+def field_validator(model: Any, name: str) -> TypeAdapter[Any] | None:
     """A validator for one field alone. None where the model's own validators see the raw value first."""
     own = model.__pydantic_decorators__
     reshaped = any(validator.info.mode != "after" for validator in own.model_validators.values()) or any(
@@ -165,7 +165,7 @@ def _takes_info(function: object) -> bool:
     return code is not None and code.co_argcount > 1
 
 
-def _complaints(adapter: TypeAdapter[Any] | None, value: object) -> list[tuple[Place, str]]:
+def complaints(adapter: TypeAdapter[Any] | None, value: object) -> list[tuple[Place, str]]:
     """Where inside the value it is wrong, and why. The value itself is left out, as it may be a secret."""
     try:
         if adapter is not None:

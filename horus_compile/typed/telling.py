@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from horus_compile.runtime import files
 from horus_compile.runtime.failure import printable
 from horus_compile.runtime.reporting import report_failure, tail
-from horus_compile.runtime.run import Run, tell
+from horus_compile.runtime.run import Run
 from horus_compile.runtime.typed_steps import TypedStep, unit_slot
 from horus_compile.runtime.typed_units import slot_of
 from horus_compile.typed.errors import MappedTaskExecutionError, TaskExecutionError, error_text
@@ -61,7 +61,7 @@ class Teller(logging.Handler):
             files.remove(self._log(name, key))  # the unit may fail before it gets to write a new one
         self.run.events.emit("start", self.task.id, self._slot(name, key), item=item, reason=reason)
         if key is None:
-            tell(printable(f"{name}: {reason}"))
+            self.run.announce(name, reason)
 
     def completed(self, name: str, key: Key | None, seconds: float) -> None:
         self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
@@ -76,7 +76,7 @@ class Teller(logging.Handler):
             yield
         except BaseException as error:
             _flush()
-            files.write_all(log, _trace(error).encode(errors="backslashreplace"))
+            files.write_all(log, users_traceback(error).encode(errors="backslashreplace"))
             if isinstance(error, SystemExit):
                 raise TaskExecutionError(f"it called sys.exit({error.code!r})") from error
             raise
@@ -116,7 +116,7 @@ def in_words(error: BaseException) -> str:
     return text if text == type(error).__name__ else f"{type(error).__name__}: {text}"
 
 
-def _trace(error: BaseException) -> str:
+def users_traceback(error: BaseException) -> str:
     """A traceback of the user's own frames."""
     trace: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
     whole = trace

@@ -1,0 +1,28 @@
+"""`horus validate`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.cli.json_answers import answering, json_option, print_json
+from horus_compile.cli.options import takes_document
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+
+
+@click.command("validate")
+@takes_document
+@json_option
+def command(document: Document, as_json: bool) -> None:
+    """Check a workflow as `check` does, and answer as TaskMaestro does."""
+    from horus_compile.api.loading import check_workflow
+
+    with answering(as_json):
+        name = check_workflow(document).name
+    if as_json:
+        print_json({"status": "valid", "workflow": name})
+    else:
+        click.echo(f"Workflow '{name}' is valid")

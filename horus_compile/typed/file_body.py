@@ -1,0 +1,128 @@
+"""Runs a typed task as the body of a file task: `python -m` with the file that describes the call."""
+
+from __future__ import annotations
+
+import csv
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, RootModel, ValidationError
+from pydantic_core import to_json
+
+from horus_compile.runtime.failure import Failure
+from horus_compile.runtime.items import index_path
+from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.values import read_json
+from horus_compile.typed import inputs
+from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.file_ports import KEY_FIELD, SLOT_FILE, as_path, reading, writing
+from horus_compile.typed.fitting import arms, collection_types, field_type
+from horus_compile.typed.job import Job
+from horus_compile.typed.pickling import look_up
+from horus_compile.typed.runner import Runner
+from horus_compile.typed.step import Step
+from horus_compile.typed.telling import in_words, users_traceback
+from horus_compile.typed.workflow import Workflow
+
+
+class FileCall:
+    def __init__(self, path: str) -> None:
+        self.call = call = json.loads(Path(path).read_bytes())
+        self.scratch = Path(path).with_name("typed")
+        sys.path.insert(0, call["root"])
+        module, _, name = call["ref"].partition(":")
+        self.step = Step(call["task"]["id"], look_up(module, name))
+        self.plan = Plan(call["state"])
+
+    def _declared(self, name: str) -> Any:
+        return next((port for port in self.plan.task_in(self.call["task"]["file"]).inputs if port.id == name), None)
+
+    def _value(self, name: str, port: dict[str, Any]) -> Any:
+        annotation, path, kind = field_type(self.step.input_type, name), port["path"], port["kind"]
+        if name in self.call["outputs"] or (port["value"] is None and reading(kind, annotation) == "path"):
+            return as_path(path, annotation)
+        if port["value"] is not None or (kind == "json" and "key" in port):
+            return port["value"]
+        if kind == "table":
+            from horus_compile.runtime.tables import read_table
+
+            return [row.cells | row.files for row in read_table(self._declared(name), path)]
+        if kind == "folder":
+            return self._folder(name, path, annotation)
+        return Path(path).read_bytes() if bytes in arms(annotation) else read_json(path, f"`{name}` ({path})")
+
+    def _folder(self, name: str, path: str, annotation: Any) -> Any:
+        """What a typed task left in a folder or, for a list or dict field, in each slot of a map."""
+        types = next(filter(None, map(collection_types, arms(annotation))), None)
+        if types is None or os.path.exists(f"{path}/{SLOT_FILE}"):
+            return read_json(f"{path}/{SLOT_FILE}", f"`{name}` ({path}/{SLOT_FILE})")
+        source = getattr(self._declared(name), "source", None)
+        index = Path(index_path(self.plan, source)) if source else None
+        slots = (
+            json.loads(index.read_bytes()) if index and index.exists() else [(n, n) for n in sorted(os.listdir(path))]
+        )
+        members = {key: self._member(f"{path}/{slot}", types[1]) for slot, key in slots}
+        return list(members.values()) if types[0] is None else members
+
+    def _member(self, path: str, annotation: Any) -> Any:
+        if reading("folder", annotation) == "path":
+            return as_path(path, annotation)
+        return read_json(file := f"{path}/{SLOT_FILE}" if os.path.isdir(path) else path, file)
+
+    def run(self) -> None:
+        step, ports = self.step, self.call["ports"]
+        fields = step.input_type.model_fields
+        values = {name: self._value(name, port) for name, port in ports.items() if name in fields}
+        keys = [port["key"] for port in ports.values() if "key" in port]
+        if keys and KEY_FIELD in fields:
+            values.setdefault(KEY_FIELD, keys[0])
+        job = Job(Workflow.of(step.name, [step], None), inputs.validated(step, values))
+        Runner().run(job, ExecutionContext(scratch_dir=self.scratch))
+        if job.exception is not None:
+            raise job.exception
+        for name, how in writing(step, self.call["outputs"]).items():
+            if how != "by the task":
+                _write(ports[name], job.result, name if how == "field" else None)
+
+
+def _write(port: dict[str, Any], output: BaseModel, field: str | None) -> None:
+    path, kind = Path(port["path"]), port["kind"]
+    if kind == "folder":
+        path.mkdir(parents=True, exist_ok=True)
+        path /= SLOT_FILE
+    value = getattr(output, field) if field else output.root if isinstance(output, RootModel) else output
+    if kind == "file" and isinstance(value, str | bytes):
+        path.write_bytes(value.encode() if isinstance(value, str) else value)
+        return
+    data: Any = output.model_dump(mode="json", include={field})[field] if field else output.model_dump(mode="json")
+    if kind == "table":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            columns = list(dict.fromkeys(column for row in data for column in row))
+            element = (collection_types(field_type(type(output), field or "root")) or (None, None))[1]
+            dialect = "excel-tab" if path.suffix.lower() == ".tsv" else "excel"
+            sheet = csv.DictWriter(file, columns or list(getattr(element, "model_fields", ())), dialect=dialect)
+            sheet.writeheader()
+            sheet.writerows(data)
+    else:
+        path.write_bytes(to_json(data, indent=2, inf_nan_mode="null") + b"\n")
+
+
+def main(path: str) -> int:
+    logging.basicConfig(level="INFO", format="%(levelname)s %(name)s: %(message)s")
+    try:
+        FileCall(path).run()
+    except (Failure, ValidationError) as error:
+        print(error if isinstance(error, Failure) else in_words(error), file=sys.stderr)
+    except Exception as error:
+        print(users_traceback(error), end="", file=sys.stderr)
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
