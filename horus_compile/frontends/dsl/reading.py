@@ -2,9 +2,235 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
-from horus_compile.ir import Workflow
+from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.outlets import offered_ports
+from horus_compile.frontends.dsl.parsing import parse
+from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
+from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When
+from horus_compile.frontends.dsl.tasks import Presets, lower_task, mask_secrets, merged, read_block
+from horus_compile.frontends.dsl.wiring import Offers, Wiring
+from horus_compile.frontends.source import read_source
+from horus_compile.passes.values import standing_value
+from horus_compile.runtime.names import hashed_name, is_safe
+
+DEEPEST_SUB = 10
+MOST_INCLUDED = 100_000  # tokens read through `from` a second time; files that include each other twice would explode
+DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset")
 
 
-def read(source: Source) -> tuple[Workflow, list[Diagnostic]]:
-    raise Refused.because("the DSL is not supported yet", span=Span(source))
+@dataclass
+class Reading:
+    """What one document and the files that it includes share."""
+
+    folder: str
+    problems: list[Diagnostic] = field(default_factory=list)
+    included: dict[str, tuple[Source, list[Statement], int]] = field(default_factory=dict)
+    repeated: int = 0
+
+
+def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
+    reading = Reading(os.path.dirname(source.name))
+    reader = Reader(source, reading.problems)
+    statements = parse(source).statements
+    if not statements:
+        raise Refused.because("the document is empty", "`horus init` writes a workflow to start from", Span(source))
+    workflow = _file(Scope(reading, reader, Presets(), (), (os.path.realpath(source.name),)), statements)
+    return replace(workflow, sources=(*workflow.sources, *reading.included)), reading.problems
+
+
+def default_path(within: tuple[str, ...], task: str, output: str) -> str:
+    """Inlining puts a sub-workflow's id before each of its paths, which these step out of again."""
+    steps = [name if is_safe(name) else hashed_name(name) for name in (*within, task, output)]
+    return "../" * len(within) + "/".join(["horus-out", *steps])
+
+
+def _file(scope: Scope, statements: list[Statement]) -> ir.Workflow:
+    reader, name = scope.reader, ""
+    if "sec" in reader.source.text.lower():
+        mask_secrets(reader, statements)
+    headers = [one for one in statements if isinstance(one, Setting) and one.name == "workflow"]
+    if statements and statements[0] not in headers[:1]:
+        reader.note(statements[0], "a document starts with `workflow NAME`")
+    for header in headers:
+        with reader:
+            if header is not headers[0] or header.block is not None:
+                raise Mistake(header.name, "`workflow NAME` stands once, on a line of its own, with no block")
+            name = settings.word(header)
+    workflow = scope.lower([one for one in statements if not (isinstance(one, Setting) and one.name == "workflow")])
+    return replace(workflow, name=name, span=Span(reader.source, 1))
+
+
+class Scope:
+    """A workflow or a sub-workflow. `within` are the ids of the subs around it, and `files` the files that led here."""
+
+    def __init__(
+        self, reading: Reading, reader: Reader, presets: Presets, within: tuple[str, ...], files: tuple[str, ...]
+    ) -> None:
+        self.reading, self.reader, self.within, self.files = reading, reader, within, files
+        self.presets = Presets(presets.defaults, dict(presets.named))
+        self.offers = Offers()
+        self.roots: list[ir.Port] = []
+        self.unread: set[str] = set()
+        self.capacity: dict[str, ir.Resources] = {}
+        self._declared: set[str] = set()
+
+    def lower(self, statements: list[Statement]) -> ir.Workflow:
+        """First all that can be referred to, since declarations come in any order."""
+        reader = self.reader
+        plain = []
+        for statement in statements:
+            with reader:
+                if isinstance(statement, Root):
+                    self._root(statement)
+                elif isinstance(statement, When):
+                    raise Mistake(statement.keyword, "`when` belongs in the block of a task, or of a `sub`")
+                elif isinstance(statement, Setting) and not self._declaration(statement):
+                    plain.append(statement)
+        found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow", "capacity"))
+        declared: list[tuple[Job, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
+        for job in statements:
+            if isinstance(job, Job):
+                with reader:
+                    name = identifier(job.name)
+                    declared.append((job, name, (self._child if job.keyword == "sub" else self._outputs)(job, name)))
+        tasks, children, edges = [], [], []
+        for job, name, made in declared:
+            if isinstance(made, ir.SubWorkflow):
+                wiring = self._feed(job, made)
+                children.append(made)
+            else:
+                wiring = Wiring(reader, self.offers, job, name)
+                tasks.append(self._with_code(lower_task(reader, wiring, made, self.presets), wiring))
+            edges += wiring.edges
+            self.roots += wiring.roots
+        return ir.Workflow(
+            "",
+            tuple(tasks),
+            tuple(edges),
+            tuple(self.roots),
+            tuple(children),
+            capacity=tuple(self.capacity.items()),
+            unread=frozenset(self.unread),
+            **found,
+        )
+
+    def _root(self, root: Root) -> None:
+        name = identifier(root.port.name)
+        self.offers.roots.setdefault(name, None)
+        self.unread.add(name)
+        port = lower_port(self.reader, root.port, "input" if root.keyword == "input" else "param")
+        self.unread.remove(name)
+        self.roots.append(port)
+        self.offers.roots[name] = self.offers.roots[name] or port
+
+    def _declaration(self, setting: Setting) -> bool:
+        """Reads `defaults`, `preset` and `capacity`, and returns False for any other setting."""
+        keyword, block = setting.name, setting.block
+        if keyword not in ("defaults", "preset", "capacity"):
+            return False
+        if block is None or (keyword == "defaults" and setting.values):
+            form = {"defaults": "", "preset": " NAME", "capacity": ' "HOST"'}[keyword]
+            raise Mistake(keyword, f"`{keyword}` takes a block of settings", f"write {keyword}{form} {{ cpus 4 }}")
+        name = "" if keyword == "defaults" else settings.word(setting)
+        owner = f"{keyword} `{name}`" if name else f"`{keyword}`"
+        if owner in self._declared:
+            raise Mistake(keyword, f"{owner} is declared twice")
+        self._declared.add(owner)
+        if keyword == "capacity":
+            self.capacity[name] = ir.Resources(**self.reader.settings(block, settings.RESOURCES, owner))
+        elif keyword == "preset":
+            self.presets.named[name] = read_block(self.reader, block, "preset", owner)
+        else:
+            self.presets.defaults = merged(self.presets.defaults, read_block(self.reader, block, "preset", owner))
+        return True
+
+    def _outputs(self, job: Job, name: str) -> tuple[ir.Port, ...]:
+        offered: dict[str, ir.Port | None] = {}
+        ports = []
+        for node in job.outputs:
+            port = None
+            with self.reader:
+                port = lower_port(self.reader, node, "output", default_path(self.within, name, identifier(node.name)))
+            ports.append(port or stand_in(self.reader, node.name, "folder"))
+            offered.setdefault(ports[-1].id, port)
+        self.offers.outputs.setdefault(name, offered)
+        return tuple(ports)
+
+    def _with_code(self, task: ir.Task, wiring: Wiring) -> ir.Task:
+        """A typed task's class is checked against its ports, and against the values that they will have."""
+        if task.body.kind != "call" or task.body.of != "typed":
+            return task
+        from horus_compile.frontends.taskmaestro.file_task import with_typed_body
+
+        roots = {root.id: root for root in (*self.roots, *wiring.roots)}
+        fed = {edge.input: standing_value(roots[edge.output or ""]) for edge in wiring.edges if not edge.source}
+        valued = replace(task, inputs=tuple(replace(port, value=fed.get(port.id, port.value)) for port in task.inputs))
+        checked, problems = with_typed_body(valued, task.body.ref, task.body.span, Path(self.reading.folder).resolve())
+        self.reading.problems += problems
+        return replace(checked, inputs=task.inputs)
+
+    def _child(self, job: Job, name: str) -> ir.SubWorkflow:
+        self.unread.add(name)
+        if len(self.within) >= DEEPEST_SUB:
+            raise Mistake(job.name, f"sub-workflows are nested deeper than the limit of {DEEPEST_SUB}")
+        if job.outputs:
+            self.reader.note(job.outputs[0].name, "a `sub` declares no outputs", "it offers those that it does not use")
+        own = {str(one.name): one for one in job.block if isinstance(one, Setting) and one.name in settings.SUB}
+        inner: list[Statement] = [one for one in job.block if not isinstance(one, When) and one[0] not in settings.SUB]
+        found = self._sub_settings(job)
+        within = (*self.within, name)
+        if "from" in own:
+            if inner:
+                self.reader.note(inner[0], "a `sub` that comes from a file holds no declarations of its own")
+            workflow = self._include(own["from"], within)
+        else:
+            for one in inner:
+                if one[0] in settings.WORKFLOW or one[0] == "capacity":
+                    self.reader.note(one, f"`{one[0]}` holds for a whole run", "write it outside the `sub`")
+            workflow = Scope(self.reading, self.reader, self.presets, within, self.files).lower(inner)
+        self.unread.remove(name)
+        child = ir.SubWorkflow(name, workflow, found.get("port_overrides", ()), span=self.reader.span(job.name))
+        self.offers.outputs.setdefault(name, dict(offered_ports(child)))
+        return child
+
+    def _sub_settings(self, job: Job) -> dict[str, Any]:
+        return self.reader.settings([one for one in job.block if one[0] in settings.SUB], settings.SUB, "a `sub`")
+
+    def _include(self, setting: Setting, within: tuple[str, ...]) -> ir.Workflow:
+        """Like every path, this one starts at the document's folder."""
+        reading, written = self.reading, os.path.normpath(settings.filled(setting))
+        path = os.path.join(reading.folder, written)
+        if (real := os.path.realpath(path)) in self.files:
+            raise Mistake(setting.values[0], f"`{written}` includes itself")
+        if not written.lower().endswith(".horus") or not os.path.isfile(path):
+            raise Mistake(setting.values[0], f"there is no `.horus` file `{written}`")
+        if written in reading.included:
+            reading.repeated += reading.included[written][2]
+        else:
+            source = read_source(Path(path))
+            parsed = parse(source)
+            reading.included[written] = source, parsed.statements, len(parsed.tokens)
+        if reading.repeated > MOST_INCLUDED:
+            message = f"`from` repeats more than the limit of {MOST_INCLUDED:,} words and marks"
+            raise Refused.because(message, "to repeat work, use a `map`", self.reader.span(setting.name))
+        source, statements, _ = reading.included[written]
+        reader = Reader(source, reading.problems)
+        return _file(Scope(reading, reader, Presets(), within, (*self.files, real)), statements)
+
+    def _feed(self, job: Job, child: ir.SubWorkflow) -> Wiring:
+        renames = dict(child.port_overrides)
+        inlets = [replace(root, id=renames.get(root.id, root.id)) for root in child.workflow.roots]
+        wiring = Wiring(self.reader, self.offers, job, child.id, inlets)
+        for node in job.arguments:
+            if isinstance(node, Collection):
+                self.reader.note(node.item, "a `sub` cannot go over a collection", "put a `map` inside it")
+        wiring.wait_for(self._sub_settings(job).get("after", ()), [one for one in job.block if isinstance(one, When)])
+        return wiring

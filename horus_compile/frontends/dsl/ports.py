@@ -1,0 +1,157 @@
+"""Types, values and attributes: from a port as it is written to a port of the IR."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal, get_args
+
+from lark import Token
+
+from horus_compile import ir
+from horus_compile.diagnostics import suggest
+from horus_compile.frontends.dsl import settings, syntax
+from horus_compile.frontends.dsl.literals import text_in, value_in
+from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting
+
+Role = Literal["input", "param", "argument", "output"]
+Cell = Literal["str", "int", "float", "bool", "file", "folder"]
+
+TYPES: dict[str, ir.Kind] = {
+    "file": "file", "folder": "folder", "json": "json", "table": "table", "pickle": "pickle", "custom": "custom",
+    "str": "string", "int": "number", "float": "number", "bool": "boolean",
+    "list": "list", "choice": "choice", "multichoice": "multichoice",
+}  # fmt: skip
+MEANT = {
+    "string": "str", "text": "str", "integer": "int", "number": "float", "boolean": "bool",
+    "dir": "folder", "directory": "folder", "path": "file", "csv": "table", "tsv": "table",
+}  # fmt: skip
+SHAPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "str": ((str,), "text in double quotes"),
+    "int": ((int,), "a whole number"),
+    "float": ((int, float), "a number"),
+    "bool": ((bool,), "true or false"),
+    "choice": ((str, int, float, bool), "one of its options"),
+    "list": ((tuple,), 'a list such as [1, "b"]'),
+    "multichoice": ((tuple,), "a list of its options"),
+}
+# After the `=` of a value stands the value, and after that of an output its path. An attribute gives the other.
+VALUE_PATH, OUTPUT_VALUE = settings.table(path=settings.filled), settings.table(value=settings.literal)
+
+
+def identifier(token: Token) -> str:
+    if not (name := text_in(token)) or "\0" in name:
+        raise Mistake(token, "a name cannot be empty, or hold a NUL character")
+    return name
+
+
+def literal_of(node: syntax.Port) -> syntax.Value | None:
+    """`true` and `false` parse as references."""
+    path = node.reference
+    return path[0] if path and len(path) == 1 and path[0] in ("true", "false") else node.literal
+
+
+def typed_by_value(node: syntax.Port, literal: syntax.Value) -> syntax.Port:
+    name = {str: "str", int: "int", float: "float", bool: "bool", tuple: "list"}[type(value_in(literal))]
+    return node._replace(type=syntax.Type(node.name.update(value=name), []))
+
+
+def stand_in(reader: Reader, name: Token, kind: ir.Kind) -> ir.Port:
+    """For a port whose mistake is reported already."""
+    return ir.Port(name.strip("`"), kind, f"horus-out/{name.line}.{name.column}", span=reader.span(name))
+
+
+def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") -> ir.Port:
+    """Of a port with a type. `path` is its default. Raises Mistake only if the type itself is wrong."""
+    assert node.type
+    name, written = identifier(node.name), node.type.name
+    if (kind := TYPES.get(written)) is None:
+        raise Mistake(written, f"there is no type `{written}`", suggest(MEANT.get(written, written), TYPES))
+    is_value = kind in ir.VALUE_KINDS
+    if role == ("input" if is_value else "param"):
+        other = "param" if is_value else "input"
+        raise Mistake(written, f"the {role} `{name}` cannot be of type `{written}`", f"declare it with `{other}`")
+    facts = _details(node.type)
+    found: dict[str, Any] = {}
+    if node.attributes:
+        entries = settings.PORT | settings.LIMITS.get(kind, {}) | settings.OF_KIND.get(kind, {})
+        entries |= {} if not is_value else OUTPUT_VALUE if role == "output" else VALUE_PATH
+        found = reader.settings(node.attributes, entries, f"the {written} `{name}`")
+        facts |= settings.fields_in(found, settings.PORT)
+    literal = literal_of(node) if role == "argument" or not node.reference else node.reference[0]
+    if is_value:
+        limits = settings.fields_in(found, settings.LIMITS.get(kind, {}))
+        stated = ir.Limits(**limits, options=facts.pop("options", ()), whole=written == "int")
+        facts["limits"] = None if stated == ir.Limits() else stated
+        if "on" in found or "off" in found:
+            facts["switch"] = found.get("on", True), found.get("off", False)
+        if role == "param" and literal is None and "path" in found:
+            reader.note(node.name, f"the param `{name}` has a path to be written to, but no value")
+        if (value := found.get("value") if role == "output" else literal) is not None:
+            path = path or stand_in(reader, node.name, kind).path
+            with reader:
+                facts["value"] = _value(name, written, value, node.reference)
+                path = path if role == "output" else ""
+        path = found.get("path", path)
+    if literal is not None and (role == "output" or not is_value):
+        path = stand_in(reader, node.name, kind).path
+        with reader:
+            path = _path(name, literal)
+    if kind == "custom":
+        facts["plugin"] = ir.Plugin(facts.pop("ref"), _fields(node.name, found), found.get("iterable", True))
+    return ir.Port(name, kind, path, span=reader.span(node.name), **facts)
+
+
+def _path(name: str, node: syntax.Value) -> str:
+    if not isinstance(node, Token) or node.type != "STRING" or not text_in(node):
+        raise Mistake(node, f"the path of `{name}` must be text in double quotes, and not empty")
+    return text_in(node)
+
+
+def _value(name: str, written: str, node: syntax.Value, reference: syntax.Path | None) -> Any:
+    shapes, wanted = SHAPES[written]
+    value = value_in(node) if len(reference or ()) < 2 else None
+    if type(value) not in shapes:
+        raise Mistake(node, f"`{name}` is of type `{written}`, so its value must be {wanted}")
+    for element in node.elements if isinstance(node, List) else ():
+        if isinstance(element, List):
+            raise Mistake(element, f"the list `{name}` cannot hold a list", "put nested data in a `json` input")
+    return value
+
+
+def _details(node: syntax.Type) -> dict[str, Any]:
+    """What stands in brackets after a type's name."""
+    name, details = node
+    if name == "table":
+        columns: dict[str, ir.Column] = {}
+        for column in details:
+            if not isinstance(column, Pair) or not isinstance(column.key, Token):
+                raise Mistake(column, "a column needs a name and a type", "write table(name: str, age: int)")
+            if column.value not in get_args(Cell):
+                hint = suggest(MEANT.get(str(column.value), column.value), get_args(Cell))
+                raise Mistake(column.value, f"a column cannot be of type `{column.value}`", hint)
+            if (heading := identifier(column.key)) in columns:
+                raise Mistake(column, f"two columns are called `{heading}`")
+            columns[heading] = ir.Column(heading, text_in(column.value))  # type: ignore[arg-type]
+        return {"columns": tuple(columns.values()) or None}
+    if name == "custom":
+        return {"ref": settings.filled(Setting(name, details))}
+    if details and name in ("choice", "multichoice"):
+        return {"options": settings.scalars(Setting(name, details))}
+    if details:
+        raise Mistake(details[0], f"the type `{name}` takes nothing in brackets", "limits follow the value: 3 [min 1]")
+    return {}
+
+
+def _fields(name: Token, found: dict[str, Any]) -> str:
+    written: str = found.get("fields", "{}")
+    if not isinstance(json_in(name, written), dict):
+        raise Mistake(name, f"the `fields` of `{name}` must be a JSON object")
+    return written
+
+
+def json_in(at: Token, written: str) -> object:
+    try:
+        return json.loads(written)
+    except (ValueError, RecursionError) as error:
+        raise Mistake(at, f"this is not JSON: {error}") from None

@@ -1,0 +1,263 @@
+"""Every setting: its name, the field of the IR that it fills, and what it takes.
+
+Reading and `convert` both go by these tables.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lark import Token
+
+from horus_compile.diagnostics import listed, suggest
+from horus_compile.frontends.dsl.literals import text_in, value_in
+from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Value
+from horus_compile.frontends.durations import parse_duration
+
+Reader = Callable[[Setting], Any]
+LARGEST = 10**9
+
+
+class Entry(NamedTuple):
+    field: str
+    read: Reader
+    repeats: bool = False  # it may be written again, and then adds to what it said
+
+
+Table = dict[str, Entry]
+
+
+def only(setting: Setting, wanted: str) -> Token:
+    values = setting.values
+    if len(values) != 1 or not isinstance(values[0], Token):
+        raise Mistake(values[-1] if values else setting.name, f"`{setting.name}` takes {wanted}")
+    return values[0]
+
+
+def word(setting: Setting) -> str:
+    """A string; or a name or a number, as it is written."""
+    return text_in(only(setting, "one text in double quotes"))
+
+
+def text(setting: Setting) -> str:
+    token = only(setting, "one text in double quotes")
+    if token.type != "STRING":
+        raise Mistake(token, f"`{setting.name}` takes text in double quotes", f'write {setting.name} "{token}"')
+    return text_in(token)
+
+
+def filled(setting: Setting) -> str:
+    if not (found := text(setting)) or "\0" in found:
+        raise Mistake(setting.values[0], f"`{setting.name}` cannot be empty, or hold a NUL character")
+    return found
+
+
+def elements(setting: Setting) -> list[Value]:
+    """Of `a, b` and of `[a, b]` alike."""
+    if not setting.values:
+        raise Mistake(setting.name, f"`{setting.name}` takes one value or more")
+    first = setting.values[0]
+    return first.elements if isinstance(first, List) and len(setting.values) == 1 else setting.values
+
+
+def tokens(setting: Setting) -> tuple[Token, ...]:
+    return tuple(only(Setting(setting.name, [one]), "names or texts, with `,` between") for one in elements(setting))
+
+
+def words(setting: Setting) -> tuple[str, ...]:
+    return tuple(map(text_in, tokens(setting)))
+
+
+def shell_words(setting: Setting) -> tuple[str, ...]:
+    try:
+        return tuple(piece for argument in words(setting) for piece in shlex.split(argument))
+    except ValueError as error:
+        raise Mistake(setting.values[0], f"`{setting.name}` cannot be split into words: {error}") from None
+
+
+def pairs(setting: Setting) -> tuple[tuple[str, str], ...]:
+    found = []
+    for one in elements(setting):
+        if not isinstance(one, Pair) or not isinstance(one.key, Token) or not isinstance(one.value, Token):
+            raise Mistake(one, f"`{setting.name}` takes pairs", f'write {setting.name} NAME = "text", ...')
+        found.append((text_in(one.key), text_in(one.value)))
+    return tuple(found)
+
+
+def secrets(setting: Setting) -> tuple[tuple[str, str | None], ...]:
+    """A name alone is taken from the caller's environment."""
+    return tuple(
+        (text_in(one), None) if isinstance(one, Token) else pairs(Setting(setting.name, [one]))[0]
+        for one in elements(setting)
+    )
+
+
+def literal(setting: Setting) -> Value:
+    if len(setting.values) != 1:
+        raise Mistake(setting.name, f"`{setting.name}` takes a value")
+    return setting.values[0]
+
+
+def scalar(setting: Setting) -> Any:
+    return value_in(only(setting, "text, a number, or true or false"))
+
+
+def scalars(setting: Setting) -> tuple[Any, ...]:
+    return tuple(scalar(Setting(setting.name, [one])) for one in elements(setting))
+
+
+def number(setting: Setting) -> float:
+    token = only(setting, "a number")
+    if token.type != "NUMBER":
+        raise Mistake(token, f"`{setting.name}` takes a number, not `{token}`")
+    return value_in(token)  # type: ignore[no-any-return]
+
+
+def whole(least: int) -> Reader:
+    wanted = f"a whole number from {least}"
+
+    def read(setting: Setting) -> int:
+        token = only(setting, wanted)
+        if not (token.isascii() and token.isdigit()) or (len(token) < 20 and int(token) < least):
+            raise Mistake(token, f"`{setting.name}` takes {wanted}, not `{token}`")
+        if len(token) >= 20 or int(token) > LARGEST:
+            raise Mistake(token, f"`{setting.name}` can be at most {LARGEST:,}")
+        return int(token)
+
+    return read
+
+
+def cap(setting: Setting) -> int | None:
+    """0 is no limit."""
+    return count(setting) or None
+
+
+def duration(setting: Setting) -> float:
+    try:
+        return parse_duration(text_in(only(setting, "a length of time such as 30s, 10m or 2h")))
+    except ValueError as error:
+        raise Mistake(setting.values[0], str(error)) from None
+
+
+class OneOf:
+    """One of some words, each of which stands for itself or for the value given."""
+
+    def __init__(self, *plain: str, **meanings: object) -> None:
+        self.meanings = {choice: choice for choice in plain} | meanings
+
+    def __call__(self, setting: Setting) -> object:
+        if not setting.values and "true" in self.meanings:
+            return self.meanings["true"]
+        token = only(setting, f"one of {listed(self.meanings)}")
+        if (chosen := text_in(token)) not in self.meanings:
+            raise Mistake(token, f"`{setting.name}` cannot be `{chosen}`", suggest(chosen, self.meanings))
+        return self.meanings[chosen]
+
+
+flag, count, positive = OneOf(true=True, false=False), whole(0), whole(1)
+SEVERAL = (tokens, words, shell_words, pairs, secrets)
+
+
+def table(**entries: Reader | tuple[str, Reader]) -> Table:
+    """A setting fills the field of its own name, unless another is given."""
+    named = {name: entry if isinstance(entry, tuple) else (name, entry) for name, entry in entries.items()}
+    return {name: Entry(field, read, read in SEVERAL) for name, (field, read) in named.items()}
+
+
+WORKFLOW = table(
+    run_directory=filled,
+    failure_policy=("keep_going", OneOf(fail_fast=False, **{"continue": True})),
+    max_concurrency=cap,
+)
+SUB = table(after=tokens, port_overrides=pairs, **{"from": filled})
+
+BODIES = table(run=text, script=filled, code=text, function=filled, typed=filled)
+SCRIPT = table(args=text, python=filled)
+LABELS = table(name=text, description=text)
+TASK = table(
+    skip_if_complete=("always", OneOf(true=False, false=True)),
+    retries=count,
+    timeout=duration,
+    uses=words,
+    working_directory=("scratch", filled),
+)
+WIRING = table(after=tokens, unfingerprinted_inputs=tokens, secrets=secrets, **{"with": tokens})
+RESOURCES = table(cpus=positive, gpus=count, memory_gb=positive, vram_gb=positive, walltime=word)
+HABITS = table(
+    shell=OneOf("bash", "sh"),
+    start_in=OneOf("document", "scratch"),
+    make_folders=flag,
+    strict_fields=flag,
+    track_words=flag,
+)
+MAP = table(
+    max_concurrency=cap,
+    on_item_failure=OneOf("fail", "drop", "collect_all"),
+    batch=positive,
+    range=("count", count),
+    index_input=("index", word),
+    slot_file=("file", filled),
+)
+SLOTS = table(slots=OneOf("keyed", "numbered"))
+LOOP = table(until=word, max_iterations=positive, index_input=("index", word))
+
+_ENVIRONMENT = table(requirements=words, env=pairs, recreate=flag, environment_dir=("directory", filled))
+_CONTAINER = table(exe=("program", filled), env=pairs, working_dir=text, extra_args=words)
+EXECUTORS = {
+    "conda": table(
+        environment_file=("file", filled),
+        python_version=("python", word),
+        channels=words,
+        conda_requirements=words,
+        conda=("program", filled),
+    )
+    | _ENVIRONMENT,
+    "uv": table(python=word, uv=("program", filled)) | _ENVIRONMENT,
+    "virtualenv": table(python=word) | _ENVIRONMENT,
+    "docker": table(
+        volumes=("mounts", pairs),
+        network=word,
+        entrypoint=words,
+        user=word,
+        gpus=word,
+        ports=pairs,
+        tty=flag,
+        dockerfile=text,
+        build_context=filled,
+        auto_remove=flag,
+    )
+    | _CONTAINER,
+    "apptainer": table(binds=("mounts", pairs), nv=("gpus", OneOf(true="all", false=None))) | _CONTAINER,
+}
+# What the text straight after an executor's name is.
+SUBJECTS = {"conda": "file", "docker": "image", "apptainer": "image"}
+SLURM = table(
+    partition=word,
+    account=word,
+    qos=word,
+    nodes=positive,
+    ntasks=positive,
+    cpus_per_task=positive,
+    mem=word,
+    time_limit=word,
+    gres=word,
+    extra_sbatch_args=("extra_args", shell_words),
+    max_parallel=count,
+)
+
+_BOUNDS = table(min=number, max=number, exclude=scalars)
+LIMITS = {
+    "string": table(pattern=text, min_length=("shortest", count), max_length=("longest", count), exclude=scalars),
+    "number": _BOUNDS | table(step=number),
+    "multichoice": table(min_picks=("shortest", count), max_picks=("longest", count)),
+    "list": table(min_items=("shortest", count), max_items=("longest", count), unique=flag) | _BOUNDS,
+}
+PORT = LABELS | table(in_run_directory=flag)
+OF_KIND = {"boolean": table(on=scalar, off=scalar), "custom": table(fields=text, iterable=flag)}
+
+
+def fields_in(found: dict[str, Any], entries: Table) -> dict[str, Any]:
+    """The part of what was read that belongs to one node of the IR."""
+    return {entry.field: found[entry.field] for entry in entries.values() if entry.field in found}

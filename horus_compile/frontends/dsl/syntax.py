@@ -1,0 +1,115 @@
+"""The syntax tree, built while the parser reduces. Its leaves are tokens, which know their places."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lark import Token
+
+Path = tuple[Token, ...]
+
+
+class List(NamedTuple):
+    opener: Token
+    elements: list[Value]
+
+
+class Pair(NamedTuple):
+    key: Value
+    value: Value
+
+
+Value = Token | List | Pair
+
+
+class Setting(NamedTuple):
+    name: Token
+    values: list[Value]
+    block: list[Statement] | None = None
+
+
+class Type(NamedTuple):
+    name: Token
+    details: list[Value]
+
+
+class Port(NamedTuple):
+    """A root, an argument or an output. What follows its `=` is a `literal` or a `reference`."""
+
+    name: Token
+    type: Type | None = None
+    literal: Value | None = None
+    reference: Path | None = None
+    attributes: list[Setting] | None = None
+
+    @property
+    def is_mention(self) -> bool:
+        """Whether it goes by the name of what it refers to."""
+        return self.reference is not None and self.reference[-1] is self.name
+
+
+class Collection(NamedTuple):
+    item: Token
+    port: Port
+    options: list[tuple[Token, Any]]  # `by` with a path, `glob` with a string
+    joiner: Token | None = None
+
+
+class Root(NamedTuple):
+    keyword: Token
+    port: Port
+
+
+class Job(NamedTuple):
+    keyword: Token
+    name: Token
+    arguments: list[Port | Collection]
+    outputs: list[Port]
+    block: list[Statement]
+
+
+class When(NamedTuple):
+    keyword: Token
+    path: Path
+    test: list[Any]
+    via: Token | None
+
+
+Statement = Root | Job | When | Setting
+
+
+class Mistake(Exception):
+    """Something wrong with one statement, which does not stop the others from being read."""
+
+    def __init__(self, at: Value, message: str, hint: str = "") -> None:
+        self.token, self.message, self.hint = first_token(at), message, hint
+
+
+def first_token(node: Value | Statement) -> Token:
+    return node if isinstance(node, Token) else first_token(node[0])
+
+
+def _port(name: Token, type: Type | None, source: Any, attributes: list[Setting] | None = None) -> Port:
+    if source.__class__ is tuple:
+        return Port(name, type, None, source, attributes)
+    return Port(name, type, source, None, attributes)
+
+
+class Builder:
+    """One callback for each rule of the grammar, which gets the rule's children."""
+
+    start = block = arguments = outputs = attributes = entries = test = staticmethod(lambda children: children)
+    path = staticmethod(tuple)
+    root = staticmethod(Root._make)
+    pair = column = staticmethod(Pair._make)
+    job = staticmethod(lambda c: Job(c[0], c[1], c[2], c[3] or [], c[4]))
+    port = staticmethod(lambda c: _port(*c))
+    alias = staticmethod(lambda c: _port(c[0], None, c[1]))
+    mention = staticmethod(lambda c: Port(c[0][-1], reference=c[0]))
+    collection = staticmethod(lambda c: Collection(c[0], c[1], [*zip(c[2::2], c[3::2], strict=True)]))
+    joined = staticmethod(lambda c: c[1]._replace(joiner=c[0]))
+    type = staticmethod(lambda c: Type(c[0], c[1:]))
+    attribute = staticmethod(lambda c: Setting(c[0], c[1:]))
+    setting = staticmethod(lambda c: Setting(c[0], c[1] or [], c[2]))
+    when = staticmethod(lambda c: When(c[0], c[1], c[2] or [], c[3]))
+    list = staticmethod(lambda c: List(c[0], c[1:]))

@@ -1,0 +1,188 @@
+"""The block of a task, a map or a loop: its body, and how and where that runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from lark import Token
+
+from horus_compile import ir
+from horus_compile.diagnostics import suggest
+from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.literals import text_in
+from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.settings import fields_in
+from horus_compile.frontends.dsl.syntax import Job, Mistake, Pair, Setting, Statement, When
+from horus_compile.frontends.dsl.wiring import Wiring
+
+HABITS = ir.Habits(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
+NO_RESOURCES = ir.Resources()
+
+SHARED = settings.TASK | settings.RESOURCES | settings.HABITS | settings.LABELS
+OWN = SHARED | settings.WIRING | settings.BODIES | settings.SCRIPT
+TABLES = {
+    "task": OWN,
+    "map": OWN | settings.MAP | settings.SLOTS,
+    "loop": OWN | settings.LOOP,
+    "preset": SHARED | settings.MAP | settings.SLOTS | settings.table(secrets=settings.secrets),
+}
+PLACES = (*settings.EXECUTORS, "slurm")
+Found = dict[str, Any]
+
+
+@dataclass
+class Presets:
+    """The settings that tasks share: those of `defaults`, and those that they ask for with `with`."""
+
+    defaults: Found = field(default_factory=dict)
+    named: dict[str, Found] = field(default_factory=dict)
+
+
+def merged(*layers: Found) -> Found:
+    """A later setting replaces an earlier one, but `uses` and `secrets` add up."""
+    found: Found = {}
+    for layer in layers:
+        found |= layer | {key: found[key] + layer[key] for key in ("uses", "secrets") if key in found and key in layer}
+    return found
+
+
+def read_block(reader: Reader, block: Iterable[Statement], keyword: str, owner: str) -> Found:
+    found: Found = {}
+    plain: list[Statement] = []
+    for statement in block:
+        name = statement.name if isinstance(statement, Setting) else None
+        if isinstance(statement, When) and keyword != "preset":
+            found.setdefault("when", []).append(statement)
+        elif not isinstance(statement, Setting) or name is None:
+            plain.append(statement)
+        elif name in PLACES:
+            key = "slurm" if name == "slurm" else "executor"
+            if key in found:
+                reader.note(name, f"{owner} says twice where it runs", f"the first is on line {found[key].span.line}")
+            with reader:
+                found[key] = _place(reader, statement)
+        elif name not in TABLES[keyword] and (homes := [home for home in ("map", "loop") if name in TABLES[home]]):
+            hint = "write it in the task itself" if keyword == "preset" else f"it is for a `{homes[0]}`"
+            reader.note(name, f"{owner} cannot have the setting `{name}`", hint)
+        else:
+            plain.append(statement)
+    return found | reader.settings(plain, TABLES[keyword], owner, (*PLACES, "when"))
+
+
+def mask_secrets(reader: Reader, statements: Iterable[Statement]) -> None:
+    """Wherever they stand and however they are misspelled, so that no diagnostic shows one."""
+    for statement in statements:
+        if isinstance(statement, Setting) and statement.name.lower().startswith("sec"):
+            inner = [value for one in statement.block or () if isinstance(one, Setting) for value in one.values]
+            for value in (*statement.values, *inner):
+                token = value.value if isinstance(value, Pair) else value
+                if isinstance(token, Token) and (token is not value or token.type == "STRING"):
+                    reader.source.secrets += [line.strip() for line in token.strip('"').splitlines() if line.strip()]
+        elif isinstance(statement, Setting | Job) and statement.block:
+            mask_secrets(reader, statement.block)
+
+
+def _place(reader: Reader, setting: Setting) -> ir.Executor | ir.Slurm:
+    kind: Any = setting.name.value
+    span = reader.span(setting.name)
+    found = reader.settings(setting.block, settings.EXECUTORS.get(kind, settings.SLURM), f"`{kind}`")
+    subject = settings.SUBJECTS.get(kind)
+    if setting.values and (subject is None or subject in found):
+        raise Mistake(setting.values[0], f"`{kind}` takes only a block here", f"write {kind} {{ SETTING VALUE }}")
+    if subject and (setting.values or subject == "image"):
+        found[subject] = settings.filled(setting)
+    if kind == "slurm":
+        return ir.Slurm(**found, span=span)
+    return (ir.Container if subject == "image" else ir.Environment)(kind, **found, span=span)
+
+
+def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], presets: Presets) -> ir.Task:
+    job, name = wiring.job, wiring.name
+    own = read_block(reader, job.block, job.keyword, f"{job.keyword} `{name}`")
+    layers = [presets.defaults]
+    for token in own.get("with", ()):
+        with reader:
+            if (preset := text_in(token)) not in presets.named:
+                raise Mistake(token, f"there is no preset `{preset}`", suggest(preset, presets.named))
+            layers.append(presets.named[preset])
+    found = merged(*layers, own)
+    wiring.wait_for(found.get("after", ()), found.get("when", []))
+    for token in found.get("unfingerprinted_inputs", ()):
+        with reader:
+            if (port := wiring.inputs.get(text_in(token))) is None:
+                raise Mistake(token, f"`{name}` has no argument `{token}`", suggest(token, wiring.inputs))
+            wiring.inputs[port.id] = replace(port, tracked=False)
+    resources = fields_in(found, settings.RESOURCES)
+    return ir.Task(
+        name,
+        _body(reader, job, found),
+        tuple(wiring.inputs.values()),
+        outputs,
+        map=_map(reader, wiring, found),
+        loop=_loop(reader, job, found) if job.keyword == "loop" else None,
+        executor=found.get("executor"),
+        slurm=found.get("slurm"),
+        resources=ir.Resources(**resources) if resources else NO_RESOURCES,
+        secrets=tuple(ir.Secret(*secret) for secret in dict(found.get("secrets", ())).items()),
+        habits=_habits(**fields_in(found, settings.HABITS)),
+        span=reader.span(job.name),
+        **fields_in(found, settings.TASK),
+        **fields_in(found, settings.LABELS),
+    )
+
+
+@cache
+def _habits(**changes: Any) -> ir.Habits:
+    return replace(HABITS, **changes)
+
+
+def _body(reader: Reader, job: Job, found: Found) -> ir.Body:
+    written = {str(one.name): one for one in job.block if isinstance(one, Setting)}
+    kinds = [name for name in written if name in settings.BODIES]
+    # A setting that nobody knows is reported, and may well be the body.
+    if not kinds and all(name in TABLES["map"] or name in TABLES["loop"] or name in PLACES for name in written):
+        reader.note(job.name, f"{job.keyword} `{job.name}` has no body", 'add run "..."')
+    for name in kinds[1:]:
+        reader.note(written[name], f"`{job.name}` has two bodies, `{kinds[0]}` and `{name}`")
+    for name in settings.SCRIPT if "script" not in kinds else ():
+        if name in written:
+            reader.note(written[name], f"`{name}` goes with `script`", 'for Python source, write code """..."""')
+    if not kinds or kinds[0] not in found:
+        return ir.Command(ir.Text(""))
+    kind, text = kinds[0], found[kinds[0]]
+    span = reader.span(written.get("args" if kind == "script" else kind, written[kind]).name)
+    if kind == "script":
+        return ir.Script(text, ir.Text(found.get("args", ""), span=span), found.get("python", "python"))
+    if kind in ("function", "typed"):
+        return ir.Call(text, "typed" if kind == "typed" else "function", span=span)
+    return (ir.Command if kind == "run" else ir.Code)(ir.Text(text, span=span))
+
+
+def _map(reader: Reader, wiring: Wiring, found: Found) -> ir.Map | None:
+    job = wiring.job
+    if job.keyword != "map" and not wiring.collections:
+        return None
+    over, cross = wiring.overs(numbered=found.get("slots") == "numbered")
+    if job.keyword != "map":
+        reader.note(job.keyword, f"{job.keyword} `{job.name}` cannot go over a collection", "declare it with `map`")
+        return None
+    if bool(wiring.collections) == ("count" in found):
+        message = "both a collection and a `range`" if wiring.collections else "no collection"
+        hint = f"write map {job.name}(ITEM in COLLECTION, ...), or else the setting `range N`"
+        reader.note(job.name, f"map `{job.name}` has {message}", hint)
+    return ir.Map(over, cross, **fields_in(found, settings.MAP))
+
+
+def _loop(reader: Reader, job: Job, found: Found) -> ir.Loop | None:
+    written = {str(one.name): one.name for one in job.block if isinstance(one, Setting)}
+    for name, form in (("until", "OUTPUT"), ("max_iterations", "N")):
+        if name not in written:
+            reader.note(job.name, f"loop `{job.name}` has no `{name}`", f"add the setting `{name} {form}`")
+    if "until" not in found:
+        return None
+    return ir.Loop(
+        found["until"], found.get("max_iterations", 1), found.get("index"), span=reader.span(written["until"])
+    )
