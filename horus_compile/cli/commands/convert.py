@@ -1,0 +1,28 @@
+"""`horus convert`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.cli.options import takes_document
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+
+
+@click.command("convert")
+@takes_document
+@click.option("-o", "--output", metavar="FILE", help="By default the document's name with .horus; `-` prints it.")
+@click.option("--force", is_flag=True, help="Overwrite a file that is there.")
+def command(document: Document, output: str | None, force: bool) -> None:
+    """Translate Horus YAML into a .horus file that does the same."""
+    from horus_compile.api.converting import convert_workflow
+
+    output = output or f"{os.path.splitext(document.path)[0]}.horus"
+    text, notes = convert_workflow(document, None if output == "-" else output, force)
+    for note in notes:
+        click.echo(f"note: {note}", err=True)
+    click.echo(text if output == "-" else f"wrote {output}\n", nl=False)

@@ -1,0 +1,213 @@
+"""The one layout of a `.horus` file. Only blanks, line breaks and commas before a closing bracket ever change."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from heapq import merge
+from itertools import pairwise
+from typing import NamedTuple
+
+from lark import Token
+
+from horus_compile.diagnostics import Source
+from horus_compile.frontends.dsl.parsing import CLOSERS, parse
+
+WIDTH, INDENT = 100, 4
+COMMA = Token("COMMA", ",")
+JOBS = {"TASK", "MAP", "LOOP", "SUB"}
+TIGHT_BEFORE, TIGHT_AFTER = {"COMMA", "COLON", "DOT", "LPAR", "RPAR", "RSQB"}, {"DOT", "LPAR", "LSQB"}
+
+
+class Group(NamedTuple):
+    """Brackets, and what stands between their commas."""
+
+    opener: Token
+    items: list[list[Atom]]
+    closer: Token
+
+
+Atom = Token | Group
+Line = tuple[int, list[Token]]  # with its indentation
+
+
+def lay_out(source: Source) -> str:
+    """Raises Refused for a mistake of syntax."""
+    while True:
+        layout = Layout(source)
+        text = layout.text()
+        # A comment that had to leave the middle of a statement no longer keeps that statement on several lines.
+        if not layout.moved_a_comment:
+            return text
+        source = Source(source.name, text)
+
+
+class Layout:
+    def __init__(self, source: Source) -> None:
+        self.source, self.moved_a_comment = source, False
+        _, self.tokens, comments = parse(source)
+        # By the position of the token that they belong to; None is the end of the file.
+        self.above: dict[int | None, list[Token]] = defaultdict(list)
+        self.beside: dict[int | None, Token] = {}
+        anchors = (token for token in self.tokens if token.type not in ("_NEWLINE", "COMMA"))
+        last = None
+        waiting: list[Token] = []
+        for token in merge(anchors, comments, key=lambda token: token.start_pos or 0):
+            if token.type != "COMMENT":
+                if waiting:
+                    self.above[token.start_pos], waiting = waiting, []
+                last = token
+            elif last and (last.line or 0) + last.count("\n") == token.line:
+                self.beside[last.start_pos] = token
+            else:
+                waiting.append(token)
+        self.closing = waiting
+
+    def text(self) -> str:
+        out: list[str] = []
+        heads: list[Token] = []  # of the open blocks
+        apart: bool | None = False  # whether an empty line comes next; None leaves it to the author
+        for statement in self._statements():
+            first = statement[0]
+            closes = first.type == "RBRACE"
+            head = heads.pop() if closes else first
+            stands_apart = head.type in JOBS or (not heads and (closes or statement[-1] == "{" or head == "workflow"))
+            if stands_apart and not closes and apart is None:
+                apart = True
+            for number, (indent, tokens) in enumerate(self._lines(statement, INDENT * len(heads))):
+                self._write(out, indent, tokens, False if number else apart, spaced=not number)
+            apart = stands_apart or None
+            if statement[-1].type == "LBRACE":
+                heads.append(first)
+                apart = False
+        for comment in self.closing:
+            out += [""] * self._is_apart(comment, apart) + [comment.rstrip()]
+            apart = None
+        return "".join(f"{line}\n" for line in out)
+
+    def _statements(self) -> Iterator[list[Token]]:
+        """A block's `{` ends one, and its `}` is one."""
+        statement: list[Token] = []
+        for token in self.tokens:
+            if token.type in ("_NEWLINE", "RBRACE") and statement:
+                yield statement
+                statement = []
+            if token.type != "_NEWLINE":
+                statement.append(token)
+            if token.type == "LBRACE":
+                yield statement
+                statement = []
+        if statement:
+            yield statement
+
+    def _is_apart(self, token: Token, apart: bool | None) -> bool:
+        line = token.line or 0
+        return (line > 1 and not self.source.lines[line - 2].strip()) if apart is None else apart
+
+    def _write(self, out: list[str], indent: int, tokens: list[Token], apart: bool | None, spaced: bool) -> None:
+        first, *others = anchors = [token for token in tokens if token.type != "COMMA"]
+        closes = first.type in CLOSERS
+        for comment in self.above.get(first.start_pos, ()):
+            out += [""] * self._is_apart(comment, apart) + [" " * (indent + INDENT * closes) + comment.rstrip()]
+            apart = None if spaced else False
+        out += [""] * (not closes and self._is_apart(first, apart))
+        for comment in self._comments_within([first, *others]):
+            out.append(" " * indent + comment.rstrip())
+            self.moved_a_comment = True
+        beside = self.beside.get(anchors[-1].start_pos)
+        out.append(" " * indent + _joined(tokens) + (f"  {beside.rstrip()}" if beside else ""))
+
+    def _comments_within(self, tokens: list[Token]) -> list[Token]:
+        found = []
+        for before, after in pairwise(token.start_pos for token in tokens if token.type != "COMMA"):
+            found += [self.beside[before]] if before in self.beside else []
+            found += self.above.get(after, ())
+        return found
+
+    def _fits(self, indent: int, atoms: Sequence[Atom]) -> bool:
+        tokens = _flat(atoms)
+        return indent + len(_joined(tokens).partition("\n")[0]) <= WIDTH and not self._comments_within(tokens)
+
+    def _lines(self, statement: list[Token], indent: int) -> list[Line]:
+        atoms = _grouped(iter(statement))[0]
+        if self._fits(indent, atoms):
+            return [(indent, _flat(atoms))]
+        head, *rest = _split(atoms, before={"ARROW"})
+        if not rest:
+            first, *entries = _split(atoms, after={"COMMA"})
+            return self._broken(indent, first) + [
+                line for one in entries for line in self._broken(indent + INDENT, one)
+            ]
+        lines, outputs = self._broken(indent, head), rest[0]
+        if self._fits(indent, last := [*lines[-1][1], *outputs]):
+            return [*lines[:-1], (indent, _flat(last))]
+        for number, output in enumerate(_split(outputs[:-1], after={"COMMA"})):
+            lines += self._broken(indent + INDENT + len("-> ") * bool(number), output)
+        return [*lines, (indent, statement[-1:])]
+
+    def _broken(self, indent: int, atoms: list[Atom]) -> list[Line]:
+        """Opens the brackets that hold a comment, or else the most."""
+        if self._fits(indent, atoms):
+            return [(indent, _flat(atoms))]
+        if len(joined := _split(atoms, before={"ZIP", "CROSS"})) > 1:
+            return [line for collection in joined for line in self._broken(indent, collection)]
+        sizes = {
+            index: (bool(self._comments_within(_flat([atom]))), len(_joined(_flat([atom]))))
+            for index, atom in enumerate(atoms)
+            if isinstance(atom, Group)
+        }
+        index = max(sizes, key=sizes.__getitem__, default=0)
+        group = atoms[index]
+        if not isinstance(group, Group) or not (group.items or sizes[index][0]):
+            return [(indent, _flat(atoms))]
+        return [
+            *self._broken(indent, [*atoms[:index], group.opener]),
+            *(line for item in group.items for line in self._broken(indent + INDENT, [*item, COMMA])),
+            *self._broken(indent, [group.closer, *atoms[index + 1 :]]),
+        ]
+
+
+def _grouped(tokens: Iterator[Token]) -> tuple[list[Atom], Token]:
+    """Up to the bracket that closes the present ones, which is returned too."""
+    atoms: list[Atom] = []
+    for token in tokens:
+        if token.type in ("RPAR", "RSQB"):
+            return atoms, token
+        if token.type in ("LPAR", "LSQB"):
+            inside, closer = _grouped(tokens)
+            items = [[atom for atom in item if atom != COMMA] for item in _split(inside, after={"COMMA"})]
+            atoms.append(Group(token, items, closer))
+        else:
+            atoms.append(token)
+    return atoms, COMMA
+
+
+def _split(atoms: list[Atom], before: set[str] | None = None, after: set[str] | None = None) -> list[list[Atom]]:
+    parts: list[list[Atom]] = [[]]
+    for atom in atoms:
+        kind = atom.type if isinstance(atom, Token) else ""
+        parts += [[]] if before and kind in before else []
+        parts[-1].append(atom)
+        parts += [[]] if after and kind in after else []
+    return [part for part in parts if part]
+
+
+def _flat(atoms: Sequence[Atom]) -> list[Token]:
+    tokens: list[Token] = []
+    for atom in atoms:
+        if isinstance(atom, Group):
+            tokens += [
+                atom.opener,
+                *[token for item in atom.items for token in (*_flat(item), COMMA)][:-1],
+                atom.closer,
+            ]
+        else:
+            tokens.append(atom)
+    return tokens
+
+
+def _joined(tokens: list[Token]) -> str:
+    return tokens[0] + "".join(
+        after if before.type in TIGHT_AFTER or after.type in TIGHT_BEFORE else f" {after}"
+        for before, after in pairwise(tokens)
+    )

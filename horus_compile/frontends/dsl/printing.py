@@ -1,0 +1,145 @@
+"""A workflow of the IR, before any pass, as a `.horus` file."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from horus_compile import ir
+from horus_compile.diagnostics import Source
+from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.layout import INDENT, lay_out
+from horus_compile.frontends.dsl.literals import PLAIN_NAME, as_literal, as_name
+from horus_compile.frontends.dsl.outlets import offered_ports
+from horus_compile.frontends.dsl.spelling import (
+    attributes_of,
+    block,
+    body_of,
+    declared,
+    dotted,
+    gate_of,
+    place_of,
+    settings_of,
+    type_of,
+)
+from horus_compile.frontends.dsl.tasks import HABITS
+
+WHY_DEFAULTS = "# These are the defaults of Horus YAML. Remove a line for the safer default of this language."
+
+
+def print_workflow(workflow: ir.Workflow) -> str:
+    """The values of secrets are left out, to be taken from the environment."""
+    tasks = list(all_tasks(workflow))
+    name = workflow.name if PLAIN_NAME.fullmatch(workflow.name) else as_literal(workflow.name)
+    lines = [f"workflow {name}", *settings_of(workflow, settings.WORKFLOW), ""]
+    for host, totals in workflow.capacity:
+        lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.RESOURCES)))
+    printer = Printer(tasks)
+    if defaults := settings_of(printer.habits, settings.HABITS, HABITS) + ["slots numbered"] * printer.numbered:
+        lines += ["", WHY_DEFAULTS, block("defaults", defaults)]
+    lines += [block(f"preset {name}", [place_of(place)]) for place, name in printer.presets.items()]
+    return lay_out(Source(workflow.document, "\n".join(lines + printer.declarations(workflow, 0))))
+
+
+def all_tasks(workflow: ir.Workflow) -> Iterator[ir.Task]:
+    yield from workflow.tasks
+    for child in workflow.children:
+        yield from all_tasks(child.workflow)
+
+
+class Printer:
+    """Settles what the tasks share, then writes each of them without it."""
+
+    def __init__(self, tasks: list[ir.Task]) -> None:
+        self.habits = Counter(task.habits for task in tasks).most_common(1)[0][0] if tasks else HABITS
+        overs = [over for task in tasks if task.map for over in (*task.map.over, *task.map.cross)]
+        self.numbered = any(over.key is None for over in overs)
+        self.presets: dict[ir.Executor | ir.Slurm, str] = {}
+        taken: Counter[str] = Counter()
+        for place, uses in Counter(place for task in tasks for place in (task.executor, task.slurm) if place).items():
+            if uses > 1 and "\n" in place_of(place):
+                kind = getattr(place, "kind", "slurm")
+                taken[kind] += 1
+                self.presets[place] = kind if taken[kind] == 1 else f"{kind}_{taken[kind]}"
+
+    def declarations(self, workflow: ir.Workflow, depth: int) -> list[str]:
+        lines = [f"{'param' if root.kind in ir.VALUE_KINDS else 'input'} {declared(root)}" for root in workflow.roots]
+        origins: dict[tuple[str | None, str | None], ir.Port] = {(None, root.id): root for root in workflow.roots}
+        origins |= {(task.id, port.id): port for task in workflow.tasks for port in task.outputs}
+        origins |= {
+            (child.id, name): port for child in workflow.children for name, port in offered_ports(child).items()
+        }
+        into = defaultdict(list)
+        for edge in workflow.edges:
+            into[edge.target].append(edge)
+        members: list[ir.Task | ir.SubWorkflow] = [*workflow.tasks, *workflow.children]
+        for member in sorted(members, key=lambda member: member.span.line):
+            edges = into[member.id]
+            feeds = {edge.input: edge for edge in edges if edge.input and edge.transfer}
+            if isinstance(member, ir.SubWorkflow):
+                arguments = ", ".join(_referring(name, edge) for name, edge in feeds.items())
+                own = _order(edges) + settings_of(member, {"port_overrides": settings.SUB["port_overrides"]})
+                inside = self.declarations(member.workflow, depth + 1)
+                lines.append(block(f"sub {as_name(member.id)}({arguments})", [*own, "", *inside]))
+            else:
+                fed = {name: (edge, origins[edge.source, edge.output]) for name, edge in feeds.items()}
+                lines.append(block(_head(member, fed), self._settings(member, edges, depth + 1)))
+        return lines
+
+    def _settings(self, task: ir.Task, edges: list[ir.Edge], depth: int) -> list[str]:
+        lines = settings_of(replace(task, name="") if task.name == task.id else task, settings.LABELS) + _order(edges)
+        for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
+            lines += settings_of(node, entries) if node else []
+        lines += settings_of(task.resources, settings.RESOURCES) + settings_of(
+            task.habits, settings.HABITS, self.habits
+        )
+        lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])
+        lines += _naming("secrets", [secret.name for secret in task.secrets])
+        for place in filter(None, (task.executor, task.slurm)):
+            lines.append(f"with {self.presets[place]}" if place in self.presets else place_of(place))
+        return lines + body_of(task.body, " " * INDENT * depth)
+
+
+def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]]) -> str:
+    outputs = {port.id for port in task.outputs}
+    arguments = {
+        port.id: _fed(port, *fed[port.id], port.id in outputs) if port.id in fed else declared(port)
+        for port in task.inputs
+    }
+    collections, iterated = "", set()
+    for joiner, overs in (("zip", task.map.over), ("cross", task.map.cross)) if task.map else ():
+        for over in overs:
+            collections += f"{collections and f' {joiner} '}{as_name(over.item)} in {arguments[over.input]}"
+            collections += f" glob {as_literal(over.glob)}" if over.glob else ""
+            collections += f" by {dotted(*over.key.split('.'))}" if over.key else ""
+            iterated.add(over.input)
+    written = filter(None, [collections, *(text for name, text in arguments.items() if name not in iterated)])
+    made = ", ".join(declared(replace(port, path="") if task.loop else port, is_output=True) for port in task.outputs)
+    keyword = "map" if task.map else "loop" if task.loop else "task"
+    return f"{keyword} {as_name(task.id)}({', '.join(written)}){made and f' -> {made}'}"
+
+
+def _fed(port: ir.Port, edge: ir.Edge, origin: ir.Port, shadowed: bool) -> str:
+    """With its type only where that of its source will not do."""
+    same = port.kind == origin.kind and port.plugin == origin.plugin and port.columns in (None, origin.columns)
+    limits = None if port.limits == origin.limits else port.limits
+    if same and not shadowed and not limits and not attributes_of(replace(port, limits=None, plugin=None)):
+        return _referring(port.id, edge)
+    return f"{as_name(port.id)}: {type_of(port)} = {dotted(edge.source, edge.output)}{attributes_of(port)}"
+
+
+def _referring(name: str, edge: ir.Edge) -> str:
+    return ("" if name == edge.output else f"{as_name(name)} = ") + dotted(edge.source, edge.output)
+
+
+def _order(edges: list[ir.Edge]) -> list[str]:
+    """`when` lines alone decide whether a task runs, so once there is one, each edge that has a say needs its own."""
+    edges = [edge for edge in edges if edge.source]
+    gates = [edge for edge in edges if edge.gates] if any(e.condition or not e.gates for e in edges) else []
+    ordering = [edge for edge in edges if not (edge.input and edge.transfer) and edge not in gates]
+    return [*_naming("after", [edge.source for edge in ordering if edge.source]), *map(gate_of, gates)]
+
+
+def _naming(setting: str, names: list[str]) -> list[str]:
+    return [f"{setting} {', '.join(map(as_name, dict.fromkeys(names)))}"] if names else []
