@@ -42,6 +42,10 @@ class Inputs:
                 yield f"input {port.id}", [port.source, *port.writers], self._port_measure(port)
         for path in task.scripts:
             yield f"script {path}", (), self._file_measure(path, "script")
+        if task.executor:
+            from .placement import executor_measures
+
+            yield from ((name, (), measure) for name, measure in executor_measures(plan, task.executor))
         for path in task.words:
             if os.path.isfile(plan.path(path)):
                 yield f"file {path}", (), self._file_measure(path, "file")

@@ -12,6 +12,7 @@ from .events import unit_id
 from .failure import printable
 from .locks import GRACE, Lock
 from .owned import Owned
+from .placement import end_what_went_away
 from .pools import pool_sizes
 from .processes import end_processes
 from .run import Run, tell
@@ -84,6 +85,7 @@ def outlast_previous_run(plan: Plan) -> None:
     if previous is None:
         return
     _close(previous)
+    end_what_went_away(previous)
     for name in ("jobs", "bodies"):
         lock = Lock(plan, name)
         if name == "bodies" and not lock.take():

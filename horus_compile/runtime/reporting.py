@@ -10,26 +10,10 @@ from .run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from .run import Run
 
 TAIL_LINES = 12
 TAIL_BYTES = 4000
-
-
-def mask_log(log: str, secrets: Iterable[str]) -> None:
-    """Blot out, in place, the secrets that a body printed."""
-    from mmap import mmap
-
-    pieces = {os.fsencode(line) for secret in secrets for line in secret.splitlines() if line.strip()}
-    if pieces and os.path.getsize(log):
-        with open(log, "r+b") as file, mmap(file.fileno(), 0) as text:
-            for piece in sorted(pieces, key=len, reverse=True):
-                at = 0
-                while (at := text.find(piece, at)) >= 0:
-                    text[at : at + len(piece)] = b"*" * len(piece)
-                    at += len(piece)
 
 
 def tail(log: str) -> list[str]:

@@ -15,8 +15,8 @@ from .failure import Failure, describe, printable
 from .inputs import differences
 from .placement import Placement
 from .pools import Share
-from .processes import SIDE_VARIABLE, run_body
-from .reporting import mask_log, report_failure
+from .processes import SIDE_VARIABLE
+from .reporting import report_failure
 from .scratch import Scratch
 
 TYPE_CHECKING = False
@@ -104,14 +104,12 @@ class Worker:
                 arguments = self.placement.wrap(arguments, task.id + unit.suffix, bindings, scratch.path)
                 with self.share:
                     started = time.monotonic()
-                    error = run_body(arguments, environment, folder, descriptor, task.timeout)
+                    error = self.placement.run(arguments, folder, descriptor)
                     seconds = time.monotonic() - started
             except (Failure, OSError) as problem:
                 error = describe(problem)
         finally:
             os.close(descriptor)
-        if self.placement.secrets:
-            mask_log(log, self.placement.secrets.values())
         record = note | unit.collect(note)
         record.pop("found", None)
         record["seconds"] = round(seconds, 4)
