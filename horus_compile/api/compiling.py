@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from horus_compile.api.document import Document
 from horus_compile.api.plans import DraftPlan
@@ -17,6 +17,8 @@ from horus_compile.runtime import files
 
 if TYPE_CHECKING:
     from horus_compile.api.document import PathLike
+    from horus_compile.typed.job import Job
+    from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
 Engine = Literal["snakemake", "make"]
 BACKENDS = {"snakemake": snakefile, "make": makefile}
@@ -30,7 +32,10 @@ def engine_for(output: str) -> Engine | None:
 
 
 def compile_workflow(
-    document: Document | PathLike, output: PathLike = "Snakefile", to: Engine | None = None, force: bool = False
+    document: Document | PathLike | Job[Any] | TypedWorkflow,
+    output: PathLike = "Snakefile",
+    to: Engine | None = None,
+    force: bool = False,
 ) -> Workflow:
     """Write the plan, and return the checked workflow. `force` overwrites a file that is not as we generated it."""
     document, output = Document.of(document), os.fspath(output)

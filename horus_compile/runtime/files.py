@@ -30,12 +30,12 @@ def append_to(path: str) -> int:
     return create(path, os.O_WRONLY | os.O_APPEND)
 
 
-def write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes | bytearray) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
 
 
-def replace(path: str, data: bytes, mode: int = 0o666) -> None:
+def replace(path: str, data: bytes | bytearray, mode: int = 0o666) -> None:
     draft = f"{os.path.dirname(path)}/.{WRITER}.draft"
     descriptor = create(draft, os.O_WRONLY | os.O_TRUNC, mode)
     try:

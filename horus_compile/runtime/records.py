@@ -16,7 +16,7 @@ from .failure import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import Any, Literal, TypedDict
 
     class Record(TypedDict, total=False):
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 HEADER = b'{"format":%d}\n' % FORMAT
+CHUNK = 1 << 18
 SETTLED = "records.jsonl"
 REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -77,26 +78,27 @@ class Records:
         size = os.path.getsize(settled) if os.path.exists(settled) else 0
         return self.damaged or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
 
-    def _read(self, path: str) -> list[Record]:
-        data = files.read(path)
-        if data is None:
-            return []
-        # What follows the last newline is a write that never finished, so nothing was done on the strength of it.
-        lines = data.split(b"\n")[:-1]
+    def _read(self, path: str) -> Iterator[Record]:
         try:
-            entries = json.loads(b"[%b]" % b",".join(lines))
-        except ValueError:
-            entries = [_entry(line) for line in lines]
-        if (
-            entries
-            and type(entries[0]) is dict
-            and type(version := entries[0].get("format")) is int
-            and version > FORMAT
-        ):
-            raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
-        records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
-        self.damaged |= len(records) < len(entries) - 1 or (path.endswith(SETTLED) and not records)
-        return records  # type: ignore[return-value]
+            file = open(path, "rb")  # noqa: SIM115
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        with file:
+            header = _entry(first := file.readline())
+            version = header.get("format") if isinstance(header, dict) else None
+            if isinstance(version, int) and version > FORMAT:
+                raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
+            self.damaged |= version is None and first.endswith(b"\n")
+            sound = 0
+            while lines := file.readlines(CHUNK):
+                if not lines[-1].endswith(b"\n"):  # a write that never finished, so nothing was done on its strength
+                    lines.pop()
+                entries = _entry(b"[%b]" % b",".join(lines)) or map(_entry, lines)
+                records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
+                self.damaged |= len(records) < len(lines)
+                sound += len(records)
+                yield from records  # type: ignore[misc]
+            self.damaged |= path.endswith(SETTLED) and not sound
 
     def add(self, record: Record, previous: Record | None) -> Record:
         record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)
@@ -114,8 +116,10 @@ class Records:
     def settle(self, records: dict[str, Record]) -> None:
         """Make these the only records. For the one job that has the task to itself."""
         self._close()
-        lines = "".join([encode(record) + "\n" for record in records.values()])
-        files.replace(f"{self.folder}/{SETTLED}", HEADER + lines.encode())
+        text = bytearray(HEADER)
+        for record in records.values():
+            text += encode(record).encode() + b"\n"
+        files.replace(f"{self.folder}/{SETTLED}", text)
         for path in self._journals():
             os.unlink(path)
 
@@ -132,8 +136,8 @@ def _merge(records: dict[str, Record], news: Iterable[Record]) -> None:
             records[record["slot"]] = record
 
 
-def _entry(line: bytes) -> object:
+def _entry(line: bytes) -> Any:
     try:
         return json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None

@@ -14,13 +14,13 @@ from .step import Outlook, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
     from horus_compile.ir import Port
 
     from .attic import Attic
     from .bindings import Binding
-    from .decision import Verdict
+    from .decision import Parts, Verdict
     from .inputs import Look
     from .outputs import Keeper
     from .records import Record
@@ -32,14 +32,21 @@ class TaskStep(Step):
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         record = self.record()
-        return Outlook(*self._decide(record, earlier), record.get("seconds") if record else None)
+        verdict = self._decide(record, earlier, lambda: self.inputs.parts(self.pending_among(earlier)))
+        return Outlook(*verdict, record.get("seconds") if record else None)
 
     def run(self, run: Run) -> Outcome:
         self.inputs.check()
         record = self.record()
         watched = [link.task for task_id in self.task.watch for link in self.plan.task(task_id).links if link.task]
         left_out = {name: Outlook("left out", "") for name in watched if run.outcome(name) == "left out"}
-        action, reason = self._decide(record, left_out)
+        look: Look = {}
+
+        def parts() -> Parts:
+            look.update(self.inputs.look())
+            return {name: seen[0] for name, seen in look.items()}
+
+        action, reason = self._decide(record, left_out, parts)
         if action == "skip":
             return "skipped"
         overwritten = [port.source for port in self.task.inputs if port.overwritten]
@@ -50,7 +57,7 @@ class TaskStep(Step):
         from .worker import Worker
 
         run.announce(self.task.id, reason)
-        worker = Worker(run, self)
+        worker = Worker(run, self, look)
         record = worker.perform(self, record, reason)
         worker.close()
         self.records.settle({"": record})
@@ -64,9 +71,9 @@ class TaskStep(Step):
             return {"slot": "", "serial": 0, "state": "started", "parts": {}, "wrote": {}, "places": places}
         return record
 
-    def _decide(self, record: Record | None, earlier: Mapping[str, Outlook]) -> Verdict:
+    def _decide(self, record: Record | None, earlier: Mapping[str, Outlook], parts: Callable[[], Parts]) -> Verdict:
         forced = self.forced() or ("" if self.task.outputs else "it has no outputs")
-        verdict = decide(record, forced, lambda: self.inputs.parts(self.pending_among(earlier)), self._lost)
+        verdict = decide(record, forced, parts, self._lost)
         if verdict[0] != "run" and self.task.chain:
             from .survey import stale_in_chain
 

@@ -50,14 +50,15 @@ if TYPE_CHECKING:
 class Worker:
     """Runs units of one task, one after another."""
 
-    def __init__(self, run: Run, step: Step) -> None:
+    def __init__(self, run: Run, step: Step, look: Look | None = None) -> None:
+        """A `look` that the step has just taken spares a second walk through large folders."""
         self.run, self.plan, self.task = run, run.plan, step.task
         self.inputs, self.records = step.inputs, step.records
         self.attic, self.scratch = Attic(run), Scratch(run, self.task)
         self.share = Share(run, self.task)
         self.placement = Placement(run, self.task)
         self.edited = {f"input {port.id}" for port in self.task.inputs if port.edited}
-        self.shared = self.inputs.look()
+        self.shared = self.inputs.look(look)
         self.ports = bind_ports(self.plan, self.task)
         self.unchecked: list[Record] = []
         self.next_check = self.next_save = 0.0
