@@ -3,68 +3,139 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
+from contextlib import ExitStack
 
+from horus_compile.api.choosing import choose
 from horus_compile.api.document import Document
-from horus_compile.api.plans import DraftPlan, current_plan
+from horus_compile.api.plans import DraftPlan, compiler_id, current_plan
 from horus_compile.runtime import files
-from horus_compile.runtime.choices import Choices
-from horus_compile.runtime.engines import start_engine, supervise, usable_cores
+from horus_compile.runtime.engines import engine_jobs, start_engine, supervise
 from horus_compile.runtime.failure import Refusal
+from horus_compile.runtime.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any, Unpack
 
+    from horus_compile.api.choosing import Work
     from horus_compile.api.compiling import Engine
     from horus_compile.api.document import PathLike
+    from horus_compile.api.tally import Tally
+    from horus_compile.api.watching import Display
     from horus_compile.runtime.plan import Plan
     from horus_compile.runtime.run import Run
+    from horus_compile.typed.job import Job
+    from horus_compile.typed.workflow import Workflow
 
-ENGINE_FILES = {"make": "Makefile", "snakemake": "Snakefile"}
-# The default scheduler starts a solver in each round, and the default rate limiter holds up the exit by a second.
-QUICKEST_SNAKEMAKE = ["--scheduler", "greedy", "--max-jobs-per-timespan", "100000/0s", "--quiet", "all"]
+SUFFIXES = {"make": ".mk", "snakemake": ".smk"}
+CHATTER_SHOWN = 4000  # bytes
 
 
 def run_workflow(
-    document: Document | PathLike,
+    document: Document | PathLike | Job[Any] | Workflow,
     *,
-    jobs: int | None = None,
     engine: Engine | None = None,
-    trigger: str | None = None,
-    force: Sequence[str] = (),
-    force_all: bool = False,
     engine_arguments: Sequence[str] = (),
+    debug: bool = False,
+    log_level: str | None = None,
+    display: Display | None = None,
+    **work: Unpack[Work],
 ) -> int:
-    """Returns 0, 1 if a task failed, or 130 if interrupted. Raises Refused or Refusal if it cannot start."""
+    """Returns 0, 1 if a task failed, or 130 if interrupted. Raises Refused or Refusal if it cannot start.
+
+    `work` is `tasks`, `trigger`, `force`, `force_all`, `limit` and `jobs`, as on the command line. The engine's own
+    output is shown if `debug` is set or it is given arguments.
+    """
     document = Document.of(document)
     plan = current_plan(document)
-    choices = Choices(jobs or usable_cores(), _triggered(plan, trigger) if trigger else None)
-    choices.force = {task: [] for task in (plan.outline.tasks if force_all else [known_task(plan, n) for n in force])}
+    choices = choose(plan, **work)
     make = find_make() if engine != "snakemake" else None
     if engine == "make" and not make:
         raise Refusal("GNU Make is not installed; install it, or use `--engine snakemake`")
-    chosen: Engine = "make" if make else "snakemake"
-    engine_file = f"{plan.state}/engine/{ENGINE_FILES[chosen]}"
-    if isinstance(plan, DraftPlan) or plan.outline.id.encode() not in (files.read(engine_file) or b""):
-        from horus_compile.api.compiling import write_plan
+    choices.log_level = log_level
+    loud = debug or bool(engine_arguments)
+    choices.live = bool(display and display.live and not loud)
+    engine_file = _engine_file(document, plan, "make" if make else "snakemake")
+    with ExitStack() as cleanup:
+        launch = Launch(make, engine_file, engine_arguments, loud, display if not loud else None, cleanup)
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        status = supervise(plan, choices, launch.schedule)
+        for number, handler in handlers.items() if status == 130 else ():  # they are ignored while bodies are ended
+            signal.signal(number, handler)
+    if launch.tally and launch.display and status != 130:
+        launch.tally.update()
+        launch.display.sum_up(launch.tally)
+    elif choices.limit is not None and not launch.tally:
+        tell(f"only the first {choices.limit:,} items of each map were looked at, so the results may be partial")
+    return status
 
-        write_plan(document, plan if isinstance(plan, DraftPlan) else DraftPlan(document), engine_file, chosen)
 
-    def schedule(run: Run) -> bool:
-        common = ["-j", str(choices.jobs), *engine_arguments]
-        if make:
+class Launch:
+    """One start of an engine."""
+
+    def __init__(
+        self,
+        make: str | None,
+        engine_file: str,
+        arguments: Sequence[str],
+        loud: bool,
+        display: Display | None,
+        cleanup: ExitStack,
+    ) -> None:
+        self.make, self.engine_file, self.arguments = make, engine_file, arguments
+        self.loud, self.display, self.cleanup = loud, display, cleanup
+        self.tally: Tally | None = None
+
+    def schedule(self, run: Run) -> bool:
+        from horus_compile.api.tally import Tally
+        from horus_compile.api.watching import Display, watch
+
+        self.tally, self.display = Tally(run), self.display or Display()
+        if self.loud:
+            return os.waitpid(self._start(run, None, ""), 0)[1] == 0
+        log = f"{run.folder}/engine.log"
+        reading, writing = os.pipe()
+        # Kept open until the run is over: an engine that is being stopped would die of a closed pipe, before its jobs.
+        self.cleanup.callback(os.close, reading)
+        try:
+            pid = self._start(run, writing, log)
+        finally:
+            os.close(writing)
+        status, chatter = watch(pid, reading, self.tally, self.display)
+        if status and not any(task.failed for task in self.tally.tasks.values()):
+            said = (chatter + (files.read(log) or b""))[-CHATTER_SHOWN:].decode(errors="replace").rstrip()
+            tell(f"the engine stopped with status {os.waitstatus_to_exitcode(status)}" + (said and f":\n{said}"))
+        return status == 0
+
+    def _start(self, run: Run, output: int | None, log: str) -> int:
+        common = ["-j", str(engine_jobs(run)), *self.arguments]
+        if self.make:
             from horus_compile.runtime.make import start_make
 
-            pid = start_make(run, [make, "-f", engine_file, *common])
-        else:
-            where = ["-s", engine_file, "-d", os.path.dirname(engine_file)]
-            pid = start_engine(
-                [sys.executable, "-m", "snakemake", *where, *QUICKEST_SNAKEMAKE, *common], {"HORUS_RUN": run.id}
-            )
-        return os.waitpid(pid, 0)[1] == 0
+            return start_make(run, [self.make, "-f", self.engine_file, *common], output)
+        snakemake = [sys.executable, "-P", "-m", "horus_compile.api.quick_snakemake", log]
+        where = ["-s", self.engine_file, "-d", os.path.dirname(self.engine_file)]
+        return start_engine([*snakemake, *where, *common], {"HORUS_RUN": run.id}, output)
 
-    return supervise(plan, choices, schedule)
+
+def _engine_file(document: Document, plan: Plan, engine: Engine) -> str:
+    """Its name says what it was made from and by, so one that exists is up to date."""
+    folder, stem = f"{plan.state}/engine", f"{plan.outline.id}-{compiler_id()[:8]}"
+    path = f"{folder}/{stem}{SUFFIXES[engine]}"
+    if isinstance(plan, DraftPlan) or not os.path.exists(path):
+        from horus_compile.api.compiling import write_plan
+
+        draft = plan if isinstance(plan, DraftPlan) else DraftPlan(document)
+        write_plan(document, draft, path, engine)
+        for note in draft.workflow.notes:
+            tell(note)
+        for name in files.names_in(folder):
+            if name.endswith(tuple(SUFFIXES.values())) and not name.startswith(stem):
+                files.remove(f"{folder}/{name}")
+    return path
 
 
 def find_make() -> str | None:
@@ -72,21 +143,3 @@ def find_make() -> str | None:
     names = ("make", "gmake") if sys.platform == "linux" else ("gmake",)
     paths = (os.path.join(folder, name) for name in names for folder in os.get_exec_path())
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
-
-
-def known_task(plan: Plan, task_id: str) -> str:
-    if task_id not in plan.outline.tasks:
-        from horus_compile.diagnostics import Refused, suggest
-
-        raise Refused.because(f"{plan.document} has no task `{task_id}`", suggest(task_id, plan.outline.tasks))
-    return task_id
-
-
-def _triggered(plan: Plan, trigger: str) -> list[str]:
-    """The trigger, or all of a sub-workflow, and what comes after it."""
-    tasks = plan.outline.tasks
-    reached = {name for name in tasks if name.startswith(f"{trigger}/")} or {known_task(plan, trigger)}
-    for name in tasks:
-        if any(link.task in reached for link in plan.task(name).links):
-            reached.add(name)
-    return [name for name in tasks if name in reached]

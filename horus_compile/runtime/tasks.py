@@ -114,7 +114,7 @@ class TaskStep(Step):
     def _record_of(self, task_id: str) -> Record | None:
         return Records(self.plan.units_folder(task_id)).load().get("")
 
-    def clear(self, record: Record | None, keep: Keeper) -> None:
+    def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         for port in self._own_outputs():
             place = self.place(port)
             if port.follows or not os.path.lexists(place.path):
@@ -128,7 +128,7 @@ class TaskStep(Step):
                     and (not latest or later["serial"] > latest["serial"])
                 ):
                     latest = later
-            place.clear(latest, keep)
+            place.clear(latest, keep, delete)
 
     def _former_writer(self, port: Port) -> Record | None:
         """The record of a task that wrote this output and has since been renamed or removed."""

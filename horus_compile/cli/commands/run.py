@@ -2,52 +2,64 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from horus_compile.cli.json_answers import json_option, log_level_option, run_and_answer
 from horus_compile.cli.options import takes_document
+from horus_compile.cli.work import takes_work
 
 if TYPE_CHECKING:
-    from horus_compile.api.compiling import Engine
     from horus_compile.api.document import Document
+    from horus_compile.api.watching import Display
 
 
-@click.command("run")
+class WithEngineArguments(click.Command):
+    """What follows `--` is the engine's. Click would take it for more tasks."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["engine_arguments"] = args[cut + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ENGINE ARGUMENTS]"]
+
+
+@click.command("run", cls=WithEngineArguments)
 @takes_document
-@click.argument("engine_arguments", metavar="[-- ENGINE ARGUMENTS]", nargs=-1)
-@click.option("-j", "--jobs", type=click.IntRange(1), help="The cores to use; by default, all.")
+@takes_work
 @click.option("--engine", type=click.Choice(["make", "snakemake"]), help="By default Make, where it is installed.")
-@click.option("--trigger", metavar="TASK", help="Run this task, what comes after it, and all that they need.")
-@click.option("--no-skip", "force", metavar="TASK", multiple=True, help="Run this task even if it is complete.")
-@click.option("--no-skip-all", "force_all", is_flag=True, help="Run every task, even the complete ones.")
 @click.option("--no-tui", is_flag=True, help="Print plain lines, even on a terminal.")
 @click.option("--debug", is_flag=True, help="Show the engine's own output.")
-def command(
-    document: Document,
-    engine_arguments: tuple[str, ...],
-    jobs: int | None,
-    engine: Engine | None,
-    trigger: str | None,
-    force: tuple[str, ...],
-    force_all: bool,
-    no_tui: bool,
-    debug: bool,
-) -> None:
-    """Compile a workflow if it has changed, and run what is stale."""
+@log_level_option
+@json_option
+def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> None:
+    """Compile a workflow if it has changed, and run what is stale.
+
+    With a TASK, run only that task and what it needs.
+    """
     from horus_compile.api.running import run_workflow
     from horus_compile.runtime.processes import interrupt_on_sigterm
 
     interrupt_on_sigterm()
-    sys.exit(
-        run_workflow(
-            document,
-            jobs=jobs,
-            engine=engine,
-            trigger=trigger,
-            force=force,
-            force_all=force_all,
-            engine_arguments=engine_arguments,
-        )
-    )
+
+    def run() -> int:
+        try:
+            return run_workflow(document, display=None if no_tui else _live_display(), **options)
+        except KeyboardInterrupt:  # before any job had started
+            return 130
+
+    sys.exit(run_and_answer(document, as_json, run))
+
+
+def _live_display() -> Display | None:
+    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+        return None
+    from horus_compile.cli.progress import LiveDisplay
+
+    return LiveDisplay()

@@ -1,0 +1,209 @@
+"""Removing what runs wrote, and nothing else."""
+
+from __future__ import annotations
+
+import os
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from horus_compile.api.document import Document
+from horus_compile.api.naming import tasks_named
+from horus_compile.api.recall import present_plan
+from horus_compile.api.roster import Roster
+from horus_compile.api.status import attic_size
+from horus_compile.runtime import files
+from horus_compile.runtime.choices import Choices
+from horus_compile.runtime.failure import Refusal
+from horus_compile.runtime.leader import outlast_previous_run
+from horus_compile.runtime.locks import lead
+from horus_compile.runtime.names import digest_of
+from horus_compile.runtime.outputs import Place
+from horus_compile.runtime.owned import read_ledger
+from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.records import SETTLED, Records
+from horus_compile.runtime.scratch import scratch_root
+from horus_compile.runtime.tasks import TaskStep
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+
+    from horus_compile.api.document import PathLike
+    from horus_compile.ir import Task
+    from horus_compile.runtime.records import Record
+
+
+class Cleaning:
+    """What was removed, or with `dry_run` would be. Paths start at the document's folder."""
+
+    def __init__(self, plan: Plan, dry_run: bool) -> None:
+        self.plan, self.dry_run = plan, dry_run
+        self.removed: dict[str, int] = {}  # each file, with its size
+        self.kept: dict[str, str] = {}  # each path that is not as a run wrote it, with why
+        self.forgotten = 0  # units that will run again
+
+    def _delete(self, path: str) -> None:
+        if os.path.isdir(path) and not os.path.islink(path):
+            self._prune(path)
+            return
+        self.removed[self.plan.shown(path)] = os.lstat(path).st_size
+        if not self.dry_run:
+            os.unlink(path)
+
+    def _keep(self, path: str, why: str) -> None:
+        self.kept[self.plan.shown(path)] = why
+
+    def _prune(self, folder: str) -> bool:
+        return not self.dry_run and files.remove_if_empty(folder)
+
+    def clean_tasks(self, tasks: list[Task]) -> None:
+        """Files go before records, so that a kill in between leaves tasks that are plainly stale."""
+        records = {task.id: Records(self.plan.units_folder(task.id)).load() for task in tasks}
+        self.forgotten += sum(
+            record["state"] != "cleaned" for of_task in records.values() for record in of_task.values()
+        )
+        wanted: dict[str, dict[str, Record]] = {}
+        for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
+            if task.map or task.loop:
+                wanted[task.id] = self._clean_slots(task, records[task.id])
+            else:
+                TaskStep(self.plan, task, Choices()).clear(records[task.id].get(""), self._keep, self._delete)
+        for task in tasks:
+            if task.id not in wanted:
+                wanted[task.id] = records[task.id] if self._keeps_any(port.path for port in task.outputs) else {}
+            if not self.dry_run:
+                self._forget(task, wanted[task.id])
+
+    def clean_typed(self, roster: Roster, names: list[str]) -> None:
+        """Their outputs lie in their records."""
+        for name in names:
+            folder = self.plan.units_folder(name)
+            records = Records(folder).load()
+            self.forgotten += len(records)
+            if not self.dry_run:
+                for slot in records:
+                    files.remove(roster.log(name, slot))
+                for path in (f"{folder}/whole", f"{folder}/{SETTLED}", folder):
+                    files.remove(path)
+        if not self.dry_run and set(names) >= set(roster.names):
+            for path in (self.plan.units_folder(roster.own_rule), f"{self.plan.state}/units/.correlation-id"):
+                files.remove(path)
+
+    def _keeps_any(self, outputs: Iterable[str]) -> bool:
+        tops = tuple(f"{self.plan.shown(self.plan.path(output))}/" for output in outputs)
+        return any(f"{path}/".startswith(tops) for path in self.kept)
+
+    def _clean_slots(self, task: Task, records: dict[str, Record]) -> dict[str, Record]:
+        """Returns the records of the slots or rounds in which something stays."""
+        written = task.loop.folder if task.loop else task.outputs[0].path
+        folder, digests = self.plan.path(written), self.plan.digests(written)
+        skip = {self.plan.path(other) for port in task.outputs for other in port.skip}
+        staying = {}
+        for slot, record in records.items():
+            before = len(self.kept)
+            if slot:
+                Place(f"{folder}/{slot}", "", digests, skip).clear(record, self._keep, self._delete)
+            if len(self.kept) > before:
+                staying[slot] = record
+            while (slot := os.path.dirname(slot)) and self._prune(f"{folder}/{slot}"):
+                continue
+        if os.path.isdir(self.plan.units_folder(task.id)):
+            self._prune(folder)
+        return staying
+
+    def _forget(self, task: Task, staying: dict[str, Record]) -> None:
+        """What stays needs its record: the next run then moves it to the attic, and does not write over it."""
+        folder = self.plan.units_folder(task.id)
+        if staying:
+            for record in staying.values():
+                if record["state"] != "started":  # a start note tells what a killed body left
+                    record["state"] = "cleaned"
+            Records(folder).settle(staying)
+            for name in set(files.names_in(folder)) - {SETTLED}:
+                files.remove(f"{folder}/{name}")
+        else:
+            # The settled records go first: alone, they could pass for the newest.
+            files.remove(f"{folder}/{SETTLED}")
+            files.remove(folder)
+        files.remove(scratch_root(self.plan, task))
+
+    def clean_owned(self) -> None:
+        """Root values, the items of lists, and a typed workflow's result."""
+        state = self.plan.state
+        for name in files.names_in(f"{state}/owned"):
+            for written, digests in read_ledger(f"{state}/owned/{name}").items():
+                path = self.plan.path(written)
+                if os.path.isfile(path) and not os.path.islink(path) and digest_of(files.read(path) or b"") in digests:
+                    self._delete(path)
+                    if os.path.dirname(path).endswith((".items", "/horus-out")):
+                        self._prune(os.path.dirname(path))
+                elif os.path.lexists(path):
+                    self._keep(path, "edited since it was written")
+        if not self.dry_run:
+            files.remove(f"{state}/owned")
+
+    def clean_history(self) -> None:
+        if not self.dry_run:
+            for name in ("runs", "failures.json", "scratch-of-tasks"):
+                files.remove(f"{self.plan.state}/{name}")
+            for folder, _, _ in os.walk(self.plan.path("horus-out"), topdown=False):
+                self._prune(folder)
+
+
+@contextmanager
+def _alone(plan: Plan, dry_run: bool) -> Iterator[None]:
+    """No run, and nothing that a killed one left, works meanwhile."""
+    lock = None if dry_run else lead(plan)
+    try:
+        if lock:
+            outlast_previous_run(plan)
+        yield
+    finally:
+        if lock:
+            lock.release()
+
+
+def _with_chains(plan: Plan, names: Iterable[str]) -> list[Task]:
+    """Tasks that change one path in place answer for it together."""
+    chosen = set(names)
+    waiting = list(chosen)
+    while waiting:
+        for port in plan.task(waiting.pop()).outputs:
+            others = {*port.followers, *filter(None, [port.follows])} - chosen
+            chosen |= others
+            waiting += others
+    return [plan.task(name) for name in plan.outline.tasks if name in chosen]
+
+
+def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry_run: bool = False) -> Cleaning:
+    """Remove the files that are exactly as these tasks, or all, wrote them. Whatever else is there stays in place."""
+    plan = present_plan(Document.of(document))
+    roster = Roster(plan)
+    names = [task for name in ([tasks] if isinstance(tasks, str) else tasks) for task in tasks_named(roster, name)]
+    cleaning = Cleaning(plan, dry_run)
+    if os.path.isdir(plan.state):
+        with _alone(plan, dry_run):
+            if not names or roster.own_rule:  # a result stands only while all tasks are complete
+                cleaning.clean_owned()
+            if roster.own_rule:
+                cleaning.clean_typed(roster, names or roster.names)
+            else:
+                cleaning.clean_tasks(_with_chains(plan, names or roster.names))
+            if not names:
+                cleaning.clean_history()
+    return cleaning
+
+
+def empty_attic(document: Document | PathLike, dry_run: bool = False) -> tuple[int, int]:
+    """Returns how many files it held, and their bytes."""
+    document = Document.of(document)
+    plan = Plan(document.state)
+    if not os.path.isdir(plan.state):
+        os.stat(document.path)  # a misspelt name is an error
+        return 0, 0
+    with _alone(plan, dry_run):
+        held = attic_size(plan)
+        if not dry_run:
+            files.remove(attic := f"{plan.state}/attic")
+            if os.path.lexists(attic):
+                raise Refusal(f"part of {plan.shown(attic)} could not be removed; look at its permissions")
+    return held

@@ -1,0 +1,99 @@
+"""Finding units' logs, and the units that have failed."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from horus_compile.api.document import Document
+from horus_compile.api.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
+from horus_compile.api.recall import last_plan
+from horus_compile.api.roster import Roster
+from horus_compile.runtime.records import Records
+from horus_compile.runtime.run import Run
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+
+    from horus_compile.api.document import PathLike
+
+
+class UnitLog(NamedTuple):
+    task: str
+    slot: str
+    item: str
+    state: str  # of its record: `started`, `complete`, `failed`, `disturbed` or `cleaned`
+    error: str
+    path: str | None  # None if there is no log, as when it failed before its body could start
+
+    @property
+    def title(self) -> str:
+        return unit_title(self.task, self.slot, self.item)
+
+
+def find_logs(document: Document | PathLike, name: str | None = None, failed: bool = False) -> list[UnitLog]:
+    """The latest log of each unit that `name` stands for: a task, `task[slot]`, `task[item]`, or an item in any map."""
+    roster = Roster(last_plan(Document.of(document)))
+    units = units_of(roster, roster.names, failed) if name is None else _named(roster, name)
+    return [_with_log(roster, unit) for unit in units if not failed or unit.state == "failed"]
+
+
+def failures_of(roster: Roster, tasks: Collection[str]) -> list[UnitLog]:
+    return [_with_log(roster, unit) for unit in units_of(roster, tasks, True)]
+
+
+def units_of(roster: Roster, tasks: Collection[str], only_failed: bool = False) -> list[UnitLog]:
+    """Those that have a record, and those that the last run could not even start."""
+    run = Run.latest(roster.plan) if tasks else None
+    unstarted = {}
+    for event in run.events.read("fail") if run and run.flagged("troubled") else ():
+        task, slot = roster.unit(event["task"], event["slot"])
+        if not (slot or event["log"] or event.get("summary")):
+            unstarted[task] = event["error"]
+    own = unstarted.get(roster.own_rule)
+    units = [UnitLog(roster.own_rule, "", "", "failed", own, None)] if own and only_failed else []
+    for task in tasks:
+        records = Records(roster.plan.units_folder(task)).load()
+        if task in unstarted and records.get("", {}).get("state") != "failed":
+            records.pop("", None)
+            units.append(UnitLog(task, "", "", "failed", unstarted[task], None))
+        units += [
+            UnitLog(task, slot, record.get("label", slot), record["state"], record.get("error", ""), "")
+            for slot, record in sorted(
+                records.items(), key=lambda entry: (entry[0].isdecimal() * len(entry[0]), entry[0])
+            )
+            if not only_failed or record["state"] == "failed"
+        ]
+    return units
+
+
+def _with_log(roster: Roster, unit: UnitLog) -> UnitLog:
+    path = roster.log(unit.task, unit.slot)
+    return unit._replace(path=path if unit.path is not None and os.path.exists(path) else None)
+
+
+def _named(roster: Roster, written: str) -> list[UnitLog]:
+    task, name = split_unit(roster, written)
+    if name is not None:
+        units = units_of(roster, [task])
+        if not (found := _matching(name, units)) and units:
+            raise no_such_slot(task, name, _names(units), "that has run")
+        return found
+    if any(other == task or other.startswith(f"{task}/") for other in roster.names):
+        return units_of(roster, tasks_named(roster, task))
+    by_task = [units_of(roster, [other]) for other in roster.names]
+    if found := [unit for units in by_task for unit in _matching(written, units)]:
+        return found
+    if written.endswith("]"):
+        tasks_named(roster, written)
+    items = [unit.item for units in by_task for unit in units if unit.slot]
+    raise unknown(f"{roster.plan.document} has no task or item `{written}`", written, [*roster.names, *items])
+
+
+def _names(units: Iterable[UnitLog]) -> list[tuple[str, str]]:
+    return [(unit.slot, unit.item) for unit in units if unit.slot]
+
+
+def _matching(name: str, units: list[UnitLog]) -> list[UnitLog]:
+    slots = set(slots_named(name, _names(units)))
+    return [unit for unit in units if unit.slot in slots]

@@ -1,0 +1,71 @@
+"""What the names that a user types stand for: tasks, sub-workflows, slots and items."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from horus_compile.runtime.events import unit_id
+from horus_compile.runtime.failure import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from horus_compile.api.roster import Roster
+
+    Names = Sequence[str]  # a slot, then what else its item goes by
+
+MOST_SUGGESTED_FROM = 5000
+
+
+def unknown(message: str, word: str, choices: Iterable[str]) -> Exception:
+    from horus_compile.diagnostics import Refused, suggest
+
+    return Refused.because(printable(message), printable(suggest(word, list(choices)[:MOST_SUGGESTED_FROM])))
+
+
+def split_unit(roster: Roster, written: str) -> tuple[str, str | None]:
+    """`dock[aspirin]` and `refine#2` as a task and what names its slot. A task's own id may hold such signs."""
+    if written not in roster.names:
+        for sign in re.finditer(r"\[(?=.+\]$)|#(?=\d+$)", written, re.DOTALL):
+            if written[: sign.start()] in roster.names:
+                return written[: sign.start()], written[sign.end() : -1 if sign[0] == "[" else None]
+    return written, None
+
+
+def tasks_named(roster: Roster, name: str) -> list[str]:
+    """One task, or all of a sub-workflow."""
+    tasks = roster.names
+    found = [name] if name in tasks else [task for task in tasks if task.startswith(f"{name}/")]
+    if not found:
+        task = name.partition("[")[0]
+        if task in tasks:
+            raise unknown(f"`{name}` is not a task, and only a whole task can be named here", task, [task])
+        raise unknown(f"{roster.plan.document} has no task `{task}`", task, tasks)
+    return found
+
+
+def slots_named(name: str, slots: Sequence[Names]) -> list[str]:
+    """By the slot's own name; failing that by its item's; failing that without suffix, quotes or leading noughts."""
+    return (
+        [names[0] for names in slots if names[0] == name]
+        or [names[0] for names in slots if name in names]
+        or [names[0] for names in slots if any(name in _short_forms(other) for other in names)]
+    )
+
+
+def _short_forms(name: str) -> tuple[str, ...]:
+    return os.path.splitext(name)[0], name.partition(".")[0], name.strip('"'), name.lstrip("0") or name[:1]
+
+
+def no_such_slot(task: str, name: str, slots: Sequence[Names], which: str = "") -> Exception:
+    message = f"`{task}` has no slot or item `{name}` {which}".rstrip()
+    return unknown(message, name, dict.fromkeys(names[-1] for names in slots))
+
+
+def unit_title(task: str, slot: str = "", item: str = "") -> str:
+    """Its id, and its item where the id does not tell it."""
+    return printable(
+        unit_id(task, slot) + (f" ({item})" if item and slot not in (item, os.path.splitext(item)[0]) else "")
+    )

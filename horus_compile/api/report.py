@@ -1,0 +1,161 @@
+"""The last run as one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING, Any
+
+from horus_compile.api.document import Document
+from horus_compile.api.figures import duration
+from horus_compile.api.graphing import roster_picture
+from horus_compile.api.recall import last_plan
+from horus_compile.api.tally import Tally
+from horus_compile.backends.engine_file import is_sealed, seal
+from horus_compile.backends.layout import LINE, lay_out
+from horus_compile.runtime import files
+from horus_compile.runtime.failure import Refusal
+from horus_compile.runtime.items import index_path
+from horus_compile.runtime.queue import Queue
+from horus_compile.runtime.records import Records
+from horus_compile.runtime.run import Run
+from horus_compile.runtime.survey import needed
+from horus_compile.shipped import shipped
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from horus_compile.api.document import PathLike
+    from horus_compile.runtime.events import Event
+    from horus_compile.runtime.plan import Plan
+
+    Unit = dict[str, Any]
+
+COLUMNS = ("task", "slot", "item", "state", "reason", "start", "end", "seconds", "error", "log")
+ALL_LOGS, LONGEST_LOG, SHORTEST_LOG = 8 << 20, 64 << 10, 400  # bytes of the ends of failures' logs
+SKIPS = {
+    "skipped": {"state": "skipped", "reason": "its inputs came out the same"},
+    "blocked": {"state": "not run", "reason": "a task before it failed"},
+    "left out": {"state": "left out", "reason": "a condition leaves it out"},
+}
+COMPLETE = {"state": "skipped", "reason": "complete"}
+UNREACHED = {"state": "not run", "reason": "the run did not get this far"}
+CLOSING = b"-->\n"  # of the comment that holds the seal
+
+
+def write_report(document: Document | PathLike, output: PathLike = "horus-report.html", force: bool = False) -> None:
+    """`force` overwrites a file that is not a report as we wrote it."""
+    plan = last_plan(Document.of(document))
+    run = Run.latest(plan)
+    if run is None:
+        raise Refusal(f"{plan.document} has not run yet, so there is nothing to report")
+    present = files.read(os.fspath(output))
+    if present and not force and not is_sealed(present.rpartition(CLOSING[:-1])[0]):
+        raise Refusal(f"`{output}` exists, and is not a report as it was written; name another with -o, or add --force")
+    page = _page(plan, run).encode(errors="backslashreplace")
+    files.replace(os.path.abspath(output), seal(page + b"<!--") + CLOSING)
+
+
+def _page(plan: Plan, run: Run) -> str:
+    import jinja2
+
+    tally = Tally(run)
+    tally.add(events := tally.events.news())
+    units = _units(plan, tally, events)
+    _attach_logs(plan, units)
+    by_task: dict[str, list[Unit]] = {}
+    for unit in units:
+        by_task.setdefault(unit["task"], []).append(unit)
+    slots = {task: sum(bool(unit["slot"]) for unit in its) for task, its in by_task.items() if its[0]["slot"]}
+    slots |= {task.task: task.slots for task in tally.tasks.values() if task.slots is not None}
+    picture = roster_picture(tally.roster, slots)
+    data = {
+        "began": tally.began,
+        "seconds": tally.seconds,
+        "columns": COLUMNS,
+        "units": [[unit.get(column) for column in COLUMNS] for unit in units],
+    }
+    loader = jinja2.FileSystemLoader(shipped("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return environment.get_template("report.html.jinja").render(
+        name=plan.outline.name,
+        document=plan.document,
+        run=run,
+        state=tally.state,
+        took=duration(tally.seconds),
+        notices=[event["message"] for event in events if event["event"] == "notice"],
+        graph=lay_out(picture),
+        line_height=LINE,
+        states={(task,): _task_state(tally, task, by_task.get(task, [])) for task in tally.roster.names},
+        # No `<` is left, so nothing in the data can end its script element.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+
+
+def _task_state(tally: Tally, task: str, units: list[Unit]) -> str:
+    states = {unit["state"] for unit in units}
+    if task in tally.tasks and tally.tasks[task].state in ("ran", "failed"):
+        return tally.tasks[task].state
+    return next((state for state in ("failed", "running", "interrupted", "not run", "skipped") if state in states), "")
+
+
+def _units(plan: Plan, tally: Tally, events: list[Event]) -> list[Unit]:
+    """Those that the run handled, from its events, and those that it had no need to, from their records."""
+    handled: dict[str, dict[str, Unit]] = {task: {} for task in [*tally.roster.names, *tally.tasks]}
+    unfinished = "running" if tally.state == "running" else "interrupted"
+    for event in events:
+        kind, task, slot = event["event"], event["task"], event["slot"]
+        of_a_whole_map = task in tally.tasks and tally.tasks[task].has_slots and not slot
+        if task not in handled or kind == "notice" or event.get("summary") or (of_a_whole_map and kind != "fail"):
+            continue
+        unit = handled[task].setdefault(slot, {"task": task, "slot": slot})
+        time = round(event["time"] - tally.began, 4)
+        if kind == "start":
+            unit |= {"state": unfinished, "item": event.get("item"), "reason": event.get("reason"), "start": time}
+        elif kind == "skip":
+            unit |= SKIPS.get(event["reason"]) or {"state": "skipped", "reason": event["reason"]}
+        elif kind in ("complete", "fail"):
+            state = "ran" if kind == "complete" else "dropped" if event.get("dropped") else "failed"
+            unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
+    visited = set(needed(plan, [goal for goal in tally.run.choices.goals if goal in plan.outline.tasks]))
+    for task in tally.roster.names if tally.roster.inner else filter(visited.__contains__, tally.roster.names):
+        units, seen = handled[task], tally.tasks.get(task)
+        if tally.run.outcome(task) == "left out":
+            units[""] = {"task": task, "slot": ""} | SKIPS["left out"]
+        elif seen is None or seen.has_slots or (seen.state == "skipped" and not units):
+            for slot, item, stale in _untouched(tally, task, units):
+                units[slot] = {"task": task, "slot": slot, "item": item} | (UNREACHED if stale else COMPLETE)
+        elif not units:
+            units[""] = {"task": task, "slot": ""} | UNREACHED
+    return [unit for units in handled.values() for _, unit in sorted(units.items())]
+
+
+def _untouched(tally: Tally, task: str, handled: Collection[str]) -> list[tuple[str, str | None, bool]]:
+    """Each unit's slot and item, and whether it was to run. A run that stopped early has kept its queue."""
+    run = tally.run
+    records = Records(run.plan.units_folder(task)).load()
+    if not tally.roster.own_rule and (listing := Queue(run, run.plan.task(task)).summary()):
+        stale, keys = set(listing["stale"]), dict(listing["slots"])
+    else:
+        stale, keys = set(), {slot: slot for slot, record in records.items() if record["state"] == "complete"}
+        if run.choices.limit is not None and (index := files.read(index_path(run.plan, task))):
+            keys = dict(json.loads(index))
+    return [
+        (slot, records.get(slot, {}).get("label", key), slot in stale)
+        for slot, key in keys.items()
+        if slot not in handled
+    ]
+
+
+def _attach_logs(plan: Plan, units: list[Unit]) -> None:
+    """In place of each log's path, its end. The more failures, the shorter."""
+    logged = [unit for unit in units if unit.get("log")]
+    length = max(SHORTEST_LOG, min(LONGEST_LOG, ALL_LOGS // max(len(logged), 1)))
+    for unit in logged:
+        try:
+            with open(plan.path(unit["log"]), "rb") as file:
+                start = file.seek(max(0, file.seek(0, os.SEEK_END) - length))
+                cut = f"[the first {start:,} bytes are only in {unit['log']}]\n" if start else ""
+                unit["log"] = cut + file.read(length).decode(errors="replace")
+        except FileNotFoundError:
+            unit["log"] = "[its log has been removed]"

@@ -1,0 +1,124 @@
+"""A run's events, added up: for the live display, the summary, `horus status` and the report."""
+
+from __future__ import annotations
+
+import time
+
+from horus_compile.api.figures import duration, tallied
+from horus_compile.api.roster import Roster
+from horus_compile.runtime.events import Events
+from horus_compile.runtime.locks import is_running
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.runtime.events import Event
+    from horus_compile.runtime.run import Run
+
+
+class TaskTally:
+    """`state` is `waiting`, `running`, `ran`, `failed`, `skipped`, `blocked` or `left out`."""
+
+    def __init__(self, task: str) -> None:
+        self.task, self.state, self.reason = task, "waiting", ""
+        self.started = self.ended = 0.0
+        self.slots: int | None = None  # of a map, once it is listed
+        self.has_slots = False  # or rounds
+        self.done = self.failed = self.skipped = 0  # units
+        self.active: dict[str, Event] = {}  # the start of each slot that is under way
+
+    def add(self, event: Event) -> None:
+        kind, slot = event["event"], event["slot"]
+        self.started = self.started or event["time"]
+        if kind == "start" and self.state == "waiting":
+            self.state = "running"
+        if slot:
+            self.has_slots = True
+            if kind == "start":
+                self.active[slot] = event
+            else:
+                self.active.pop(slot, None)
+                self.done += kind == "complete"
+                self.failed += kind == "fail"
+                self.skipped += kind == "skip"
+        elif kind == "start":
+            self.reason = event.get("reason", "")
+            self.has_slots |= not self.reason
+            if "slots" in event:
+                self.slots, self.skipped = event["slots"], event["slots"] - event["stale"]
+        else:
+            self.ended = event["time"]
+            self.state = {"complete": "ran", "fail": "failed"}.get(kind) or event["reason"]
+            self.done += kind == "complete" and not self.has_slots
+            self.failed += kind == "fail" and not event.get("summary")
+            self.skipped += self.state == "skipped" and not self.has_slots
+
+    def counts(self) -> str:
+        return tallied((self.done, "done"), (self.skipped, "skipped"), (self.failed, "failed"))
+
+    def seconds_left(self, now: float) -> float | None:
+        """Of a map, at its pace so far."""
+        finished = self.done + self.failed
+        if self.slots is None or not finished:
+            return None
+        return (self.slots - self.skipped - finished) * (now - self.started) / finished
+
+    def progress(self, now: float) -> str:
+        """`412 done, 3 skipped, 2 min 10 s left`."""
+        left = self.seconds_left(now)
+        return ", ".join(filter(None, [self.counts(), f"{duration(max(left, 1))} left" if left else ""]))
+
+
+class Tally:
+    """`outcome` is empty until the run ends, then `succeeded`, `failed` or `interrupted`."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.events = run, Events(run.folder)
+        self.roster = roster = Roster(run.plan)
+        todo = [task for task in run.todo() if task != roster.own_rule]
+        self.tasks = {task: TaskTally(task) for task in (roster.names if roster.inner and run.todo() else todo)}
+        self.began = self.latest = 0.0
+        self.outcome = ""
+
+    def add(self, events: list[Event]) -> list[TaskTally]:
+        """Returns the tasks that these events end. Each event is given the names that the user knows."""
+        ended = []
+        for event in events:
+            self.began, self.latest = self.began or event["time"], max(self.latest, event["time"])
+            if event["event"] == "end":
+                self.outcome = event["outcome"]
+                for task in self.tasks.values() if self.roster.inner and self.outcome == "succeeded" else ():
+                    if task.state == "waiting":  # one process says nothing of the tasks that it passes over
+                        task.state, task.skipped = "skipped", 1
+            elif event["event"] in ("start", "complete", "fail", "skip"):
+                event["task"], event["slot"] = self.roster.unit(event["task"], event["slot"])
+                name = event["task"]
+                if name not in self.tasks and event["event"] != "fail":
+                    continue
+                task = self.tasks.get(name) or self.tasks.setdefault(name, TaskTally(name))
+                was = task.ended
+                task.add(event)
+                if task.ended and not was:
+                    ended.append(task)
+        return ended
+
+    def update(self) -> list[TaskTally]:
+        return self.add(self.events.news())
+
+    @property
+    def state(self) -> str:
+        """The outcome, else `running`, or `killed` for a run that never got to say how it ended."""
+        return self.outcome or ("running" if is_running(self.run.plan) else "killed")
+
+    @property
+    def seconds(self) -> float:
+        return (time.time() if self.state == "running" else self.latest) - self.began if self.began else 0.0
+
+    def counts(self) -> str:
+        tasks = self.tasks.values()
+        unreached = sum(task.state in ("waiting", "blocked") for task in tasks)
+        return tallied(
+            (sum(task.done for task in tasks), "ran"),
+            (sum(task.skipped for task in tasks), "skipped"),
+            (sum(task.failed for task in tasks), "failed"),
+            (unreached, f"task{'s' * (unreached != 1)} not started"),
+        )

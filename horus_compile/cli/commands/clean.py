@@ -1,0 +1,51 @@
+"""`horus clean`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.api.figures import counted, size
+from horus_compile.cli.recalling import may_take_document
+from horus_compile.cli.styles import show
+from horus_compile.runtime.failure import printable
+
+if TYPE_CHECKING:
+    from horus_compile.api.cleaning import Cleaning
+    from horus_compile.api.document import Document
+
+MOST_LISTED = 20
+
+
+@click.command("clean")
+@may_take_document("[TASK]...", most=None)
+@click.option("-n", "--dry-run", is_flag=True, help="List what would be removed, and remove nothing.")
+@click.option("--attic", is_flag=True, help="Empty the attic, and leave all else.")
+def command(document: Document, names: tuple[str, ...], dry_run: bool, attic: bool) -> None:
+    """Remove what runs wrote, of some tasks or of all. A file that was edited or added since stays."""
+    from horus_compile.api.cleaning import clean_workflow, empty_attic
+
+    verb = "would remove" if dry_run else "removed"
+    if not attic:
+        show(_lines(clean_workflow(document, names, dry_run), verb))
+    elif names:
+        raise click.UsageError("--attic takes no task: the attic belongs to the whole workflow")
+    else:
+        count, held = empty_attic(document, dry_run)
+        show([f"{verb} {counted(count, 'file')} ({size(held)}) from the attic" if count else "the attic is empty"])
+
+
+def _lines(cleaning: Cleaning, verb: str) -> Iterator[str]:
+    removed, kept = cleaning.removed, sorted(cleaning.kept.items())
+    yield from (printable(f"{verb} {path}") for path in sorted(removed) if cleaning.dry_run)
+    listed = kept if cleaning.dry_run else kept[:MOST_LISTED]
+    yield from (printable(f"{'would keep' if cleaning.dry_run else 'kept'} {path}: {why}") for path, why in listed)
+    if len(kept) > len(listed):
+        yield f"kept {len(kept) - len(listed):,} more"
+    if removed or cleaning.forgotten:
+        files = f"{counted(len(removed), 'file')} ({size(sum(removed.values()))})"
+        yield f"{verb} {files}, and the records and logs of {counted(cleaning.forgotten, 'unit')}"
+    else:
+        yield "nothing to remove"

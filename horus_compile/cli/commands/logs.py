@@ -1,0 +1,57 @@
+"""`horus logs`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.cli.recalling import may_take_document
+from horus_compile.cli.styles import bold, show
+from horus_compile.runtime.failure import printable
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+
+
+@click.command("logs")
+@may_take_document("[UNIT]", most=1)
+@click.option("--failed", is_flag=True, help="Only the units that failed when they last ran.")
+@click.option("--path", "paths", is_flag=True, help="Print where the logs lie, as for `tail -f`.")
+def command(document: Document, names: tuple[str, ...], failed: bool, paths: bool) -> None:
+    """Print what bodies printed when they last ran.
+
+    A UNIT is a task, a slot such as 'dock[07]', an item such as 'dock[aspirin]', or an item's name alone.
+    """
+    from horus_compile.api.logs import find_logs
+
+    units = find_logs(document, names[0] if names else None, failed)
+    if paths:
+        show(unit.path for unit in units if unit.path)
+        return
+    # One log that was asked for by name comes bare, for the sake of pipes.
+    bare = len(units) == 1 and not failed and bool(names)
+    said = False
+    for unit in units:
+        head, *more = unit.error.split("\n")
+        if unit.error or (not bare and unit.path and os.path.getsize(unit.path)):
+            show([bold(f"==> {unit.title}{printable(head and f' failed: {head}')}"), *map(printable, more)], err=bare)
+            said = True
+        if (last := _copy(unit.path)) not in (b"", b"\n") and not bare:
+            click.echo()
+        said |= bool(last)
+    if not said:
+        nothing = "nothing has failed" if failed else "nothing was printed" if units else "it has not run yet"
+        click.echo(nothing, err=True)
+
+
+def _copy(path: str | None) -> bytes:
+    """Returns the last byte."""
+    last = b""
+    if path:
+        with open(path, "rb") as log:
+            while chunk := log.read(1 << 20):
+                click.echo(chunk, nl=False)
+                last = chunk[-1:]
+    return last

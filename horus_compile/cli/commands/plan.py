@@ -1,0 +1,93 @@
+"""`horus plan`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from horus_compile.api.figures import counted, duration, tallied
+from horus_compile.api.naming import unit_title
+from horus_compile.cli.json_answers import answering
+from horus_compile.cli.options import takes_document
+from horus_compile.cli.styles import bold, dim, painted, show, width_of
+from horus_compile.cli.work import takes_work
+from horus_compile.runtime.failure import printable
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+    from horus_compile.api.forecast import Forecast
+
+WORDS = {"run": "will run", "maybe": "may run", "skip": "complete", "left out": "left out"}
+FIRST_FEW = 5
+
+
+@click.command("plan")
+@takes_document
+@takes_work
+@click.option("-v", "--verbose", is_flag=True, help="List every slot.")
+@click.option("--json", "as_json", is_flag=True, help="Print every unit as JSON.")
+def command(document: Document, verbose: bool, as_json: bool, **work: Any) -> None:
+    """Show what `horus run` would run, and why. Runs no body, and writes nothing."""
+    from horus_compile.api.forecast import plan_workflow
+
+    with answering(as_json):
+        forecast = plan_workflow(document, **work)
+    if as_json:
+        click.echo(json.dumps(forecast.as_json()))
+    else:
+        lines = [line for task in forecast.outlooks for line in _task(forecast, task, verbose)]
+        show([*lines, *[""] * bool(lines), *_totals(forecast)])
+
+
+def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
+    outlook, part = forecast.outlooks[task], forecast.roster.parts_of(task)
+    head = f"{painted(WORDS[outlook.action], 8)}  {bold(printable(task))}"
+    if outlook.slots is None:
+        unknown = " (its slots are not known yet)" if part == "slot" and outlook.pending else ""
+        yield head + (printable(f": {outlook.reason}{unknown}") if outlook.pending else "")
+        return
+    total, counts = counted(len(outlook.slots), part), forecast.counts(task)
+    pending = [slot for slot in outlook.slots if slot.action != "skip"]
+    if not pending:
+        yield f"{head}: {total}" + (f" complete, but {outlook.reason}" if outlook.pending else "")
+    elif part == "round":
+        yield f"{head}: from round {pending[0].slot}"
+    else:
+        more = f", and {counts['maybe']:,} more may" if counts["run"] and counts["maybe"] else ""
+        yield f"{head}: {counts['run'] or counts['maybe']:,} of {total}{more}"
+    listed = outlook.slots if verbose else sorted(pending, key=lambda slot: slot.action != "run")[:FIRST_FEW]
+    titles = [unit_title(task, slot.slot, slot.label) for slot in listed]
+    width = width_of(titles)
+    for slot, title in zip(listed, titles, strict=True):
+        doubt = "may run: " if slot.action == "maybe" else ""
+        yield f"{'':12}{title:{width}}  {doubt}{printable(slot.reason)}"
+    if not verbose and len(pending) > FIRST_FEW:
+        reasons = Counter(slot.reason for slot in pending)
+        reasons.subtract(slot.reason for slot in listed)
+        common = (+reasons).most_common(3)
+        why = common[0][0] if len(common) == 1 else ", ".join(f"{count:,} {reason}" for reason, count in common)
+        yield dim(printable(f"{'':12}and {len(pending) - FIRST_FEW:,} more: {why}"))
+
+
+def _totals(forecast: Forecast) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    for task in forecast.outlooks:
+        counts.update(forecast.counts(task))
+    if any(outlook.pending for outlook in forecast.outlooks.values()):
+        totals = tallied(*((counts[action], words) for action, words in WORDS.items()))
+        yield f"{totals}." if counts["run"] or counts["maybe"] else "No body will run."
+    elif forecast.chore:
+        yield f"No body will run, but {forecast.chore}."
+    else:
+        yield "Nothing to do: all is up to date."
+    if estimate := forecast.estimate:
+        least, most = (duration(max(seconds, 1)) for seconds in (estimate.seconds, estimate.longest))
+        time = f"Up to {most}" if not estimate.seconds else f"About {least}" + f" to {most}" * (least != most)
+        untimed = f", and {counted(len(estimate.untimed), 'task')} not timed before" * bool(estimate.untimed)
+        yield f"{'Under a second' if estimate.longest < 1 else time} at -j {forecast.choices.jobs}{untimed}."
+    if forecast.choices.limit is not None:
+        yield f"Only the first {counted(forecast.choices.limit, 'item')} of each map: the results would be partial."

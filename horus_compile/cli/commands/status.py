@@ -1,0 +1,93 @@
+"""`horus status`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from horus_compile.api.figures import counted, duration, size, tallied
+from horus_compile.api.naming import unit_title
+from horus_compile.cli.json_answers import answering
+from horus_compile.cli.recalling import may_take_document
+from horus_compile.cli.styles import bold, dim, painted, show, width_of
+from horus_compile.runtime.failure import printable
+
+if TYPE_CHECKING:
+    from horus_compile.api.document import Document
+    from horus_compile.api.status import Status, TaskStatus, Timing
+
+MOST_LISTED = 10
+
+
+@click.command("status")
+@may_take_document()
+@click.option("--json", "as_json", is_flag=True, help="Print it all as JSON.")
+def command(document: Document, as_json: bool) -> None:
+    """Show where a workflow stands, also during a run: its tasks, failures and slowest units."""
+    from horus_compile.api.status import workflow_status
+
+    with answering(as_json):
+        status = workflow_status(document)
+    if as_json:
+        click.echo(json.dumps(status.as_json()))
+    else:
+        show(_lines(status))
+
+
+def _lines(status: Status) -> Iterator[str]:
+    yield f"{bold(printable(status.plan.document))}: {_last_run(status)}"
+    if status.outdated:
+        yield printable(f"{status.outdated} has changed since it was compiled; `horus plan` takes that into account")
+    if status.chore:
+        yield status.chore
+    yield ""
+    width = width_of(task.id for task in status.tasks)
+    for task in status.tasks:
+        yield f"  {printable(task.id):{width}}  {painted(task.state, 8)}  {_detail(status, task)}".rstrip()
+    yield from _timings("Running", sorted(status.running, reverse=True)[:MOST_LISTED])
+    if failures := status.failures:
+        yield from ("", bold("Failed") + dim(" (`horus logs --failed` shows their logs)"))
+        width = width_of(unit.title for unit in failures[:MOST_LISTED])
+        for unit in failures[:MOST_LISTED]:
+            yield f"  {unit.title:{width}}  " + printable(unit.error.partition("\n")[0])
+        if len(failures) > MOST_LISTED:
+            yield dim(f"  and {len(failures) - MOST_LISTED:,} more")
+    yield from _timings("Slowest", status.slowest)
+    if status.attic_files:
+        held = f"{counted(status.attic_files, 'file')}, {size(status.attic_bytes)}"
+        where = printable(status.plan.shown(f"{status.plan.state}/attic"))
+        yield from ("", f"{bold('Attic')}: {held} in {where}" + dim(" (`horus clean --attic` empties it)"))
+
+
+def _last_run(status: Status) -> str:
+    tally = status.last_run
+    if tally is None:
+        return status.state
+    limit = tally.run.choices.limit
+    partial = "" if limit is None else f"; partial: limited to {counted(limit, 'item')} of each map"
+    if status.state == "running":
+        return f"{painted('running')} for {duration(tally.seconds)}{partial}"
+    ago = duration(max(status.now - tally.latest, 1))
+    was = "was " * (status.state in ("killed", "interrupted"))
+    return f"the last run {was}{painted(status.state)} {ago} ago, after {duration(tally.seconds)}{partial}"
+
+
+def _detail(status: Status, task: TaskStatus) -> str:
+    if task.slots is None:
+        return "" if task.state in ("complete", "failed") else printable(task.reason)
+    total = counted(sum(task.slots.values()), status.roster.parts_of(task.id))
+    if task.slots.keys() <= {"complete"}:
+        return total + ("" if task.state in ("complete", "running") else f" complete, but {task.reason}")
+    others = tallied(*((task.slots.get(state, 0), state) for state in ("running", "failed", "to run", "may run")))
+    left = f", {duration(max(task.seconds_left, 1))} left" if task.seconds_left else ""
+    return f"{task.slots.get('complete', 0):,} of {total} complete, {others}{left}"
+
+
+def _timings(heading: str, timings: list[Timing]) -> Iterator[str]:
+    titles = [unit_title(timing.task, timing.slot, timing.item) for timing in timings]
+    yield from ("", bold(heading)) if timings else ()
+    for title, timing in zip(titles, timings, strict=True):
+        yield f"  {title:{width_of(titles)}}  {duration(timing.seconds)}"
