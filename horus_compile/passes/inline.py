@@ -33,6 +33,18 @@ def inline_subworkflows(workflow: Workflow) -> Generator[Diagnostic, None, Workf
     return (yield from _inline(workflow))[0]
 
 
+def offered_ports(child: SubWorkflow) -> dict[str, Port]:
+    """A sub-workflow's outputs, by the names that its parent uses. Its mistakes are left for the pass to report."""
+    adopting = _adopt(child)
+    try:
+        while True:
+            next(adopting)
+    except StopIteration as end:
+        inlined: Inlined = end.value
+    ports = {(task.id, port.id): port for task in inlined.workflow.tasks for port in task.outputs}
+    return {name: ports[origin] for name, origin in inlined.outlets.items()}
+
+
 def _inline(workflow: Workflow) -> Generator[Diagnostic, None, tuple[Workflow, dict[Origin, str]]]:
     """Also returns the names under which the children offer their outputs."""
     if not workflow.children:

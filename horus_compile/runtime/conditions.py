@@ -33,11 +33,17 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "not_in": lambda found, value: found not in value,
     "contains": lambda found, value: value in found,
 }
+# Set while a job imports the user's module, which must not then start its workflow again.
+IN_A_JOB = "HORUS_IMPORTING"
 # Prints its answer last, after whatever the function prints.
 ASK_FUNCTION = """\
 import json, pkgutil, sys
-sys.path.insert(0, "")
-print("\\n", bool(pkgutil.resolve_name(sys.argv[1])(json.load(sys.stdin))))
+folder, _, name = sys.argv[1].rpartition("/")
+sys.path[:0] = [folder, ""]
+answer = pkgutil.resolve_name(name)(json.load(sys.stdin))
+if hasattr(answer, "__await__"):
+    answer = __import__("asyncio").run(answer)
+print("\\n", bool(answer))
 """
 
 
@@ -90,7 +96,9 @@ def _ask(plan: Plan, ref: str, document: Any) -> bool:
     from .command import body_python
 
     arguments = [body_python(plan), "-B", "-c", ASK_FUNCTION, ref]
-    done = run(arguments, input=json.dumps(document), cwd=plan.root, capture_output=True, text=True, errors="replace")
+    environment = os.environ | {IN_A_JOB: ref}
+    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, env=environment, capture_output=True)
     if done.returncode:
-        raise Failure(f"its condition `{ref}` failed: {done.stderr.strip().rpartition(chr(10))[2]}")
-    return done.stdout.split()[-1:] == ["True"]
+        why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Failure(f"its condition `{ref}` failed: {why}")
+    return done.stdout.split()[-1:] == [b"True"]

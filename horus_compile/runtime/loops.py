@@ -36,7 +36,11 @@ class Round:
 
     def bindings(self) -> dict[str, Binding]:
         bindings = {p.id: Binding(f"{self.place.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
-        return bindings | ({self.loop.index: index_binding(self.plan, self.number - 1)} if self.loop.index else {})
+        if name := self.loop.index:
+            index = bindings[name] = index_binding(self.plan, self.number - 1)
+            if any(port.id == name for port in self.task.inputs):
+                index.kind, index.value = "number", self.number - 1
+        return bindings
 
     def look(self) -> Look:
         """A body can find the round before by its path, so that round counts."""
@@ -84,6 +88,11 @@ class LoopStep(Step):
             lambda record: missing_output(this.place.path, record["wrote"]),
         )
 
+    def _later(self, last: Round, records: Collection[str]) -> list[int]:
+        """The rounds that a longer run has left."""
+        numbers = {int(n) for n in (*records, *files.names_in(last.folder)) if n.isdecimal() and str(int(n)) == n}
+        return [number for number in numbers if number > last.number]
+
     def _last(self, this: Round) -> tuple[str, str]:
         """The link through which consumers read the last round, and its target."""
         folder = self.plan.units_folder(self.task.id)
@@ -94,14 +103,14 @@ class LoopStep(Step):
         outlook = Outlook(*COMPLETE)
         outlook.slots = []
         for this in self._rounds():
-            record = records.pop(this.slot, None)
+            record = records.get(this.slot)
             outlook.action, outlook.reason = verdict = self._decide(this, record, self.pending_among(earlier))
             seconds = record.get("seconds") if record else None
             outlook.slots.append(SlotOutlook(this.slot, this.slot, this.slot, *verdict, seconds))
             if outlook.pending:
                 return outlook
         link, target = self._last(this)
-        if records or not os.path.islink(link) or os.readlink(link) != target:
+        if self._later(this, records) or not os.path.islink(link) or os.readlink(link) != target:
             outlook.action, outlook.reason = "run", "it has rounds to clear away"
         return outlook
 
@@ -124,9 +133,9 @@ class LoopStep(Step):
                     return "failed"
         if worker:
             worker.close()
-        for name in {*records, *files.names_in(this.folder)}:
-            if name.isdecimal() and int(name) > this.number:
-                Round(self, int(name)).place.clear(records.pop(name, None), Attic(run).take)
+        for number in self._later(this, records):
+            Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
+            files.remove(self.plan.log(self.task, str(number)))
         self.records.settle(records)
         link, target = self._last(this)
         files.remove(link)

@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from horus_compile import ir
+from horus_compile.frontends.horus import contents
 from horus_compile.frontends.horus.kinds import ByKind
-from horus_compile.frontends.horus.model import Count, Id, Model, Number, PathText, Scalar
+from horus_compile.frontends.horus.model import Count, FilePath, Id, Model, Number, Scalar
+
+BUILT_IN = frozenset(get_args(ir.Kind)) - {"custom"}
 
 
 class BaseArtifact(Model):
     kind: str
     id: Id
-    path: PathText
+    path: FilePath
     name: str = ""
     description: str = ""
     labels: dict[str, Any] = Field(default_factory=dict)
+
+    def __class_getitem__(cls, content: Any) -> Any:
+        """`BaseArtifact[str]` says what `read` returns, to readers alone."""
+        return cls
+
+    def read(self) -> Any:
+        return contents.read(self.kind, self.path)
+
+    def write(self, value: Any) -> None:
+        contents.write(self.kind, self.path, value)
 
     def port_fields(self) -> dict[str, Any]:
         """What this kind adds to its port in the IR."""
@@ -150,6 +164,21 @@ class ListArtifact(BaseArtifact):
         return _value(tuple(self.value), min=self.min, max=self.max, exclude=tuple(self.exclude), **counts)
 
 
+def is_custom(artifact: BaseArtifact) -> bool:
+    return type(artifact).__module__ != __name__ and (artifact.kind not in BUILT_IN or hasattr(artifact, "items"))
+
+
+def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> tuple[type[Model], dict[Any, Any]] | None:
+    kind = artifact.get("kind")
+    if not isinstance(kind, str) or kind in BUILT_IN:
+        return None
+    from horus_compile.frontends.horus.custom_kinds import class_of_kind
+
+    found = class_of_kind(kind, context.get("folder"))
+    # Named by its class, it still has the kind that the class gives it.
+    return (found, artifact | {"kind": found.model_fields["kind"].default}) if found else None
+
+
 Artifact = Annotated[
     FileArtifact
     | FolderArtifact
@@ -162,5 +191,5 @@ Artifact = Annotated[
     | ChoiceArtifact
     | MultiChoiceArtifact
     | ListArtifact,
-    ByKind(base=BaseArtifact),
+    ByKind(_custom_kind, BaseArtifact),
 ]

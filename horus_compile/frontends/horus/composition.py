@@ -11,6 +11,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import listed
 from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask
+from horus_compile.passes.inline import offered_ports
 
 if TYPE_CHECKING:
     from horus_compile.frontends.horus.lowering import Lowering
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
 
 
 def lower_sub(parent: Lowering, entry: SubTask | SavedSub, at: Location) -> ir.SubWorkflow | None:
-    limit = min([entry.max_depth, *(outer.max_depth for outer, _ in parent.around)])
-    span = parent.span(at, "id")
+    limit, span = entry.max_depth, parent.span(at, "id")
     if len(parent.around) >= limit:
         message = f"the sub-workflow `{entry.id}` is nested {len(parent.around) + 1} deep, and `max_depth` is {limit}"
-        parent.refuse(span, message, "raise `max_depth` beside it and beside each `sub:` around it")
+        parent.refuse(span, message, "raise `max_depth` beside its `sub:`")
         return None
     body, key = (entry.sub, "sub") if isinstance(entry, SubTask) else (entry.body, "body")
     child = parent.inside(entry, at, body).workflow((*at, key))
@@ -33,12 +33,24 @@ def lower_sub(parent: Lowering, entry: SubTask | SavedSub, at: Location) -> ir.S
 
 
 def _repeated(
-    lowering: Lowering, entry: Entry, at: Location, template: Template, inside: Location, *bound: str | None
+    lowering: Lowering,
+    entry: Entry,
+    at: Location,
+    template: Template,
+    inside: Location,
+    index: str | None,
+    item: str | None = None,
 ) -> ir.Task:
-    """A block's task, less the `bound` inputs, which the block supplies."""
+    """A block's task, less the inputs that the block supplies."""
     task = lowering.task(template, (*at, *inside), (entry, at))
     beside = [port for port in lowering.inputs(entry, at, task.inputs) if port not in task.inputs]
-    inputs = [port for port in (*task.inputs, *beside) if port.id not in bound]
+    inputs = [port for port in (*task.inputs, *beside) if port.id not in (index, item)]
+    # An index that is declared as a value stays a port, by which a job knows to give it as one.
+    inputs += [
+        ir.Port(port.id, "number", port.path, value=0, tracked=False, span=port.span)
+        for port in task.inputs
+        if port.id == index and port.kind in ir.VALUE_KINDS
+    ]
     return replace(
         task,
         id=entry.id,
@@ -129,12 +141,8 @@ def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.
 
 
 def _offers(workflow: ir.Workflow) -> Iterator[tuple[str | None, str, ir.Port]]:
-    """Each output, under every source and name that an edge could know it by."""
+    """Each output, with the source and name that an edge knows it by."""
     yield from ((None, root.id, root) for root in workflow.roots)
     yield from ((task.id, port.id, port) for task in workflow.tasks for port in task.outputs)
     for child in workflow.children:
-        renames = dict(child.port_overrides)
-        consumed = {(edge.source, edge.output) for edge in child.workflow.edges}
-        for source, name, port in _offers(child.workflow):
-            if source and (source, name) not in consumed:
-                yield from ((child.id, renames.get(one, one), port) for one in (name, f"{source}.{name}"))
+        yield from ((child.id, name, port) for name, port in offered_ports(child).items())

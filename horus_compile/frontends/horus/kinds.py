@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationInfo
 from pydantic_core import PydanticKnownError, core_schema
 
 Members = tuple[type[BaseModel], ...]
+Picker = Callable[[dict[Any, Any], Mapping[str, Any]], tuple[type[BaseModel], dict[Any, Any]] | None]
 
 
 @cache
@@ -21,15 +22,11 @@ def by_kind(members: Members) -> dict[str, type[BaseModel]]:
 class ByKind:
     """Stands where pydantic's discriminator would, but builds the schemas of only those members that are used.
 
-    `special` may pick a model for a mapping before its `kind` is looked up. It also gets the validation's context.
+    `special` sees a mapping first, with the validation's context, and may return a model and what to give it.
     Instances of `base` pass as they are, which lets in the users' own kinds.
     """
 
-    def __init__(
-        self,
-        special: Callable[[dict[Any, Any], Mapping[str, Any]], type[BaseModel] | None] | None = None,
-        base: type[BaseModel] | None = None,
-    ) -> None:
+    def __init__(self, special: Picker | None = None, base: type[BaseModel] | None = None) -> None:
         self.special, self.base = special, base
         self.describing = False
 
@@ -44,7 +41,7 @@ class ByKind:
         if not isinstance(data, dict):
             raise PydanticKnownError("dict_type")
         context = info.context or {}
-        model = (self.special and self.special(data, context)) or self._of_kind(data.get("kind"))
+        model, data = (self.special and self.special(data, context)) or (self._of_kind(data.get("kind")), data)
         return model.model_validate(data, context=context, extra=context.get("extra"))
 
     def _of_kind(self, kind: object) -> type[BaseModel]:

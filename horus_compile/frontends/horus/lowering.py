@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
-from horus_compile.frontends.horus.artifacts import BaseArtifact
+from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, lower_sub, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
 from horus_compile.frontends.horus.saved import SavedForms
@@ -114,7 +114,13 @@ class Lowering:
             "kind": artifact.kind,
             "name": artifact.name,
             "description": artifact.description,
-        } | artifact.port_fields()
+        }
+        if is_custom(artifact):
+            from horus_compile.frontends.horus.custom_kinds import plugin_of
+
+            facts |= {"kind": "custom", "plugin": plugin_of(artifact)}
+        else:
+            facts |= artifact.port_fields()
         return ir.Port(id=artifact.id, path=os.fspath(artifact.path), span=self.span(at, "id"), **facts)
 
     def inputs(self, model: Entry, at: Location, known: Iterable[ir.Port] = ()) -> list[ir.Port]:

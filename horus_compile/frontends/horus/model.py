@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
+from collections.abc import Hashable
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic_core import PydanticKnownError
 
 from horus_compile import ir
 from horus_compile.frontends.durations import parse_duration
@@ -35,14 +37,21 @@ def _word(value: object) -> object:
 
 def reference_to(code: Any) -> str:
     """`module:name` of a function or class, as another process would import it."""
-    module, name = getattr(code, "__module__", None), getattr(code, "__qualname__", "<object>")
-    if module == "__main__":
-        main = sys.modules[module]
-        script = os.path.splitext(os.path.basename(getattr(main, "__file__", "<input>")))[0]
-        module = main.__spec__.name if main.__spec__ else script
-    if not module or "<" in module + name:
-        raise ValueError(f"a job cannot import `{name}`; define it at the top level of a module")
-    return f"{module}:{name}"
+    from horus_compile.typed.pickling import address
+
+    place = address(code) if isinstance(code, Hashable) else None
+    if not place or place[0] == "__main__":
+        name = getattr(code, "__qualname__", type(code).__name__)
+        raise ValueError(f"a job cannot import `{name}`; define it at the top level of a Python file")
+    return ":".join(place)
+
+
+def _path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise PydanticKnownError("string_type")
+    if value == "":
+        raise ValueError("`path` is empty")
+    return Path(value)
 
 
 Scalar = Annotated[ir.Scalar, PlainValidator(_scalar, json_schema_input_type=ir.Scalar)]
@@ -50,6 +59,7 @@ Number = Annotated[int | float, PlainValidator(_number, json_schema_input_type=f
 Word = Annotated[str, BeforeValidator(_word, json_schema_input_type=ir.Scalar)]
 Id = Annotated[str, Field(min_length=1)]
 PathText = Annotated[Id, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)]
+FilePath = Annotated[Path, PlainValidator(_path, json_schema_input_type=str)]
 Reference = Annotated[Id, BeforeValidator(lambda code: reference_to(code) if callable(code) else code)]
 Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=str | float)]
 Count = Annotated[int, Field(ge=0, strict=True)]

@@ -29,7 +29,23 @@ def read(document: YamlDocument, folder: Path | None = None) -> tuple[ir.Workflo
     model, problems = validate(document, folder)
     lowering = Lowering(document, model)
     workflow = lowering.workflow()
-    return workflow, problems + lowering.problems
+    problems += lowering.problems
+    if _names_code(workflow):
+        from horus_compile.frontends.horus.functions import bind_functions
+
+        workflow, more = bind_functions(workflow, folder)
+        problems += more
+    return workflow, problems
+
+
+def _names_code(workflow: ir.Workflow) -> bool:
+    ports = [*workflow.roots, *(port for task in workflow.tasks for port in (*task.inputs, *task.outputs))]
+    return (
+        any(task.body.kind == "call" for task in workflow.tasks)
+        or any(edge.condition and edge.condition.ref for edge in workflow.edges)
+        or any(port.plugin for port in ports)
+        or any(_names_code(child.workflow) for child in workflow.children)
+    )
 
 
 def validate(document: YamlDocument, folder: Path) -> tuple[HorusWorkflow, list[Diagnostic]]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from horus_compile.frontends.horus.tasks import Entry, MapTask, SavedLoop
-from horus_compile.frontends.horus.workflow import SavedSub, WorkflowEdge
+from horus_compile.frontends.horus.tasks import Entry, LoopTask, MapTask, SavedLoop
+from horus_compile.frontends.horus.workflow import Nesting, SavedSub, WorkflowEdge
 
 CLONE = re.compile(r"(.+)\[[^\]]+\]")
 ROUND = re.compile(r"(.+)[#~][0-9]+")
@@ -15,9 +15,12 @@ ROUND = re.compile(r"(.+)[#~][0-9]+")
 class SavedForms:
     def __init__(self, tasks: Iterable[Entry]) -> None:
         tasks = list(tasks)
-        self.maps, self.loops, self.subs = (
-            {task.id for task in tasks if isinstance(task, kind)} for kind in (MapTask, SavedLoop, SavedSub)
-        )
+
+        def ids(*kinds: type[Entry]) -> set[str]:
+            return {task.id for task in tasks if isinstance(task, kinds)}
+
+        self.maps, self.loops, self.subs = ids(MapTask), ids(SavedLoop), ids(SavedSub)
+        self.nestings, self.blocks = ids(Nesting), ids(Nesting, SavedLoop, LoopTask)
         self.added = {task.id for task in tasks if self._is_added(task.id)}
 
     def _is_added(self, task_id: str) -> bool:
@@ -31,8 +34,8 @@ class SavedForms:
         """None for an edge that a run added."""
         if edge.source in self.added or edge.target in self.added:
             return None
-        if edge.source_output == f"{edge.source}.fanout":  # the marker of a loop, which only orders
+        if edge.source in self.blocks and str(edge.source_output).endswith(".fanout"):  # a loop's marker only orders
             return edge.model_copy(update={"source_output": None, "target_input": None})
-        if edge.source in self.subs or edge.target in self.subs:
+        if edge.source in self.nestings or edge.target in self.nestings:  # saved with `transfer: false` throughout
             return edge.model_copy(update={"transfer": True})
         return edge

@@ -69,13 +69,15 @@ class SavedSub(Nesting):
 BLOCKS: dict[str, type[Entry]] = {"sub": SubTask, "loop": LoopTask, "map": OlderMapTask}
 
 
-def block_of(task: Mapping[Any, Any], context: object = None) -> type[Entry] | None:
+def block_of(task: Mapping[Any, Any]) -> type[Entry] | None:
     return next((model for key, model in BLOCKS.items() if key in task), None)
 
 
-AnyTask = Annotated[
-    HorusTask | MapTask | SavedSub | SavedLoop | SubTask | LoopTask | OlderMapTask, ByKind(special=block_of)
-]
+def _block(task: dict[Any, Any], context: object) -> tuple[type[Entry], dict[Any, Any]] | None:
+    return (model, task) if (model := block_of(task)) else None
+
+
+AnyTask = Annotated[HorusTask | MapTask | SavedSub | SavedLoop | SubTask | LoopTask | OlderMapTask, ByKind(_block)]
 
 
 class HorusWorkflow(Model):

@@ -1,0 +1,75 @@
+"""The users' own kinds of artifact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from horus_compile import ir
+from horus_compile.diagnostics import Refused
+from horus_compile.frontends.horus.artifacts import BaseArtifact
+from horus_compile.frontends.horus.iterable import IterableArtifact
+from horus_compile.frontends.horus.model import reference_to
+
+ENTRY_POINT_GROUP = "horus.artifact"
+
+
+def class_of_kind(kind: str, folder: Path | None) -> type[BaseArtifact] | None:
+    """By `module:Class`, among the classes defined so far, or by entry point."""
+    if ":" in kind:
+        from horus_compile.frontends.horus.user_code import find_code
+
+        try:
+            return _checked(find_code(kind, folder or Path.cwd()), kind)
+        except Refused as refused:
+            first = refused.diagnostics[0]
+            raise _bad_kind(kind, "; ".join(filter(None, (first.message, first.hint)))) from None
+    if found := _defined(kind):
+        return found
+    # An entry point may name a module, and need not be called what its kind is.
+    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name != kind):
+        if point.module.startswith("horus_builtin."):
+            continue
+        try:
+            loaded = point.load()
+        except Exception as error:
+            if point.name == kind:
+                raise _bad_kind(kind, f"cannot load the kind `{kind}` from `{point.value}`: {error}") from None
+            continue
+        if found := _checked(loaded, kind) if point.name == kind and point.attr else _defined(kind):
+            return found
+    return None
+
+
+def _descendants(base: type[BaseArtifact]) -> Iterator[type[BaseArtifact]]:
+    for child in reversed(base.__subclasses__()):
+        yield child
+        yield from _descendants(child)
+
+
+def _defined(kind: str) -> type[BaseArtifact] | None:
+    return next((found for found in _descendants(BaseArtifact) if found.model_fields["kind"].default == kind), None)
+
+
+def _checked(found: object, kind: str) -> type[BaseArtifact]:
+    if not (isinstance(found, type) and issubclass(found, BaseArtifact)):
+        raise _bad_kind(kind, f"`{kind}` is no subclass of `horus_compile.BaseArtifact`")
+    if found.model_fields["kind"].is_required():
+        raise _bad_kind(kind, f'`{kind}` has no kind of its own; give it a line such as `kind: str = "shards"`')
+    if missing := sorted(found.__abstractmethods__):
+        raise _bad_kind(kind, f"`{kind}` lacks the method `{missing[0]}`")
+    return found
+
+
+def _bad_kind(kind: str, message: str) -> ValidationError:
+    details = {"type": "value_error", "loc": ("kind",), "input": kind, "ctx": {"error": message}}
+    return ValidationError.from_exception_data("artifact", [details])  # type: ignore[list-item]
+
+
+def plugin_of(artifact: BaseArtifact) -> ir.Plugin:
+    """Raises ValueError for a class that a job could not import."""
+    fields = artifact.model_dump_json(exclude={"id", "path", "name", "description", "labels"}, by_alias=True)
+    return ir.Plugin(reference_to(type(artifact)), fields, isinstance(artifact, IterableArtifact))

@@ -1,0 +1,111 @@
+"""Checks the Python that a workflow names, and makes its code part of the fingerprints."""
+
+from __future__ import annotations
+
+import glob
+import inspect
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from horus_compile import ir
+from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
+from horus_compile.frontends.horus.user_code import code_files, find_code, located
+
+
+def bind_functions(workflow: ir.Workflow, folder: Path) -> tuple[ir.Workflow, list[Diagnostic]]:
+    """Imports the modules of `python_function` bodies, Python conditions and custom kinds."""
+    binder = _Binder(folder)
+    workflow = binder.workflow(workflow)
+    # An edit may add an import or a parameter, which only compiling again can see.
+    own = {path for paths in binder.files.values() for path in paths if not os.path.isabs(path)}
+    return replace(workflow, sources=(*workflow.sources, *sorted(own))), binder.problems
+
+
+class _Binder:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.problems: list[Diagnostic] = []
+        self.files: dict[str, list[str]] = {}
+        self.refused: set[str] = set()
+
+    def workflow(self, workflow: ir.Workflow) -> ir.Workflow:
+        return replace(
+            workflow,
+            tasks=tuple(map(self.task, workflow.tasks)),
+            edges=tuple(map(self.edge, workflow.edges)),
+            roots=tuple(map(self.port, workflow.roots)),
+            children=tuple(replace(child, workflow=self.workflow(child.workflow)) for child in workflow.children),
+        )
+
+    def find(self, ref: str, span: Span) -> Any:
+        if ref in self.refused:
+            return None
+        try:
+            found = find_code(ref, self.folder, span)
+            if not callable(found):
+                raise Refused.because(f"`{ref}` is no function", span=span)
+        except Refused as refused:
+            self.refused.add(ref)
+            self.problems += refused.diagnostics
+            return None
+        return found
+
+    def uses(self, ref: str, span: Span) -> list[str]:
+        if ref not in self.files and (found := self.find(ref, span)):
+            self.files[ref] = code_files(ref, found, self.folder)
+        return self.files.get(ref, [])
+
+    def port(self, port: ir.Port) -> ir.Port:
+        plugin = port.plugin and replace(port.plugin, ref=located(port.plugin.ref, self.folder))
+        return replace(port, plugin=plugin)
+
+    def edge(self, edge: ir.Edge) -> ir.Edge:
+        condition = edge.condition
+        if not (condition and condition.ref and (function := self.find(condition.ref, condition.span))):
+            return edge
+        try:
+            inspect.signature(function).bind(None)
+        except TypeError:
+            message = f"`{condition.ref}` must take one argument, the JSON that the condition reads"
+            self.problems.append(Diagnostic(condition.span, message))
+        except ValueError:  # a built-in with no signature
+            pass
+        return replace(edge, condition=replace(condition, ref=located(condition.ref, self.folder)))
+
+    def task(self, task: ir.Task) -> ir.Task:
+        task = replace(task, inputs=tuple(map(self.port, task.inputs)), outputs=tuple(map(self.port, task.outputs)))
+        body = task.body
+        if body.kind != "call" or body.of != "function" or not (function := self.find(body.ref, body.span)):
+            return task
+        plugins = [port.plugin.ref for port in (*task.inputs, *task.outputs) if port.plugin]
+        paths = sorted({path for ref in (body.ref, *plugins) for path in self.uses(ref, body.span)})
+        body = replace(body, ref=located(body.ref, self.folder), takes=self.takes(task, body, function))
+        return replace(task, body=body, uses=(*task.uses, *map(glob.escape, paths)))
+
+    def takes(self, task: ir.Task, body: ir.Call, function: Any) -> tuple[str, ...] | None:
+        try:
+            parameters = inspect.signature(function).parameters.values()
+        except ValueError:
+            self.problems.append(Diagnostic(body.span, f"`{body.ref}` does not name its parameters"))
+            return None
+        items = [over.item for over in (*task.map.over, *task.map.cross)] if task.map else []
+        repeat = task.map or task.loop
+        names = [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task"]
+        names += [repeat.index] if repeat and repeat.index else []
+        for parameter in parameters:
+            name, required = parameter.name, parameter.default is parameter.empty
+            if required and parameter.kind is parameter.POSITIONAL_ONLY:
+                self.problems.append(Diagnostic(body.span, f"`{body.ref}` must take `{name}` by name, not by position"))
+            elif (
+                required
+                and name not in names
+                and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            ):
+                message = f"`{body.ref}` takes `{name}`, and `{task.id}` has no artifact of that id"
+                self.problems.append(Diagnostic(body.span, message, suggest(name, names)))
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return None
+        taken = [parameter.name for parameter in parameters if parameter.name in names]
+        return tuple(dict.fromkeys(taken + (items if "task" in taken else [])))  # `task.inputs` holds the items
