@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from horus_compile.api.formatting import format_files as format_files
     from horus_compile.api.formatting import format_text as format_text
     from horus_compile.api.graphing import draw_workflow as draw_workflow
+    from horus_compile.api.horus_workflow import HorusWorkflow as HorusWorkflow
     from horus_compile.api.loading import check_workflow as check_workflow
     from horus_compile.api.logs import find_logs as find_logs
     from horus_compile.api.report import write_report as write_report
@@ -38,6 +39,7 @@ __all__, __getattr__ = lazy_names(
         "horus_compile.api.forecast": ["Forecast", "plan_workflow"],
         "horus_compile.api.formatting": ["format_files", "format_text"],
         "horus_compile.api.graphing": ["draw_workflow"],
+        "horus_compile.api.horus_workflow": ["HorusWorkflow"],
         "horus_compile.api.loading": ["check_workflow"],
         "horus_compile.api.logs": ["find_logs"],
         "horus_compile.api.report": ["write_report"],

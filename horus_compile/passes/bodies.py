@@ -134,7 +134,8 @@ class Names:
         declared = {f"resources.{entry.name}": getattr(task.resources, entry.name) for entry in fields(Resources)}
         own = {"id": task.id, "name": task.name or task.id, "kind": "horus_task", "description": task.description}
         defaults = {"resources.cpus": 1, "resources.gpus": 0}
-        return own | defaults | {key: value for key, value in declared.items() if value is not None}
+        unset = declared if any(declared.values()) and not task.habits.strict_fields else {}  # `None`, as in Horus
+        return own | unset | defaults | {key: value for key, value in declared.items() if value is not None}
 
     def constant(self, name: str, field: str) -> str | None:
         constants = self._constants(name) if field else {}

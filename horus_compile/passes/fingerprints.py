@@ -49,6 +49,8 @@ def _fingerprint(task: Task, values: Mapping[str, object]) -> tuple[tuple[str, s
         "body": [body.kind, own, text, habits.shell, habits.start_in],
         "outputs": sorted([port.id, port.kind == "folder", port.path, str(port.value)] for port in task.outputs),
     }
+    if body.kind == "call" and (plugins := [port.plugin for port in (*task.inputs, *task.outputs) if port.plugin]):
+        parts["kinds"] = [[plugin.ref, plugin.fields] for plugin in plugins]
     if task.executor:
         settings = {key: value for key, value in as_data(task.executor).items() if value and key != "program"}
         parts["environment"] = dict(sorted(settings.items()))

@@ -111,7 +111,11 @@ class SlotUnit:
         for over, item in zip(layout.overs, self.items, strict=True):
             bindings[over.item] = item.named(over, layout.task)
         if layout.spec.index:
-            bindings[layout.spec.index] = index_binding(layout.plan, int(self.slot))
+            if not self.slot.isdecimal():
+                raise Failure(f"`{layout.spec.index}` holds an index, and this slot has a name instead")
+            index = bindings[layout.spec.index] = index_binding(layout.plan, int(self.slot))
+            if any(port.id == layout.spec.index for port in layout.task.inputs):
+                index.kind, index.value = "number", int(self.slot)
         return bindings
 
     def look(self) -> Look:
