@@ -12,6 +12,7 @@ from horus_compile.ir import Slurm, Task, Workflow
 from horus_compile.ir.placement import job_seconds, seconds_of
 
 MEGABYTES = {"K": 1 / 1024, "": 1, "M": 1, "G": 1024, "T": 1024**2}
+CONSTRAINT = re.compile(r"(?<!\S)'?(?:--constraint[= ]|-C ?)'?([^\s']+)'?")
 
 
 def snakefile(workflow: Workflow, header: Header) -> bytes:
@@ -33,6 +34,8 @@ def resources(task: Task) -> str:
     declared, target = task.resources, task.slurm or Slurm()
     seconds = seconds_of(target.time_limit or "") or job_seconds(declared, task.map.batch if task.map else 1)
     size = re.fullmatch(r"(\d+)([KMGT]?)B?", (target.mem or f"{declared.memory_gb}G").upper())
+    extra = shlex.join(target.extra_args)
+    constraint = CONSTRAINT.search(extra)  # the plugin refuses it among the others
     wanted = {
         "mem_mb": size and ceil(int(size[1]) * MEGABYTES[size[2]]),
         "runtime": seconds and ceil(seconds / 60),
@@ -43,6 +46,7 @@ def resources(task: Task) -> str:
         "slurm_partition": target.partition,
         "slurm_account": target.account,
         "qos": target.qos,
-        "slurm_extra": shlex.join(target.extra_args),
+        "slurm_extra": CONSTRAINT.sub("", extra).strip(),
+        "constraint": constraint and constraint[1],
     }
     return ", ".join(f"{name}={python(v) if isinstance(v, str) else v}" for name, v in wanted.items() if v)

@@ -1,0 +1,67 @@
+"""What Docker and Apptainer are told, and how an image counts."""
+
+from itertools import pairwise
+
+import pytest
+from scratch_project import task
+
+SECRET = {"TOKEN": {"value": "hunter2"}}
+
+
+def inside(command="cat $raw > $out", kind="docker", image="tool:1", keys=None, **more):
+    executor = {"kind": kind, "image": image, **(keys or {})}
+    return task("a", command, {"raw": "in/raw.txt"}, {"out": "out/a.txt"}, executor=executor, **more)
+
+
+@pytest.fixture(autouse=True)
+def _installed(project, programs):
+    project.write({"in/raw.txt": "raw"})
+    programs.install("docker")
+    programs.install("singularity")
+
+
+def test_docker_gets_the_folders_and_the_keys_and_no_secret_on_its_command_line(project, programs):
+    keys = {"env": {"A": 1}, "volumes": {"./data": "/data:ro", "cache": "/cache"}, "network": "none", "user": 1000}
+    project.define(inside('printf "$TOKEN" > $out', keys=keys | {"entrypoint": ""}, secrets=SECRET))
+    project.run()
+    [call] = programs.calls("run")
+    mounts = [f"{project / name}:{project / name}" for name in ("in", "out")]
+    wanted = {("-v", mount) for mount in (*mounts, f"{project / 'data'}:/data:ro", "cache:/cache")}
+    wanted |= {("-e", "A=1"), ("-e", "TOKEN"), ("--network", "none"), ("--user", "1000"), ("--entrypoint", "")}
+    assert wanted <= set(pairwise(call)) and call[1:3] == ["run", "--rm"] and call[-4:-1] == ["tool:1", "/bin/sh", "-c"]
+    assert "hunter2" not in str(call) and project.read("out/a.txt") == "hunter2"
+
+
+def test_a_tag_that_moves_reruns_and_an_image_that_is_pruned_does_not(project, programs):
+    image_id = programs.log.with_suffix(".id")
+    image_id.write_text("a")
+    project.define(inside())
+    project.run()
+    assert project.run().ran == []
+    image_id.write_text("b")
+    assert "image `tool:1` changed" in project.run().output
+    image_id.unlink()
+    assert project.run().ran == []
+
+
+def test_the_content_of_an_image_file_counts(project, programs):
+    project.write({"tool.sif": "one"})
+    project.define(inside(kind="singularity", image="tool.sif", keys={"nv": True}))
+    project.run()
+    assert programs.calls("exec")[0][-5:-2] == ["--nv", str(project / "tool.sif"), "/bin/sh"]
+    assert project.run().ran == []
+    project.write({"tool.sif": "two"})
+    assert "image `tool.sif` changed" in project.run().output
+
+
+def test_a_container_that_times_out_is_killed_through_its_daemon(project, programs):
+    project.define(inside("sleep 60", timeout="0.5s"))
+    assert "timed out" in project.run(fails=True).output
+    assert programs.calls("kill") == [["docker", "kill", "the-container"]]
+
+
+def test_a_system_folder_is_not_mounted_over_the_image(project, programs):
+    project.define(inside() | {"inputs": [{"kind": "file", "id": "raw", "path": "/etc/passwd"}]})
+    project.run()
+    [call] = programs.calls("run")
+    assert "/etc/passwd:/etc/passwd" in call and "/etc:/etc" not in call

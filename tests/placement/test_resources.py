@@ -1,0 +1,93 @@
+"""`resources`, `capacity` and `max_concurrency` hold with no flag, and targets ask for what tasks declare."""
+
+import socket
+from itertools import accumulate
+
+import pytest
+from scratch_project import over, task
+
+from horus_compile.api import check_workflow, compile_workflow
+from horus_compile.ir.placement import seconds_of
+
+HERE = f"local://{socket.gethostname()}"
+
+
+def busy(name, weight=1, **more):
+    command = f'echo +{weight} >> "$TRACE"; sleep 0.3; echo -{weight} >> "$TRACE"'
+    if "over" in more:
+        return task(name, command, {"items": "items/"}, {"out": f"{name}/"}, **more)
+    return task(name, command, **more)
+
+
+def peak(result):
+    return max(accumulate(int(line) for line in result.trace if line[0] in "+-"))
+
+
+def test_max_concurrency_counts_tasks_and_slots_together(on_both):
+    on_both.write({f"items/{number}": "" for number in range(4)})
+    on_both.define(busy("a"), busy("b"), busy("c"), busy("each", over=over("items")), max_concurrency=2)
+    assert peak(on_both.run(jobs=8)) == 2
+
+
+def test_a_body_of_three_cpus_counts_as_three(on_both):
+    on_both.write({f"items/{number}": "" for number in range(3)})
+    wide = {"weight": 3, "resources": {"cpus": 3}}
+    on_both.define(busy("a", **wide), busy("b"), busy("c"), busy("each", over=over("items"), **wide))
+    assert peak(on_both.run(jobs=4)) in (3, 4)
+
+
+def test_a_body_wider_than_the_run_takes_all_of_it(project):
+    project.define(*(busy(name, resources={"cpus": 64}) for name in "ab"))
+    assert peak(project.run()) == 1
+
+
+@pytest.mark.parametrize("amount", ["cpus", "gpus", "memory_gb", "vram_gb"])
+def test_tasks_wait_until_they_fit_the_capacity(project, amount):
+    project.define(*(busy(name, 2, resources={amount: 2}) for name in "abc"), capacity={HERE: {amount: 5}})
+    assert peak(project.run(jobs=8)) == 4
+
+
+def test_asking_for_more_than_there_is_fails(project):
+    project.define(busy("a", resources={"gpus": 1}), capacity={HERE: {"gpus": 0}})
+    result = project.run(fails=True)
+    assert result.ran == [] and "it asks for 1 gpus, and `capacity` has 0" in result.output
+
+
+def test_the_capacity_of_another_machine_limits_nothing(project):
+    project.define(busy("a", resources={"gpus": 1}), capacity={"local://elsewhere": {"gpus": 0}})
+    assert peak(project.run()) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 5400), ("2:30", 150), ("01:30:00", 5400), ("1-2", 93600), ("1-0:1", 86460), ("1h 30m", 5400), ("x", None)],
+)
+def test_walltimes(text, seconds):
+    assert seconds_of(text) == seconds
+
+
+def test_a_job_asks_for_the_resources_of_its_task_and_the_time_of_its_batch(project):
+    resources = {"cpus": 4, "memory_gb": 2, "gpus": 1, "walltime": "2:30:00"}
+    target = {"kind": "slurm", "partition": "gpu", "extra_sbatch_args": ["-C 'a|b'", "--nice=5"], "poll_timeout": 1}
+    project.define(busy("each", over=over("items"), resources=resources, target=target, batch=10))
+    slurm = check_workflow(project / "wf.yaml").tasks[0].slurm
+    assert (slurm.cpus_per_task, slurm.mem, slurm.gres, slurm.time_limit) == (4, "2G", "gpu:1", "1-01:00:00")
+    compile_workflow(project / "wf.yaml", project / "Snakefile")
+    asked = 'mem_mb=2048, runtime=1500, gres="gpu:1", slurm_partition="gpu", slurm_extra="--nice=5", constraint="a|b"'
+    assert f"resources: {asked}\n" in project.read("Snakefile")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"target": {"kind": "ssh", "host": "h"}}, "use a `slurm` target or `snakemake --executor`"),
+        ({"target": {"kind": "slurm"}, "resources": {"walltime": "soon"}}, "cannot take `soon` as the walltime"),
+        ({"target": {"kind": "slurm", "extra_sbatch_args": ["--array=1-3"]}}, "cannot pass `--array=1-3`"),
+        ({"target": {"kind": "slurm", "extra_sbatch_args": ["--comment='x"]}}, "No closing quotation"),
+        ({"executor": {"kind": "docker", "image": "i", "volumes": {"a": "b"}}}, "`b`, which is not an absolute path"),
+        ({"secrets": {"A=B": {"value": "x"}}}, "cannot have an environment variable called `A=B`"),
+    ],
+)
+def test_refusals(project, keys, message):
+    project.define(busy("a", **keys))
+    assert message in project.refusal()
