@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 import time
+from functools import cache
 
 from . import files
 from .failure import Failure, printable
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Task
 
+    from .records import Record
     from .run import Outcome, Run
     from .step import Step
 
@@ -115,6 +117,7 @@ class Dispatcher:
     def _collect(self, states: dict[str, str] | None) -> bool:
         """Whether any job has ended. Listing the folder makes a network disk look afresh."""
         present, before = set(files.names_in(self.cluster.folder)), len(self.flying)
+        recent = cache(Records(self.run.plan.units_folder(self.task.id)).recent)  # many may be lost at once
         for job in list(self.flying.values()):
             if f"{job.name}.end" in present:
                 word = self._take(f"{job.name}.end").decode()
@@ -124,7 +127,7 @@ class Dispatcher:
             elif states is not None and (state := states.get(job.id, "COMPLETED")) in ENDED:
                 job.unheard_since = job.unheard_since or time.monotonic()
                 if state != "COMPLETED" or time.monotonic() - job.unheard_since > LATENCY:
-                    self._lose(job, state)
+                    self._lose(job, state, recent())
         return len(self.flying) < before
 
     def _take(self, name: str) -> bytes:
@@ -137,7 +140,7 @@ class Dispatcher:
         if said := self._take(f"{job.name}.log"):
             files.write_all(sys.stderr.fileno(), said)
 
-    def _lose(self, job: Job, state: str) -> None:
+    def _lose(self, job: Job, state: str, records: dict[str, Record]) -> None:
         """It ended with no last word. Its start notes stay, so the next run clears up and runs those units again."""
         self._land(job)
         run, task = self.run, self.task
@@ -150,11 +153,10 @@ class Dispatcher:
         self.share.give_back(job.claim)
         if self.withdrawn and state == "CANCELLED":
             return
-        records = Records(run.plan.units_folder(task.id)).load() if task.map else {}
         for slot, item in job.units:
             record = records.get(slot, {})
             state_now = record.get("state") if record.get("run") == run.id else None
-            if state_now in (None, "started"):
+            if state_now in (None, "started") or not task.map:
                 log = run.plan.log(task, slot)
                 report_failure(run, task.id, cause, slot, item, log if state_now and os.path.exists(log) else "")
         if not task.map:

@@ -6,6 +6,8 @@ In front of these, `placed NAME` marks a job that SLURM has put on a node.
 from __future__ import annotations
 
 import os
+import signal
+import time
 
 from .conditions import takes_part
 from .failure import Failure, Refusal, describe
@@ -74,6 +76,10 @@ def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None =
 
 
 def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | None:
+    if run.choices.cluster:
+        # SLURM ends a job with SIGCONT to all and then SIGTERM, to the body first. Waiting for our own SIGTERM keeps
+        # us from recording that death as the body's failure, or, if it traps the signal, as its success.
+        signal.signal(signal.SIGCONT, lambda *_: time.sleep(2))
     bodies = Lock(run.plan, "bodies").share()
     os.set_inheritable(bodies.descriptor, True)
     try:

@@ -63,9 +63,11 @@ class Cluster:
             f'#!/bin/sh\npython={quote(sys.executable)}\n[ -x "$python" ] || python=python3\n'
             f'HORUS_RUN={self.run.id} exec "$python" -I -S {arguments}\n'
         )
-        sbatch = self._client("sbatch")
-        files.replace(f"{self.folder}/{name}.log", b"")  # tells the next run, if this one is killed, to look for jobs
-        ours = ["--parsable", f"--chdir={self.folder}", f"--output={name}.log", f"--error={name}.log"]
+        sbatch, log = self._client("sbatch"), f"{self.folder}/{name}.log"
+        files.replace(log, b"")  # tells the next run, if this one is killed, to look for jobs
+        # SLURM reads the path as a pattern, unless it holds a backslash, which it then takes for an escape.
+        pattern = log.replace("\\", "\\\\") if "\\" in log else log.replace("%", "%%")
+        ours = ["--parsable", f"--chdir={self.folder}", f"--output={pattern}", f"--error={pattern}"]
         answer = ask(
             [sbatch, f"--job-name={title}", "--export=ALL", *sbatch_options(task.slurm), *ours], self.variables, script
         )

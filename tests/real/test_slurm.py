@@ -10,8 +10,8 @@ from scratch_project import Project, edge, over, task, wait_until
 
 pytestmark = pytest.mark.real
 SLURM = {"kind": "slurm"}
-# An item that says `bad` fails, and one that says `slow` waits while the file $HOLD exists.
-BODY = """echo $SLURM_JOB_ID > $out/job; ! grep -q bad $item || { echo "a bad item" >&2; exit 3; }
+# An item that says `bad` fails, and one that says `slow` waits while the file $HOLD exists, or until it is cancelled.
+BODY = """trap 'exit 0' TERM; echo $SLURM_JOB_ID > $out/job; ! grep -q bad $item || { echo "a bad item" >&2; exit 3; }
 while grep -q slow $item && [ -e "$HOLD" ]; do sleep 0.1; done"""
 PLUGIN = [
     "--executor=slurm", "--slurm-status-command=squeue", "--slurm-no-account", "--scheduler=greedy",
@@ -81,13 +81,14 @@ def test_the_jobs_of_a_stopped_run_are_cancelled(project, how):
     assert project.run().ran == ["each[0]"] and state(job) == "CANCELLED"
 
 
-def test_resources_secrets_and_a_container_reach_the_node(tmp_path):
+@pytest.mark.parametrize("folder", ["100%j it's odd", "100%j \\ odder"])
+def test_resources_secrets_and_a_container_reach_the_node(tmp_path, folder):
     resources = {"cpus": 2, "memory_gb": 1, "gpus": 1, "walltime": "90m"}
     show = 'squeue -h -j $SLURM_JOB_ID -o "%j %P %c %m %l %b" > $out; scontrol write batch_script $SLURM_JOB_ID $out.sh'
     secrets = {"STORED": {"value": "s3cr3t"}, "PASSED": {}}
     podman = {"kind": "docker", "exe": "podman", "image": "localhost/busybox:1"}
     echo = 'echo "$STORED $PASSED" > $out'
-    with Project(tmp_path, folder="100%j it's \\ odd") as project:
+    with Project(tmp_path, folder=folder) as project:
         project.env["PASSED"] = "passed"
         project.define(
             task(

@@ -9,7 +9,8 @@ from pydantic import Field, field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
-from horus_compile.frontends.horus.model import Count, Id, Model, PathText, Positive, Word
+from horus_compile.frontends.horus.kinds import ByKind
+from horus_compile.frontends.horus.model import Count, Id, Model, PathText, Positive, Reference, Word
 
 SHELL_RUNTIMES = ("command", "python_script")
 
@@ -35,7 +36,7 @@ class PythonCodeStringRuntime(Model):
 
 class PythonFunctionRuntime(Model):
     kind: Literal["python_function"] = "python_function"
-    func: Id
+    func: Reference
 
 
 Runtime = Annotated[
@@ -190,7 +191,7 @@ Executor = Annotated[
     | VirtualenvPythonEnvironmentExecutor
     | DockerExecutor
     | SingularityExecutor,
-    Field(discriminator="kind"),
+    ByKind(),
 ]
 
 
@@ -200,8 +201,8 @@ class LocalTarget(Model):
 
 
 class SlurmTarget(Model):
-    # How the original reaches and watches its jobs.
-    ignored = frozenset({"inner", "poll_seconds", "poll_interval"})
+    # This and the polling keys say how the original reaches and watches its jobs.
+    ignored = frozenset({"inner"})
     kind: Literal["slurm"] = "slurm"
     working_directory: PathText | None = None
     partition: str | None = None
@@ -247,8 +248,8 @@ class TargetRef(Model):
     ref: Id
 
 
-Target = Annotated[LocalTarget | SlurmTarget | SshTarget, Field(discriminator="kind")]
-TaskTarget = Annotated[LocalTarget | SlurmTarget | SshTarget | TargetRef, Field(discriminator="kind")]
+Target = Annotated[LocalTarget | SlurmTarget | SshTarget, ByKind()]
+TaskTarget = Annotated[LocalTarget | SlurmTarget | SshTarget | TargetRef, ByKind()]
 
 
 class Resources(Model):
