@@ -68,11 +68,14 @@ class Dispatcher:
         waiting = self._batches()
         upcoming = next(waiting, None)
         started = news = asked = time.monotonic()
+        # An engine starts a plain task after a failure only if it was told to keep going.
+        stoppable = self.task.map or not self.run.flagged("halted")
         try:
             while upcoming or self.flying:
                 if self.run.flagged("over"):
                     return "failed"
-                if self.task.map and not self.withdrawn and self.run.flagged("halted"):
+                if stoppable and not self.withdrawn and self.run.flagged("halted"):
+                    self.outcome = self.outcome if self.task.map else "blocked"
                     upcoming, self.withdrawn = None, True
                     self.cluster.cancel([job.id for job in self.flying.values()], "--state=PENDING")
                 if upcoming and len(self.flying) < self.window and (claim := self.share.try_take()) is not None:

@@ -49,7 +49,7 @@ def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
 
 def engine_jobs(run: Run) -> int:
     """The engine's `-j`. A job that only waits for SLURM takes no core, and the pool of cores holds back the rest."""
-    return run.choices.jobs + min(sum(bool(run.plan.task(task_id).slurm) for task_id in run.todo()), MOST_WAITING)
+    return run.choices.jobs + (MOST_WAITING if any(run.plan.task(task_id).slurm for task_id in run.todo()) else 0)
 
 
 def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> int:

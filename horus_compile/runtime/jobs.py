@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from .plan import Plan
     from .run import Outcome
+    from .step import Step
 
 
 def main(plan: Plan, arguments: list[str]) -> int:
@@ -109,7 +110,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
 
         return dispatch(run, step)
     if not isinstance(step, FanOut):
-        return step.run(run)
+        return _in_turn(run, step) if run.pools and step.foresee({}, False).pending else step.run(run)
     queue = Queue(run, task)
     if action == "gather":
         return step.gather(run, queue)
@@ -125,3 +126,18 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
                 raise
         return None
     return None if step.work(run, queue, batch) else "failed"
+
+
+def _in_turn(run: Run, step: Step) -> Outcome:
+    """A task waits for its share before it clears anything, and does not start if another has failed meanwhile."""
+    from .pools import Share
+
+    already = run.flagged("halted")  # then the engine was told to keep going
+    with Share(run, step.task):
+        if not already and run.flagged("halted"):
+            return "blocked"
+        run.pools = {}
+        outcome = step.run(run)
+        if outcome == "failed" and not run.keep_going:
+            run.flag("halted")
+        return outcome

@@ -36,6 +36,11 @@ def test_a_body_of_three_cpus_counts_as_three(on_both):
     assert peak(on_both.run(jobs=4)) in (3, 4)
 
 
+def test_a_task_that_waits_its_turn_does_not_start_after_a_failure(project):
+    project.define(*(task(name, "sleep 1; exit 1") for name in "abc"), max_concurrency=1)
+    assert len(project.run(jobs=3, fails=True).ran) == 1
+
+
 def test_a_body_wider_than_the_run_takes_all_of_it(project):
     project.define(*(busy(name, resources={"cpus": 64}) for name in "ab"))
     assert peak(project.run()) == 1

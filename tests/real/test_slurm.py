@@ -41,13 +41,14 @@ def state(job):
 def test_a_failing_slot_a_cancelled_job_and_the_resume(tmp_path, components, way):
     with Project(tmp_path, "make" if way == "make" else "snakemake") as project:
         command = [str(components / "snakemake/bin/snakemake"), *PLUGIN] if way == "plugin" else [way]
-        define(project, ["good", "bad", "slow"], **({} if way == "plugin" else {"target": SLURM}))
+        define(project, ["good", "bad", "slow"], target=SLURM | {"partition": "gpu"}, resources={"cpus": 2})
         project.compile()
         engine = project.start(*command, "-j", "3")
         jobs = [job_of(project, slot) for slot in range(3)]
         wait_until(lambda: all(state(job) in ("COMPLETED", "FAILED") for job in jobs[:2]), 120)
         subprocess.run(["scancel", jobs[2]], check=True)
         assert engine.wait(120) and len(set(jobs)) == 3
+        assert project.call("squeue", "-h", "-t", "all", "-j", jobs[0], "-o", "%P %c").output == "gpu 2\n"
         output = project.log.read_text()
         assert "each[1]: exit status 3" in output and "CANCELLED" in output
         if way != "plugin":
@@ -109,11 +110,12 @@ def test_a_job_that_slurm_refuses_fails_in_its_words(project):
 
 
 def test_a_failure_withdraws_the_jobs_that_are_still_queued(project):
-    define(project, ["good"], target=SLURM | {"partition": "closed"})
+    project.write({"items/0": "good"})
+    closed = {"target": SLURM | {"partition": "closed"}}
     queued = task("each", BODY, {"items": "items/"}, {"out": "each/"}, over=over("items"))
-    fails = task("fails", "until squeue -h -p closed | grep -q .; do sleep 0.1; done; exit 1")
-    project.define(queued | {"target": SLURM | {"partition": "closed"}}, fails)
-    assert project.run(fails=True).ran == ["fails"]
+    fails = task("fails", "until [ $(squeue -h -p closed | wc -l) = 2 ]; do sleep 0.1; done; exit 1")
+    project.define(queued | closed, task("plain", "true") | closed, fails)
+    assert project.run(fails=True, jobs=3).ran == ["fails"]
     assert project.call("squeue", "-h", "-p", "closed").output == ""
 
 
