@@ -44,6 +44,7 @@ def sbatch_options(target: Slurm) -> Iterator[str]:
 class Cluster:
     def __init__(self, run: Run) -> None:
         self.run, self.folder = run, f"{run.folder}/slurm"
+        self.submitted: set[str] = set()
         self.variables = {
             name: value
             for name, value in caller_variables(run).items()
@@ -74,14 +75,17 @@ class Cluster:
         job_id = answer.stdout.strip().rpartition("\n")[2].partition(";")[0]
         if answer.returncode or not job_id:
             raise Failure(f"SLURM did not take its job: {answer.stderr.strip()}")
+        self.submitted.add(job_id)
         return job_id
 
     def states(self) -> dict[str, str] | None:
         """Of this run's jobs that SLURM still remembers, by id. None if it does not answer."""
         command = [self._client("squeue"), "--me", "--all", "--noheader", "--states=all", "--format=%i %T %Z"]
         answer = ask(command, self.variables)
+        if answer.returncode:
+            return None
         rows = (line.split(" ", 2) for line in answer.stdout.split("\n"))
-        return None if answer.returncode else {row[0]: row[1] for row in rows if row[2:] == [self.folder]}
+        return {row[0]: row[1] for row in rows if row[0] in self.submitted or row[2:] == [self.folder]}
 
     def cancel(self, ids: Collection[str], *filters: str) -> None:
         if ids:

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
+from horus_compile.frontends.horus.iterable import BaseTarget
 from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, Id, Model, PathText, Positive, Reference, Word
 
@@ -195,7 +196,7 @@ Executor = Annotated[
 ]
 
 
-class LocalTarget(Model):
+class LocalTarget(Model, BaseTarget):
     kind: Literal["local"] = "local"
     working_directory: PathText | None = None
 
