@@ -8,13 +8,12 @@ from heapq import merge
 from itertools import pairwise
 from typing import NamedTuple
 
-from lark import Token
-
 from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl.parsing import CLOSERS, parse
+from horus_compile.frontends.dsl.syntax import Token
 
 WIDTH, INDENT = 100, 4
-COMMA = Token("COMMA", ",")
+COMMA = Token.at(",", "COMMA", 0, 0, 0)
 JOBS = {"TASK", "MAP", "LOOP", "SUB"}
 TIGHT_BEFORE, TIGHT_AFTER = {"COMMA", "COLON", "DOT", "LPAR", "RPAR", "RSQB"}, {"DOT", "LPAR", "LSQB"}
 
@@ -52,13 +51,13 @@ class Layout:
         anchors = (token for token in self.tokens if token.type not in ("_NEWLINE", "COMMA"))
         last = None
         waiting: list[Token] = []
-        for token in merge(anchors, comments, key=lambda token: token.start_pos or 0):
+        for token in merge(anchors, comments, key=lambda token: token.start):
             if token.type != "COMMENT":
                 if waiting:
-                    self.above[token.start_pos], waiting = waiting, []
+                    self.above[token.start], waiting = waiting, []
                 last = token
-            elif last and (last.line or 0) + last.count("\n") == token.line:
-                self.beside[last.start_pos] = token
+            elif last and last.line + last.count("\n") == token.line:
+                self.beside[last.start] = token
             else:
                 waiting.append(token)
         self.closing = waiting
@@ -101,25 +100,25 @@ class Layout:
             yield statement
 
     def _is_apart(self, token: Token, apart: bool | None) -> bool:
-        line = token.line or 0
+        line = token.line
         return (line > 1 and not self.source.lines[line - 2].strip()) if apart is None else apart
 
     def _write(self, out: list[str], indent: int, tokens: list[Token], apart: bool | None, spaced: bool) -> None:
         first, *others = anchors = [token for token in tokens if token.type != "COMMA"]
         closes = first.type in CLOSERS
-        for comment in self.above.get(first.start_pos, ()):
+        for comment in self.above.get(first.start, ()):
             out += [""] * self._is_apart(comment, apart) + [" " * (indent + INDENT * closes) + comment.rstrip()]
             apart = None if spaced else False
         out += [""] * (not closes and self._is_apart(first, apart))
         for comment in self._comments_within([first, *others]):
             out.append(" " * indent + comment.rstrip())
             self.moved_a_comment = True
-        beside = self.beside.get(anchors[-1].start_pos)
+        beside = self.beside.get(anchors[-1].start)
         out.append(" " * indent + _joined(tokens) + (f"  {beside.rstrip()}" if beside else ""))
 
     def _comments_within(self, tokens: list[Token]) -> list[Token]:
         found = []
-        for before, after in pairwise(token.start_pos for token in tokens if token.type != "COMMA"):
+        for before, after in pairwise(token.start for token in tokens if token.type != "COMMA"):
             found += [self.beside[before]] if before in self.beside else []
             found += self.above.get(after, ())
         return found

@@ -7,10 +7,8 @@ import re
 from os.path import commonprefix
 from typing import Any
 
-from lark import Token
-
 from horus_compile.diagnostics import Source, Span
-from horus_compile.frontends.dsl.syntax import List, Mistake, Value
+from horus_compile.frontends.dsl.syntax import List, Mistake, Token, Value
 
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\"}
 ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
@@ -21,12 +19,12 @@ REAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]
 
 
 def span_of(source: Source, token: Token) -> Span:
-    return Span(source, token.line or 0, token.column or 1, len(token))
+    return Span(source, token.line, token.column, len(token))
 
 
 def text_in(token: Token) -> str:
     """What a name or a string says. A backslash that starts no escape is itself, as regular expressions need."""
-    text: str = token.value
+    text = str(token)
     mark = text[0]
     if mark not in '"`':
         return text
@@ -65,8 +63,8 @@ def value_in(node: Value) -> Any:
         raise Mistake(node, "a `=` has no meaning here")
     if node.type == "STRING":
         return text_in(node)
-    if node.value in WORDS:
-        return WORDS[node.value]
+    if node in WORDS:
+        return WORDS[node]
     if WHOLE.fullmatch(node):
         return int(node)
     if REAL.fullmatch(node):

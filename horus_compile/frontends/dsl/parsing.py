@@ -7,15 +7,16 @@ drop a line break for the sake of the token after it, and take several times as 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lark import Token, UnexpectedToken
+from lark import UnexpectedToken
 
 from horus_compile.diagnostics import Refused, Source
 from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.literals import span_of
-from horus_compile.frontends.dsl.syntax import Statement
+from horus_compile.frontends.dsl.syntax import Statement, Token
 
 DEEPEST = 50
 PATTERNS = ("NAME", "_NEWLINE", "STRING", "COMPARISON", "NUMBER", "COMMENT")
@@ -45,7 +46,7 @@ def parse(source: Source) -> Parsed:
     """Raises Refused at the first mistake of syntax."""
     pattern, fixed = _vocabulary()
     parser = load_grammar().parse_interactive()
-    feed = parser.feed_token
+    feed: Callable[..., Any] = parser.parser_state.feed_token
     tokens: list[Token] = []
     comments: list[Token] = []
     opened: list[Token] = []
@@ -56,7 +57,7 @@ def parse(source: Source) -> Parsed:
             if (kind := match.lastgroup) is None:
                 break
             text, start = match[kind], match.start(kind)
-            token = Token(fixed[text] if kind == "MARK" else kind, text, start, line, start - line_start + 1)
+            token = Token.at(text, fixed[text] if kind == "MARK" else kind, start, line, start - line_start + 1)
             if "\n" in text:
                 line, line_start = line + text.count("\n"), start + text.rindex("\n") + 1
             if kind == "_NEWLINE":
@@ -83,9 +84,9 @@ def parse(source: Source) -> Parsed:
                     message = f"brackets and blocks are nested deeper than the limit of {DEEPEST}"
                     raise Refused.because(message, "is a closing one missing above?", span_of(source, token))
         end = len(source.text)
-        tokens.append(pending or Token("$END", "", end, line, end - line_start + 1))
+        tokens.append(pending or Token.at("", "$END", end, line, end - line_start + 1))
         tokens[-1].type = "$END"
-        return Parsed(feed(tokens[-1]), tokens[:-1], comments)
+        return Parsed(feed(tokens[-1], is_end=True), tokens[:-1], comments)
     except UnexpectedToken:
         from horus_compile.frontends.dsl.slips import explain
 

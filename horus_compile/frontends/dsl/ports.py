@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any, Literal, get_args
 
-from lark import Token
-
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings, syntax
 from horus_compile.frontends.dsl.literals import text_in, value_in
 from horus_compile.frontends.dsl.reader import Reader
-from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting
+from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token
 
 Role = Literal["input", "param", "argument", "output"]
 Cell = Literal["str", "int", "float", "bool", "file", "folder"]
@@ -53,12 +51,17 @@ def literal_of(node: syntax.Port) -> syntax.Value | None:
 
 def typed_by_value(node: syntax.Port, literal: syntax.Value) -> syntax.Port:
     name = {str: "str", int: "int", float: "float", bool: "bool", tuple: "list"}[type(value_in(literal))]
-    return node._replace(type=syntax.Type(node.name.update(value=name), []))
+    return node._replace(type=syntax.Type(node.name.saying(name), []))
 
 
 def stand_in(reader: Reader, name: Token, kind: ir.Kind) -> ir.Port:
     """For a port whose mistake is reported already."""
-    return ir.Port(name.strip("`"), kind, f"horus-out/{name.line}.{name.column}", span=reader.span(name))
+    return ir.Port(name.strip("`"), kind, _nowhere(name), span=reader.span(name))
+
+
+def _nowhere(name: Token) -> str:
+    """A path that clashes with no other, so that one mistake makes one message."""
+    return f"horus-out/{name.line}.{name.column}"
 
 
 def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") -> ir.Port:
@@ -88,13 +91,13 @@ def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") ->
         if role == "param" and literal is None and "path" in found:
             reader.note(node.name, f"the param `{name}` has a path to be written to, but no value")
         if (value := found.get("value") if role == "output" else literal) is not None:
-            path = path or stand_in(reader, node.name, kind).path
+            path = path or _nowhere(node.name)
             with reader:
                 facts["value"] = _value(name, written, value, node.reference)
                 path = path if role == "output" else ""
         path = found.get("path", path)
     if literal is not None and (role == "output" or not is_value):
-        path = stand_in(reader, node.name, kind).path
+        path = _nowhere(node.name)
         with reader:
             path = _path(name, literal)
     if kind == "custom":

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from lark import Token
-
 from horus_compile.diagnostics import Diagnostic, Source, Span, suggest
 from horus_compile.frontends.dsl.literals import span_of
 from horus_compile.frontends.dsl.settings import Table
-from horus_compile.frontends.dsl.syntax import Mistake, Setting, Statement, Value, first_token
+from horus_compile.frontends.dsl.syntax import Mistake, Setting, Statement, Token, Value, first_token
 
 # What people write who know another language.
 MEANT = {

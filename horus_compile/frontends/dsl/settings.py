@@ -9,11 +9,9 @@ import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lark import Token
-
 from horus_compile.diagnostics import listed, suggest
 from horus_compile.frontends.dsl.literals import text_in, value_in
-from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Value
+from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token, Value
 from horus_compile.frontends.durations import parse_duration
 
 Reader = Callable[[Setting], Any]
@@ -260,4 +258,4 @@ OF_KIND = {"boolean": table(on=scalar, off=scalar), "custom": table(fields=text,
 
 def fields_in(found: dict[str, Any], entries: Table) -> dict[str, Any]:
     """The part of what was read that belongs to one node of the IR."""
-    return {entry.field: found[entry.field] for entry in entries.values() if entry.field in found}
+    return {field: found[field] for field, _, _ in entries.values() if field in found}

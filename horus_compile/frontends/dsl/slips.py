@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-from lark import Token
-
 from horus_compile.diagnostics import Diagnostic, Source
 from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.literals import span_of
-from horus_compile.frontends.dsl.syntax import Mistake
+from horus_compile.frontends.dsl.syntax import Mistake, Token
 
 DECLARATIONS = ["input", "param", "task", "map", "loop", "sub"]
 ELSEWHERE = {"rule": "task", "process": "task", "def": "task", "step": "task", "for": "map", "let": "param"}
@@ -53,7 +51,7 @@ def _runaway_body(tokens: list[Token]) -> Mistake | None:
     """A body without its closing quotes ends at the opening quotes of the next."""
     body = next((token for token in reversed(tokens) if token.startswith('"""')), None)
     if body and SWALLOWED.search(body):
-        return Mistake(body.update(value='"""'), 'this `"""` is never closed', 'end the body with `"""`')
+        return Mistake(body.saying('"""'), 'this `"""` is never closed', 'end the body with `"""`')
     return None
 
 
@@ -62,7 +60,7 @@ def _unclosed(source: Source, tokens: list[Token], opened: list[Token]) -> Mista
         return None
 
     def indent(token: Token) -> int:
-        line = source.lines[(token.line or 1) - 1]
+        line = source.lines[token.line - 1]
         return len(line) - len(line.lstrip())
 
     # A block that lost its `}` takes that of the block around it. The indentation tells.
@@ -85,7 +83,7 @@ def _yaml_habit(source: Source, statement: list[Token]) -> Mistake | None:
         if first in ("kind", "tasks", "edges", "artifacts"):
             return Mistake(found, "this looks like YAML", "name the file *.yaml; `horus convert` then translates it")
         return Mistake(found, f"`{first}` takes no `{found}`", f"write its value straight after it: `{first} VALUE`")
-    if found == ":" and first in DECLARATIONS and not source.lines[(found.line or 1) - 1][found.column :].strip():
+    if found == ":" and first in DECLARATIONS and not source.lines[found.line - 1][found.column :].strip():
         return Mistake(found, "a block stands between `{` and `}`, not under a `:`", f"write {FORMS[first]}")
     if found in ("|", ">") and first in ("run", "code") and len(statement) == 2:
         return Mistake(found, f"`{found}` does not start a body here", TRIPLE)
@@ -93,11 +91,11 @@ def _yaml_habit(source: Source, statement: list[Token]) -> Mistake | None:
 
 
 def _stray(source: Source, statement: list[Token]) -> Mistake | None:
-    first, found, at = statement[0], statement[-1], statement[-1].start_pos or 0
+    first, found, at = statement[0], statement[-1], statement[-1].start
     before = statement[-2] if len(statement) > 1 else found
-    touching = (before.start_pos or 0) + len(before) == at
+    touching = before.start + len(before) == at
     if found.type == "STRAY" and source.text.startswith('"""', at):
-        return Mistake(found.update(value='"""'), 'this `"""` is never closed', 'end the body with `"""`')
+        return Mistake(found.saying('"""'), 'this `"""` is never closed', 'end the body with `"""`')
     if before.type == "STRING" and touching and found.type in ("STRAY", "NAME", "NUMBER", "STRING") and found != ";":
         return Mistake(found, "the quote before this ends the text", f'write `\\"` for a quote inside it; {TRIPLE}')
     if found.type == "STRAY" and found in '"`':
@@ -133,7 +131,7 @@ def _misspelled(statement: list[Token]) -> Mistake | None:
 def _unexpected(tokens: list[Token], statement: list[Token]) -> Mistake:
     first, found = statement[0], statement[-1]
     shown = {"_NEWLINE": "the end of the line", "$END": "the end of the file", "STRING": "text in quotes"}
-    what = shown.get(found.type) or (f"`{found[:40]}`" if found.isprintable() else f"the character {found.value!r}")
+    what = shown.get(found.type) or (f"`{found[:40]}`" if found.isprintable() else f"the character {found!r}")
     if first is found:
         hint = "no block is open here" if found == "}" else ""
         return Mistake(found, f"expected a declaration or a setting, but found {what}", hint)
@@ -141,7 +139,7 @@ def _unexpected(tokens: list[Token], statement: list[Token]) -> Mistake:
     grammar = load_grammar()
     parser = grammar.parse_interactive()
     for token in tokens[:-1]:
-        parser.feed_token(token)
+        parser.feed_token(token)  # type: ignore[arg-type]
     parser.parser_state.value_stack[:] = [None] * len(parser.parser_state.value_stack)
     accepted = parser.accepts() - {"$END"}  # type: ignore[no-untyped-call]
     if "_NEWLINE" in accepted:

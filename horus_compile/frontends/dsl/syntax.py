@@ -4,7 +4,24 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from lark import Token
+
+class Token(str):
+    """Its text, with the name of its terminal. Lark's own class is slow to make and to compare."""
+
+    type: str
+    start: int
+    line: int
+    column: int
+
+    @classmethod
+    def at(cls, text: str, type: str, start: int, line: int, column: int) -> Token:
+        token = cls(text)
+        token.__dict__ = {"type": type, "start": start, "line": line, "column": column}
+        return token
+
+    def saying(self, text: str) -> Token:
+        return Token.at(text, self.type, self.start, self.line, self.column)
+
 
 Path = tuple[Token, ...]
 

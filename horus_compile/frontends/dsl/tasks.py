@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from lark import Token
-
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.settings import fields_in
-from horus_compile.frontends.dsl.syntax import Job, Mistake, Pair, Setting, Statement, When
+from horus_compile.frontends.dsl.syntax import Job, Mistake, Pair, Setting, Statement, Token, When
 from horus_compile.frontends.dsl.wiring import Wiring
 
 HABITS = ir.Habits(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
@@ -86,7 +84,7 @@ def mask_secrets(reader: Reader, statements: Iterable[Statement]) -> None:
 
 
 def _place(reader: Reader, setting: Setting) -> ir.Executor | ir.Slurm:
-    kind: Any = setting.name.value
+    kind: Any = str(setting.name)
     span = reader.span(setting.name)
     found = reader.settings(setting.block, settings.EXECUTORS.get(kind, settings.SLURM), f"`{kind}`")
     subject = settings.SUBJECTS.get(kind)

@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lark import Token
-
 from horus_compile import ir
 from horus_compile.diagnostics import listed, suggest
 from horus_compile.frontends.dsl import syntax
 from horus_compile.frontends.dsl.literals import text_in, value_in
 from horus_compile.frontends.dsl.ports import identifier, json_in, literal_of, lower_port, stand_in, typed_by_value
 from horus_compile.frontends.dsl.reader import Reader
-from horus_compile.frontends.dsl.syntax import Collection, Job, List, Mistake, When
+from horus_compile.frontends.dsl.syntax import Collection, Job, List, Mistake, Token, When
 from horus_compile.ir.workflow import Operator
 
 OPERATORS: dict[str, Operator] = {
@@ -63,7 +61,7 @@ class Wiring:
             if not node.port.is_mention or uses[node.port.name] == 1:
                 return node
             full = ".".join(step.strip("`") for step in node.port.reference or ())
-            name = node.port.name.update(value=f"`{full}`" if "." in full else f"`input.{full}`")
+            name = node.port.name.saying(f"`{full}`" if "." in full else f"`input.{full}`")
             return node._replace(port=node.port._replace(name=name))
 
         return [unclashing(node) if isinstance(node, Collection) else node for node in nodes]
@@ -103,7 +101,7 @@ class Wiring:
                 raise Mistake(path[0], f"`{head}` is not a task, so it has no output `{output}`", hint)
             origin = self.offers.outputs.get(head, {}).get(output)
         if origin or (source and output not in self.offers.outputs.get(source, ())):  # a pass explains the latter
-            at, end = self.reader.span(path[0]), self.reader.span(path[-1])
+            at, end = self.reader.span(path[0]), span if node.is_mention else self.reader.span(path[-1])
             self.edges.append(
                 ir.Edge(source, self.name, output, name, gates=bool(source), span=at, output_span=end, input_span=span)
             )
@@ -129,7 +127,7 @@ class Wiring:
         if node.type is None and literal is not None:
             if inlet and inlet.kind not in ir.VALUE_KINDS:
                 kind = "file" if inlet.plugin else inlet.kind
-                node = node._replace(type=syntax.Type(node.name.update(value=kind), []))
+                node = node._replace(type=syntax.Type(node.name.saying(kind), []))
             else:
                 node = typed_by_value(node, literal)
         port = lower_port(self.reader, node, "argument")
