@@ -11,7 +11,7 @@ from horus_compile.ir.nodes import place
 Quoting = Literal["word", "double", "single", "arithmetic", "bare"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Hole:
     """A placeholder, with the quoting that surrounds it."""
 
@@ -22,7 +22,7 @@ class Hole:
     opener: str = ""  # how the Python string around it starts, such as `r"`
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Text:
     """Text with placeholders. A pass splits it into parts."""
 
@@ -31,13 +31,13 @@ class Text:
     parts: tuple[str | Hole, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Command:
     text: Text
     kind: Literal["command"] = "command"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Script:
     script: str  # a path, or a placeholder for an input
     args: Text
@@ -45,13 +45,13 @@ class Script:
     kind: Literal["script"] = "script"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Code:
     text: Text
     kind: Literal["code"] = "code"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     """Python that gets the task's ports as arguments: a plain function, or a typed task class."""
 
@@ -63,7 +63,7 @@ class Call:
     kind: Literal["call"] = "call"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TypedNode:
     """A task of a typed workflow, whose values pass through records instead of files."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import field, fields, is_dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from horus_compile.diagnostics import NOWHERE, Span
 
@@ -12,6 +12,17 @@ from horus_compile.diagnostics import NOWHERE, Span
 def place() -> Span:
     """A span field. It takes no part in equality, fingerprints or plans."""
     return field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+if TYPE_CHECKING:
+    from dataclasses import replace as replace
+else:
+
+    def replace(node, /, **changes):
+        """`dataclasses.replace` in a tenth of the time, for nodes without slots. Passes spend much of theirs here."""
+        changed = object.__new__(node.__class__)
+        changed.__dict__.update(node.__dict__, **changes)
+        return changed
 
 
 def as_data(node: Any) -> Any:

@@ -12,7 +12,7 @@ from horus_compile.ir.nodes import place
 Pairs = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Resources:
     cpus: int | None = None
     gpus: int | None = None
@@ -38,13 +38,13 @@ def job_seconds(resources: Resources, batch: int) -> int:
     return (seconds_of(resources.walltime or "") or 0) * batch
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Secret:
     name: str
     value: str | None = field(repr=False)  # None: taken from the caller's environment
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Environment:
     kind: Literal["conda", "uv", "virtualenv"]
     program: str | None = None  # the conda or uv to use
@@ -59,7 +59,7 @@ class Environment:
     span: Span = place()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Container:
     kind: Literal["docker", "apptainer"]
     image: str
@@ -83,7 +83,7 @@ class Container:
 Executor = Environment | Container
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Slurm:
     partition: str | None = None
     account: str | None = None

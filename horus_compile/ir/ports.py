@@ -27,13 +27,13 @@ ALSO_FITS: dict[Kind, set[Kind]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Column:
     name: str
     type: Literal["str", "int", "float", "bool", "file", "folder"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Limits:
     """What a value may be. `shortest` and `longest` count letters or elements; the rest holds for each element."""
 
@@ -49,7 +49,7 @@ class Limits:
     options: tuple[Scalar, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Plugin:
     """A user's own kind of artifact: its class as `module:Class`, and its fields as a JSON object."""
 
@@ -58,7 +58,7 @@ class Plugin:
     iterable: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Port:
     id: str
     kind: Kind

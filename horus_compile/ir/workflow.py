@@ -14,7 +14,7 @@ from horus_compile.ir.ports import Port
 Operator = Literal["truthy", "exists", "eq", "ne", "lt", "le", "gt", "ge", "in", "not_in", "contains"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Over:
     """One collection of a map, and the name that each of its items goes by."""
 
@@ -30,7 +30,7 @@ class Over:
     columns: tuple[str, ...] = ()  # that the body needs of a sheet
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Map:
     over: tuple[Over, ...]  # the first, and those zipped with it
     cross: tuple[Over, ...] = ()
@@ -42,7 +42,7 @@ class Map:
     file: str | None = None  # the body's output is this file in the slot, not the slot itself
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Loop:
     until: str
     max_iterations: int
@@ -51,7 +51,7 @@ class Loop:
     folder: str = ""  # of the rounds; filled in by the passes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Habits:
     """The defaults in which the languages differ. These are the ones of Horus YAML."""
 
@@ -62,7 +62,7 @@ class Habits:
     track_words: bool = False  # files that the body names are part of its fingerprint
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Condition:
     source: str | None  # a task, or None for a root
     output: str
@@ -74,7 +74,7 @@ class Condition:
     port: Port | None = None  # filled in by the passes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Edge:
     source: str | None  # a task, or None for the root that `output` names
     target: str
@@ -89,7 +89,7 @@ class Edge:
     input_span: Span = place()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Link:
     """Something that a task waits for: an edge, or an order that its paths imply."""
 
@@ -98,7 +98,7 @@ class Link:
     condition: Condition | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Task:
     id: str
     body: Body
@@ -131,7 +131,7 @@ class Task:
     file: str = ""  # its name on disk
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SubWorkflow:
     id: str
     workflow: Workflow
@@ -139,7 +139,7 @@ class SubWorkflow:
     span: Span = place()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Workflow:
     name: str
     tasks: tuple[Task, ...] = ()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Hole, Over, Port, Resources, Task, Text, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
 from horus_compile.runtime.bindings import is_path_field
 from horus_compile.runtime.items import ATTRIBUTES
@@ -17,6 +18,8 @@ from horus_compile.runtime.names import column_name
 PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:\.([^{}$\n]+))?\})")
 PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 SHELL_WORD = re.compile(r"""(>[>|&]?[ \t]*)?((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()`'"\\])+)""")
+QUOTES, SEPARATORS = re.compile(r"""\\(.)|['"]"""), re.compile(r"[\s=,:;&|<>()`]+")
+HERE, ELSEWHERE = re.compile(r"^\$\{?PWD\}?/"), re.compile(r"^(/|\.\.(/|$)|\.$)|[\0\n$]")
 
 
 def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
@@ -188,16 +191,18 @@ def _words(task: Task) -> Iterator[str]:
         part if isinstance(part, str) else texts.get(part.name, HOLE) if not part.field else HOLE
         for part in text_of(task).parts
     )
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
     words: list[str] = []
     targets = set()
     for redirection, word in SHELL_WORD.findall(text):
-        whole = re.sub(r"""\\(.)|['"]""", lambda found: found[1] or "", word)
+        if word == HOLE:
+            continue
+        whole = QUOTES.sub(lambda found: found[1] or "", word)
         if redirection:
             targets.add(posixpath.normpath(whole))
         else:
-            words += [whole, *re.split(r"""[\s=,:;&|<>()`]+""", whole)]
-    for word in words:
-        path = posixpath.normpath(re.sub(r"^\$\{?PWD\}?/", "", word))
-        if path not in targets and len(path) < 1024 and not re.search(r"^(/|\.\.(/|$)|\.$)|[\0\n$]", path):
+            words += [whole, *SEPARATORS.split(whole)]
+    for word in dict.fromkeys(words):
+        path = posixpath.normpath(HERE.sub("", word))
+        if path not in targets and len(path) < 1024 and not ELSEWHERE.search(path):
             yield path

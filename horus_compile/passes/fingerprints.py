@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 from horus_compile.ir import Task, Workflow
-from horus_compile.ir.nodes import as_data
+from horus_compile.ir.nodes import as_data, replace
 from horus_compile.passes.bodies import text_of
 from horus_compile.runtime.names import digest_of, task_file
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 from horus_compile.diagnostics import Diagnostic, listed, suggest
 from horus_compile.ir import Map, Over, Port, Task, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
 from horus_compile.runtime.names import column_name, hashed_name, is_safe
 from horus_compile.runtime.slots import MOST_SLOTS

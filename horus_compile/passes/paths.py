@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import lru_cache
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Edge, Link, Port, Task, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import Ports
 from horus_compile.passes.values import standing_value
 from horus_compile.runtime.names import task_file
@@ -27,16 +28,17 @@ class Speller:
         return self.from_document(posixpath.join(self.run_directory, path))
 
 
+@lru_cache(maxsize=2**16)
 def absolute(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
 def enclosing(folder: str, path: str) -> Iterator[str]:
     """The absolute folders around a path, innermost first."""
-    path = absolute(folder, path)
-    while path.strip("/"):
-        path = posixpath.dirname(path)
-        yield path
+    path = absolute(folder, path).rstrip("/")
+    while path:
+        path = path.rpartition("/")[0]
+        yield path or "/"
 
 
 def products(task: Task) -> list[Port]:

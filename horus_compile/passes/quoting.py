@@ -13,6 +13,7 @@ from horus_compile.ir.bodies import Quoting
 HOLE = "\0"
 HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n\0]*'|"[^"\n\0]*"|\\[^\n\0]|[^\s;&|<>()'"\\\0])+)""")
 PLAIN = re.compile(r"[^\0\\$`'\"#<()\n;&|\s]+")
+INERT = re.compile(rf"(?:[ \t;&|]|(?!case|esac){PLAIN.pattern}+)++")  # the bulk of most commands, taken in one step
 RANGE_BEFORE, RANGE_AFTER = re.compile(r"\{[-\d\0.]*\.\.$"), re.compile(r"\.\.[-\d\0.]*\}")
 PYTHON = re.compile(r"""(?s)#[^\n]*|\b[rRbBfFuU]{1,2}(?=['"])|('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1?|\0""")
 
@@ -48,7 +49,9 @@ class ShellScanner:
                 self._hole(frame)
             elif frame.quoting == "single":
                 self._single(frame, letter)
-            elif not self._expansion(frame, letter):
+            elif frame.quoting == "word" and (inert := INERT.match(self.text, self.at)):
+                self._take(len(inert[0]))
+            elif letter not in "\\$`" or not self._expansion(frame, letter):
                 if frame.quoting == "double":
                     self._take(1, close=letter == frame.closer)
                 elif frame.quoting == "arithmetic":

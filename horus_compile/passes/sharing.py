@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Port, Task, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.order import Precedence
 
 

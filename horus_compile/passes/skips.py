@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
 
 from horus_compile.ir import Port, Task, Workflow
 from horus_compile.ir.graph import reach
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.order import Precedence, graph_of
 from horus_compile.passes.paths import absolute, enclosing, products
 
