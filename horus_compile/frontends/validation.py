@@ -34,8 +34,9 @@ def explain(
     """`at` is where the validated value lies. `known_keys` gives the keys allowed at a location inside that value."""
     for problem in error.errors(include_url=False):
         inside = problem["loc"]
-        location = _without_tags(document.data, (*at, *inside))
         kind, context = problem["type"], problem.get("ctx", {})
+        last = inside[-1:] if kind in ("extra_forbidden", "invalid_key") else ()  # a key, even if it reads like a tag
+        location = (*_without_tags(document.data, (*at, *inside[: len(inside) - len(last)])), *last)
         key = next((step for step in reversed(location) if isinstance(step, str)), None)
         owner = _owner(document, location)
         if kind in ("extra_forbidden", "invalid_key"):

@@ -64,6 +64,7 @@ CASES = {
     ),
     "misspelled key column": ([a_map(sheet(carat="int"), over=over("stones", key="karat"))], {}, "no column `karat`"),
     "bad timeout": ([task("t", "", timeout="soon")], {}, "not a length of time"),
+    "key like a tag": ([BAKE], {"horus_workflow": 1}, "unknown key `horus_workflow`"),
     "unknown policy": ([BAKE], {"failure_policy": "contine"}, "did you mean `continue`?"),
     "unknown unfingerprinted": ([task("t", "", {"raw": "x"}, unfingerprinted_inputs=["rwa"])], {}, "no input `rwa`"),
     "wrong executor": ([BAKE | {"executor": {"kind": "python"}}], {}, "cannot run a `command` runtime"),
