@@ -70,7 +70,8 @@ def _inline(workflow: Workflow) -> Generator[Diagnostic, None, tuple[Workflow, d
         if edge.source is None and (feed := feeds.get(edge.output or "")):
             fed[edge.target, edge.input] = edge.output or ""
             places = {"span": feed.span, "output_span": feed.output_span, "input_span": feed.input_span}
-            edge = replace(edge, source=feed.source, output=feed.output, **places)  # type: ignore[arg-type]
+            output = feed.output if edge.input or not feed.source else None  # an edge that only orders names no port
+            edge = replace(edge, source=feed.source, output=output, **places)  # type: ignore[arg-type]
         outer.append(edge)
     flat = [child.workflow for child in children.values()]
     roots = {root.id: root for child in flat for root in child.roots}

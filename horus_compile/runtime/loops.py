@@ -37,9 +37,7 @@ class Round:
     def bindings(self) -> dict[str, Binding]:
         bindings = {p.id: Binding(f"{self.place.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
         if name := self.loop.index:
-            index = bindings[name] = index_binding(self.plan, self.number - 1)
-            if any(port.id == name for port in self.task.inputs):
-                index.kind, index.value = "number", self.number - 1
+            bindings[name] = index_binding(self.plan, self.task, name, self.number - 1)
         return bindings
 
     def look(self) -> Look:
@@ -98,6 +96,10 @@ class LoopStep(Step):
         folder = self.plan.units_folder(self.task.id)
         return f"{folder}/last", os.path.relpath(this.place.path, os.path.realpath(folder))
 
+    def _ends_at(self, this: Round, records: Collection[str]) -> bool:
+        link, target = self._last(this)
+        return os.path.islink(link) and os.readlink(link) == target and not self._later(this, records)
+
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         records = self.records.load()
         outlook = Outlook(*COMPLETE)
@@ -109,8 +111,7 @@ class LoopStep(Step):
             outlook.slots.append(SlotOutlook(this.slot, this.slot, this.slot, *verdict, seconds))
             if outlook.pending:
                 return outlook
-        link, target = self._last(this)
-        if self._later(this, records) or not os.path.islink(link) or os.readlink(link) != target:
+        if not self._ends_at(this, records):
             outlook.action, outlook.reason = "run", "it has rounds to clear away"
         return outlook
 
@@ -120,19 +121,23 @@ class LoopStep(Step):
         self.inputs.check()
         records = self.records.load()
         worker = None
-        run.events.emit("start", self.task.id)
         for this in self._rounds():
             action, reason = self._decide(this, records.get(this.slot))
             if action == "run":
                 if run.flagged("over"):
                     raise Failure("its run has ended")
-                worker = worker or Worker(run, self)
+                if not worker:
+                    run.events.emit("start", self.task.id)
+                    run.announce(self.task.id, f"from round {this.number}: {reason}")
+                    worker = Worker(run, self)
                 records[this.slot] = worker.perform(this, records.get(this.slot), reason)
                 if records[this.slot]["state"] == "failed":
                     worker.close()
                     return "failed"
         if worker:
             worker.close()
+        elif self._ends_at(this, records):
+            return "skipped"
         for number in self._later(this, records):
             Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
             files.remove(self.plan.log(self.task, str(number)))

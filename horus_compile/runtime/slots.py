@@ -113,9 +113,7 @@ class SlotUnit:
         if layout.spec.index:
             if not self.slot.isdecimal():
                 raise Failure(f"`{layout.spec.index}` holds an index, and this slot has a name instead")
-            index = bindings[layout.spec.index] = index_binding(layout.plan, int(self.slot))
-            if any(port.id == layout.spec.index for port in layout.task.inputs):
-                index.kind, index.value = "number", int(self.slot)
+            bindings[layout.spec.index] = index_binding(layout.plan, layout.task, layout.spec.index, int(self.slot))
         return bindings
 
     def look(self) -> Look:
@@ -145,10 +143,11 @@ def make_slot(place: Place, record: Record | None, attic: Attic) -> None:
         os.makedirs(place.path, exist_ok=True)
 
 
-def index_binding(plan: Plan, index: int) -> Binding:
+def index_binding(plan: Plan, task: Task, name: str, index: int) -> Binding:
+    """A file that holds the index, or a number if the task has a port of that name."""
     from . import files
 
     path = f"{plan.state}/indexes/{index}.json"
     if files.read(path) != b"%d" % index:
         files.replace(path, b"%d" % index)
-    return Binding(path)
+    return Binding(path, "number", index) if any(port.id == name for port in task.inputs) else Binding(path)

@@ -58,3 +58,11 @@ def test_a_boolean_saved_as_its_stand_in(project):
     project.define(task("t", "printf '<%s>' $a $b > $o", flags, {"o": "o"}))
     project.run()
     assert project.read("o") == "<no><>"
+
+
+def test_numbers_in_quotes_and_a_bare_secret(project):
+    number = {"n": {"kind": "number", "value": "2", "max": "1e1"}}
+    more = {"resources": {"cpus": "1", "memory_gb": 1.0}, "secrets": {"TOKEN": "abc"}}
+    project.define(task("t", "echo $n $TOKEN ${task.resources.memory_gb} > $o", number, {"o": "o"}, **more))
+    project.run()
+    assert project.read("o") == "2 abc 1\n"

@@ -31,16 +31,18 @@ def test_one_child_feeds_another_and_only_the_changed_part_reruns(on_both):
     assert on_both.run().ran == ["a/upper"]
 
 
-def test_nested_children_pass_ports_through(project):
+@pytest.mark.parametrize("source", ["artifact-src.src", "make.o"])
+def test_nested_children_pass_ports_through(project, source):
     project.write({"in.txt": "deep\n"})
     middle = sub("mid", shout("in"), artifacts=ports({"t": "unused"}), edges=[edge("artifact-t.t", "in.text")])
     project.define(
         middle,
+        task("make", "cp $i $o", {"i": "in.txt"}, {"o": "made"}),
         task("last", "cp $x $y", {"x": "x"}, {"y": "y"}),
         artifacts=ports({"src": "in.txt"}),
-        edges=[edge("artifact-src.src", "mid.t"), edge("mid.said", "last.x")],
+        edges=[edge(source, "mid.t"), edge("make", "mid"), edge("mid.said", "last.x")],
     )
-    assert project.run().trace == ["mid/in/upper", "mid/in/bang", "last"]
+    assert project.run().trace == ["make", "mid/in/upper", "mid/in/bang", "last"]
     assert project.read("y") == project.read("mid/in/said.txt") == "DEEP!\n"
 
 

@@ -80,6 +80,8 @@ def lower_older_map(lowering: Lowering, entry: OlderMapTask, at: Location) -> tu
     block, over = entry.map, entry.map.over
     item = over.item_input if over else None
     task = _repeated(lowering, entry, at, block.template, ("map", "template"), block.index_input, item)
+    if entry.id in lowering.unread:
+        return None
     problems = len(lowering.problems)
     if (over is None) == (block.range is None):
         lowering.refuse(lowering.span(at, "map", key=True), f"the map `{entry.id}` needs either `over` or `range`")

@@ -41,6 +41,7 @@ class Lowering:
         self.problems: list[Diagnostic] = []
         self.targets = model.targets
         self.around: list[tuple[Nesting, Location]] = []  # innermost first
+        self.unread = model.unread if isinstance(model, SalvagedWorkflow) else frozenset()
         self.ids = {task.id for task in model.tasks if task}
 
     def inside(self, entry: Nesting, at: Location, model: HorusWorkflow) -> Lowering:
@@ -58,7 +59,7 @@ class Lowering:
     def workflow(self, at: Location = ()) -> ir.Workflow:
         model = self.model
         saved = SavedForms(filter(None, model.tasks))
-        unread = set(model.unread if isinstance(model, SalvagedWorkflow) else ())
+        unread = set(self.unread)
         tasks: list[ir.Task] = []
         children: list[ir.SubWorkflow] = []
         implied: list[ir.Edge] = []

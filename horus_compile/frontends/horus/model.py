@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -13,6 +14,8 @@ from pydantic_core import PydanticKnownError
 from horus_compile import ir
 from horus_compile.frontends.durations import parse_duration
 
+NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
 
 def _scalar(value: object) -> ir.Scalar:
     if not isinstance(value, str | int | float):
@@ -21,13 +24,16 @@ def _scalar(value: object) -> ir.Scalar:
 
 
 def _number(value: object) -> int | float:
-    if isinstance(value, str) and value.lower().count("e") == 1:
-        try:
-            return float(value)  # YAML 1.1 takes `1e-3` for text
-        except ValueError:
-            pass
+    if isinstance(value, str) and NUMERAL.fullmatch(value):  # in quotes, or `1e-3`, which YAML 1.1 takes for text
+        return int(value) if value.lstrip("+-").isdecimal() else float(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError(f"`{value}` is not a number")
+    return value
+
+
+def _no_truth(value: object) -> object:
+    if isinstance(value, bool):
+        raise PydanticKnownError("int_type")
     return value
 
 
@@ -62,8 +68,8 @@ PathText = Annotated[Id, BeforeValidator(lambda path: os.fspath(path) if isinsta
 FilePath = Annotated[Path, PlainValidator(_path, json_schema_input_type=str)]
 Reference = Annotated[Id, BeforeValidator(lambda code: reference_to(code) if callable(code) else code)]
 Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=str | float)]
-Count = Annotated[int, Field(ge=0, strict=True)]
-Positive = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_no_truth)]
+Positive = Annotated[int, Field(ge=1), BeforeValidator(_no_truth)]
 
 
 class Model(BaseModel):
@@ -76,7 +82,7 @@ class Model(BaseModel):
     @classmethod
     def _drop_what_says_nothing(cls, data: Any) -> Any:
         """Saved documents spell defaults out as null."""
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or (None not in data.values() and cls.ignored.isdisjoint(data)):
             return data
         fields = cls.model_fields
         return {

@@ -103,6 +103,8 @@ def _salvage(data: dict[Any, Any], faults: Sequence[Location], context: dict[str
             if (key, index) in inside and isinstance(element, dict):
                 # A broken edge leaves its ends unordered, which is not their fault.
                 unread |= {str(element[name]) for name in ("id", "source", "target") if name in element}
+                if key != "edges" and "id" not in element:  # under whichever key it was meant to have
+                    unread |= {value for value in element.values() if isinstance(value, str)}
                 element = None if key == "edges" else _with_sound_child(element, inside[key, index], context)
             try:
                 getattr(model, key).extend(_adapter(key).validate_python([element], extra="ignore", context=context))

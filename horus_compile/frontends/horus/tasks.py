@@ -16,13 +16,19 @@ class Secret(Model):
     name: str = ""
     description: str = ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_bare_value(cls, data: Any) -> Any:
+        return {"value": data} if isinstance(data, str) else data
+
 
 class Entry(Model):
     """What every entry of `tasks` has. Beside a block, the settings hold for each body in it that has none."""
 
-    ignored = frozenset(
-        {"definition_id", "status", "runs", "error", "skip_reason", "started_at", "finished_at", "interaction"}
-    )
+    ignored = frozenset({
+        "definition_id", "status", "runs", "error", "skip_reason", "started_at", "finished_at", "interaction",
+        "side_artifacts",
+    })  # fmt: skip
     id: Id
     name: str = ""
     description: str = ""
