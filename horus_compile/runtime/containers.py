@@ -1,16 +1,14 @@
-"""Docker, Podman and Apptainer: a body's command line inside an image, and what tells one image from another."""
+"""Docker, Podman and Apptainer: a body's command line inside an image."""
 
 from __future__ import annotations
 
 import os
 import re
-from functools import cache
 
 from . import files
-from .failure import Failure, printable
-from .names import digest_of
+from .images import docker_image
 from .processes import SIDE_VARIABLE
-from .programs import Builder, MissingProgram, ask, find_program
+from .programs import ask, find_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,43 +17,11 @@ if TYPE_CHECKING:
     from horus_compile.ir import Container, Task
 
     from .bindings import Binding
-    from .digests import Sightings
     from .plan import Plan
     from .run import Run
 
 # Mounted whole, one of these would hide the image's own programs.
 SYSTEM_FOLDER = re.compile(r"/|/(usr/(local/)?)?(bin|sbin|lib|lib64|share|etc|dev|opt|var|usr|local)")
-
-
-def image_version(plan: Plan, spec: Container, seen: Sightings | None) -> str:
-    """The part of a fingerprint that an image's name does not tell."""
-    if spec.kind == "docker" and not spec.dockerfile:
-        # An image that was pruned, or lies only on other machines, is still the one that made the results.
-        return _image_id(plan, spec.program, spec.image) or os.fsdecode(files.read(_memo(plan, spec.image)) or b"")
-    names = [spec.image] if spec.kind == "apptainer" else [_dockerfile_path(spec), spec.build_context]
-    present = [name for name in names if name and os.path.exists(plan.path(name))]
-    return " ".join(plan.digests(name).load().content(plan.path(name), (), seen) for name in present)
-
-
-def _memo(plan: Plan, image: str) -> str:
-    return f"{plan.state}/images/{digest_of(image)}"
-
-
-def _dockerfile_path(spec: Container) -> str | None:
-    """None if the document holds the text itself."""
-    return None if re.search(r"(?im)^\s*FROM\s", spec.dockerfile or "") else spec.dockerfile
-
-
-@cache
-def _image_id(plan: Plan, program: str | None, image: str) -> str:
-    if "@sha256:" in image:
-        return "pinned"
-    try:
-        answer = ask([find_program(plan, "docker", program), "image", "inspect", "--format", "{{.Id}}", image])
-    except MissingProgram:
-        return ""
-    found = re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})\s*", answer.stdout)
-    return found[1] if found else ""
 
 
 def end_containers(run: Run) -> None:
@@ -83,7 +49,7 @@ class InContainer:
         self.program = find_program(self.plan, spec.kind, spec.program)
         self.variables = dict(caller)
         self.id_file = ""
-        self.image = self._docker_image() if spec.kind == "docker" else spec.image
+        self.image = docker_image(run, spec, self.program, caller) if spec.kind == "docker" else spec.image
 
     def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
         settings = {name: value for name, value in self.spec.env if name not in self.secrets}
@@ -162,39 +128,3 @@ class InContainer:
         yield from (word for name, value in plain.items() for word in ("--env", f"{name}={value}"))
         local = self.plan.path(spec.image)
         yield from (*(["--nv"] if spec.gpus else []), *spec.extra_args, local if os.path.exists(local) else spec.image)
-
-    def _docker_image(self) -> str:
-        """Fetched before any fingerprint is taken, since its id is part of that."""
-        spec, plan = self.spec, self.plan
-        name = "image-" + digest_of(repr([spec.image, spec.dockerfile, spec.build_context]))[:12]
-        builder = Builder(self.run, f"the image {spec.image}", name, self.variables)
-        done = f"{self.run.folder}/builds/{name}-{files.HOST}"
-        if spec.dockerfile:
-            with builder.turn(name):
-                if not os.path.exists(done):
-                    builder.build([self._build_command(done)])
-                    os.close(files.append_to(done))
-            return os.fsdecode(files.read(done) or b"").strip() or spec.image
-        if not _image_id(plan, spec.program, spec.image):
-            with builder.turn(f"{name}-{files.HOST}"):
-                if not os.path.exists(done):
-                    self.run.say(printable(f"pulling the image {spec.image}"))
-                    ask([self.program, "pull", spec.image])  # if this fails, `run` does too, and says why
-                    files.replace(done, b"")
-            _image_id.cache_clear()
-        known = _image_id(plan, spec.program, spec.image).encode()
-        if known and files.read(_memo(plan, spec.image)) != known:
-            files.replace(_memo(plan, spec.image), known)
-        return spec.image
-
-    def _build_command(self, id_file: str) -> list[str]:
-        spec, empty = self.spec, f"{id_file}.context"
-        os.makedirs(empty, exist_ok=True)
-        written = _dockerfile_path(spec)
-        dockerfile = self.plan.path(written) if written else f"{empty}/Dockerfile"
-        if not written:
-            files.replace(dockerfile, str(spec.dockerfile).encode())
-        elif not os.path.isfile(dockerfile):
-            raise Failure(f"its dockerfile {written} does not exist")
-        context = self.plan.path(spec.build_context) if spec.build_context else empty
-        return [self.program, "build", "-t", spec.image, f"--iidfile={id_file}", "-f", dockerfile, context]

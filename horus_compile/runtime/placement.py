@@ -38,7 +38,7 @@ def executor_measures(plan: Plan, spec: Executor) -> Iterator[tuple[str, Measure
     from functools import partial
 
     if spec.kind == "docker" or spec.kind == "apptainer":
-        from .containers import image_version
+        from .images import image_version
 
         yield f"image {spec.image}", partial(image_version, plan, spec)
     else:

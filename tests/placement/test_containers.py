@@ -54,6 +54,18 @@ def test_the_content_of_an_image_file_counts(project, programs):
     assert "image `tool.sif` changed" in project.run().output
 
 
+@pytest.mark.parametrize("copy", ["COPY --chown=1 src/*.c \\\n  /app/", 'add ["src", "/app"]', "COPY . /app"])
+def test_what_a_dockerfile_copies_counts_and_its_own_results_do_not(project, copy):
+    project.write({"Dockerfile": f"FROM base\n{copy}\n", "src/main.c": "one", "notes": "one"})
+    project.define(inside(keys={"dockerfile": "Dockerfile", "build_context": "."}))
+    project.run()
+    assert project.run().ran == []
+    project.write({"notes": "two"})
+    assert project.run().ran == (["a"] if " . " in copy else [])
+    project.write({"src/main.c": "two"})
+    assert project.run().ran == ["a"]
+
+
 def test_a_container_that_times_out_is_killed_through_its_daemon(project, programs):
     project.define(inside("sleep 60", timeout="0.5s"))
     assert "timed out" in project.run(fails=True).output
