@@ -28,14 +28,16 @@ def end_containers(run: Run) -> None:
     """A container belongs to its daemon, and outlives a client that is killed."""
     for name in files.names_in(f"{run.folder}/containers"):
         if name.endswith(".note"):
-            _end_container(run.plan, f"{run.folder}/containers/{name.removesuffix('.note')}")
+            _end_container(run.plan, f"{run.folder}/containers/{name.removesuffix('.note')}", remove=True)
 
 
-def _end_container(plan: Plan, id_file: str) -> None:
+def _end_container(plan: Plan, id_file: str, remove: bool = False) -> None:
     state, _, program = os.fsdecode(files.read(f"{id_file}.note") or b"").partition("\0")
     container = os.fsdecode(files.read(id_file) or b"").strip()
     if container and state == plan.state and os.path.exists(program):  # not in a copy of a folder that is in use
         ask([program, "kill", container])
+        if remove:  # Podman does not kill one whose client died before noting its start
+            ask([program, "rm", "--force", container])
     files.remove(id_file)
 
 

@@ -139,6 +139,8 @@ stop() {
         done
         kill -KILL "$pid"
     done
+    # In a subshell, and only with the settings that point at these tests' own storage.
+    [ ! -f "$live/storage.conf" ] || (. "$home/env" && podman rm --all --force --time 0 > /dev/null) || true
     rm -rf "$live" "$home/env"
 }
 

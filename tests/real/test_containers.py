@@ -69,9 +69,9 @@ def test_the_container_of_a_killed_run_is_gone_before_its_body_runs_again(projec
     executor = podman(extra_args=[f"--label={name}"])
     project.define(task("a", "touch $out; [ -e $out.go ] || sleep 300", {}, {"out": "a.txt"}, executor=executor))
     engine = project.start()
-    wait_until((project / "a.txt").exists)
-    os.killpg(engine.pid, signal.SIGKILL)
     running = ("podman", "ps", "-q", f"--filter=label={name}")
+    wait_until(lambda: project.call(*running).output)
+    os.killpg(engine.pid, signal.SIGKILL)
     assert project.call(*running).output
     project.write({"a.txt.go": ""})
     project.run()
