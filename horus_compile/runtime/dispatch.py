@@ -6,6 +6,7 @@ The node runs the same job that would have run here, so it does its own hashing,
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import time
 from functools import cache
@@ -97,7 +98,10 @@ class Dispatcher:
                 if self._collect(states):
                     news = now
         finally:
+            # After Ctrl-C comes the engine's SIGTERM, which must stop neither us nor `scancel`.
+            held = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
             self.cluster.cancel([job.id for job in self.flying.values()])
+            signal.pthread_sigmask(signal.SIG_SETMASK, held)
         return self.outcome
 
     def _batches(self) -> Iterator[tuple[int | None, list[tuple[str, str]]]]:

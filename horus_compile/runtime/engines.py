@@ -8,6 +8,7 @@ import signal
 from .failure import Refusal
 from .leader import begin, finish, has_chores, new_run_id
 from .locks import lead
+from .placement import end_what_went_away
 from .pools import needs_of
 from .processes import DEFAULT_SIGNALS, end_processes
 from .run import tell
@@ -70,6 +71,7 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
             run.flag("over")
             end_processes(os.getpid(), f"/{run.id}-")
             finish(run, False, interrupted=True)
+            end_what_went_away(run)  # its jobs may have been ended before they could
             tell("interrupted; the same command goes on from here")
             return 130
         return 0 if finish(run, succeeded) else 1

@@ -61,7 +61,7 @@ def prepare(run: Run, task: Task) -> None:
 
 
 def end_what_went_away(run: Run) -> None:
-    """End the containers and SLURM jobs that a killed run left behind."""
+    """End the containers and SLURM jobs that a stopped run left behind."""
     if files.names_in(f"{run.folder}/containers"):
         from .containers import end_containers
 

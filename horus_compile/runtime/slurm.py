@@ -97,11 +97,13 @@ class Cluster:
         while locate(self.run.plan, "squeue"):
             states = self.states()
             if states is None:
-                raise Refusal("the last run may still have jobs in SLURM, and `squeue` does not answer; try again")
+                raise Refusal(
+                    f"run {self.run.id} may still have jobs in SLURM, and `squeue` does not answer; try again"
+                )
             if not (alive := [job for job, state in states.items() if state not in ENDED]):
                 break
             if not told:
-                tell(f"cancelling the {len(alive):,} SLURM job(s) that the last run left")
+                tell(f"cancelling the {len(alive):,} SLURM job(s) left by run {self.run.id}")
             told = True
             self.cancel([job for job in alive if states[job] != "COMPLETING"])
             time.sleep(1)

@@ -70,7 +70,8 @@ def test_a_batch_is_one_job_and_a_lost_one_keeps_what_it_finished(project):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_the_jobs_of_a_stopped_run_are_cancelled(project, how):
+def test_the_jobs_of_a_stopped_run_are_cancelled(on_both, how):
+    project = on_both
     define(project, ["slow"], target=SLURM)
     engine = project.start()
     job = job_of(project, 0)
