@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from stat import S_ISREG
 
 from . import files
@@ -53,6 +53,7 @@ LIVE = "live:"  # starts the random token that stands for a value which does not
 ALTERS = "it changes in place what others take"
 
 
+@lru_cache(maxsize=16)
 def slot_of(key: Key) -> str:
     return text if is_safe(text := str(key)) else hashed_name(text)
 
@@ -164,7 +165,8 @@ class Units:
     def own_parts(self, parts: Parts, known: Known) -> dict[str, str | None]:
         if not self.node["mapped"]:
             return {**parts, **self.named_files(self.node["named"])}
-        return {**parts, "collection": self._collection(known)}
+        # The items answer for the code, whose files are not known until one of them has run.
+        return {**parts, "code": "", "collection": self._collection(known)}
 
     def _collection(self, known: Known) -> str | None:
         over = self.node["over"]

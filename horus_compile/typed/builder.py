@@ -53,7 +53,7 @@ class WorkflowBuilder:
             raise WorkflowDefinitionError(f"{task_cls!r} is not a subclass of Task")
         if edges and depends_on is not None:
             raise WorkflowDefinitionError("give edges either in `depends_on` or as keywords, not both")
-        step = Step(task_cls.name if name is None else name, task_cls)
+        step = Step(name or task_cls.name, task_cls)
         if step.name in self._steps:
             raise WorkflowDefinitionError(f"two tasks are named `{step.name}`; give one another `name`")
         refuse(check_class(step))

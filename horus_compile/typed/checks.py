@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import RootModel
 
 from horus_compile.diagnostics import listed, suggest
-from horus_compile.ir.graph import find_cycles
 from horus_compile.typed.edges import Collect, Ref
 from horus_compile.typed.errors import CycleDetectedError, IncompleteInputError, WorkflowDefinitionError
 from horus_compile.typed.fitting import arms, bare, collection_types, field_type, fits, type_name
@@ -48,6 +47,8 @@ def sinks(steps: Steps) -> list[str]:
 
 
 def check_graph(steps: Steps, result: str | None) -> Iterator[Problem]:
+    from horus_compile.ir.graph import find_cycles  # not at the top: a plan's jobs have no use for the IR
+
     cycles = find_cycles({name: step.upstream for name, step in steps.items()})
     for cycle in cycles:
         place = next(place for place, ref in steps[cycle[1]].refs() if ref.task == cycle[0])
@@ -60,6 +61,8 @@ def check_graph(steps: Steps, result: str | None) -> Iterator[Problem]:
 
 def check_class(step: Step) -> Iterator[Problem]:
     subject = f"task `{step.name}` ({step.task.__name__})"
+    if not (isinstance(step.name, str) and step.name):
+        yield Problem(step.name, ("task",), f"the `name` of {step.task.__name__} must be text, and not empty")
     if not is_typed(step):
         hint = "subclass `Task[In, Out]`, or give it inner classes `Inputs` and `Outputs`"
         yield Problem(step.name, ("task",), f"{subject} does not declare pydantic models as its input and output", hint)

@@ -24,33 +24,43 @@ class Event(StrEnum):
 
 @runtime_checkable
 class Hook(Protocol):
+    def on_job_start(self, job: Job[Any]) -> None: ...
+    def on_job_complete(self, job: Job[Any]) -> None: ...
+    def on_job_fail(self, job: Job[Any]) -> None: ...
+    def on_task_start(self, job: Job[Any], task: AnyTask) -> None: ...
+    def on_task_complete(self, job: Job[Any], task: AnyTask, output: Any) -> None: ...
+    def on_task_fail(self, job: Job[Any], task: AnyTask, error: Exception) -> None: ...
+    def on_map_item_start(self, job: Job[Any], task: AnyTask, key: Any) -> None: ...
+    def on_map_item_complete(self, job: Job[Any], task: AnyTask, key: Any, output: Any) -> None: ...
+    def on_map_item_fail(self, job: Job[Any], task: AnyTask, key: Any, error: Exception) -> None: ...
+
+
+class BaseHook:
+    """Ignores every event. Override the ones that you want."""
+
     def on_job_start(self, job: Job[Any]) -> None:
-        return
+        pass
 
     def on_job_complete(self, job: Job[Any]) -> None:
-        return
+        pass
 
     def on_job_fail(self, job: Job[Any]) -> None:
-        return
+        pass
 
     def on_task_start(self, job: Job[Any], task: AnyTask) -> None:
-        return
+        pass
 
     def on_task_complete(self, job: Job[Any], task: AnyTask, output: Any) -> None:
-        return
+        pass
 
     def on_task_fail(self, job: Job[Any], task: AnyTask, error: Exception) -> None:
-        return
+        pass
 
     def on_map_item_start(self, job: Job[Any], task: AnyTask, key: Any) -> None:
-        return
+        pass
 
     def on_map_item_complete(self, job: Job[Any], task: AnyTask, key: Any, output: Any) -> None:
-        return
+        pass
 
     def on_map_item_fail(self, job: Job[Any], task: AnyTask, key: Any, error: Exception) -> None:
-        return
-
-
-class BaseHook(Hook):
-    """Ignores every event. Override the ones that you want."""
+        pass

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.ir.graph import reach, reversed_graph
 from horus_compile.runtime import files
 from horus_compile.runtime.processes import SIDE_VARIABLE
 from horus_compile.runtime.run import Run
@@ -236,6 +235,8 @@ class Memory(Store):
         self.units.disown()
         if not self.alone:
             raise needs_one_process(f"it changes {changes.shared[0]} in place, which other calls also take")
+        from horus_compile.ir.graph import reach, reversed_graph
+
         # The tasks that handed the value on must hand on the very same one next time.
         graph = {name: each.upstream for name, each in self.job.workflow.steps.items()}
         between = reach(graph, [step.name]) & reach(reversed_graph(graph), changes.outputs)

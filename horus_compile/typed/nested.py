@@ -10,7 +10,6 @@ from horus_compile.diagnostics import listed
 from horus_compile.typed.checks import Problem, refuse
 from horus_compile.typed.configuration import JobConfiguration, check_configuration
 from horus_compile.typed.context import ExecutionContext
-from horus_compile.typed.deadlines import raise_if_late
 from horus_compile.typed.errors import WorkflowTaskError
 from horus_compile.typed.job import Job
 from horus_compile.typed.runner import Runner
@@ -26,7 +25,6 @@ class WorkflowTask(Task[Any, Any]):
     def run(self, input: Any, ctx: ExecutionContext) -> Any:
         job = Runner().run(Job.checked_already(self.workflow, input, self.configuration), ctx)
         if job.exception is not None:
-            raise_if_late()  # an outer limit is not the inner workflow's failure
             raise WorkflowTaskError(self.workflow.name, job) from job.exception
         return job.result
 
@@ -50,7 +48,7 @@ def workflow_task(
     refuse(check_entrances(workflow))
     for step in workflow.steps.values():
         refuse(check_configuration(step, configuration.get_config_for_task(step.name)))
-    return wrap(workflow, workflow.name if name is None else name, configuration)
+    return wrap(workflow, name or workflow.name, configuration)
 
 
 def wrap(workflow: Workflow, name: str, configuration: JobConfiguration) -> type[AnyTask]:

@@ -32,7 +32,10 @@ def script_name() -> str | None:
 
 def look_up(module: str, name: str) -> Any:
     holder = sys.modules["__main__"] if module not in sys.modules and module == script_name() else import_module(module)
-    return reduce(getattr, name.split("."), holder)
+    found: Any = reduce(getattr, name.split("."), holder)
+    if isinstance(found, type):
+        note_address(found, module, name)
+    return found
 
 
 @cache

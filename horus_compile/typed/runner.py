@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from horus_compile.typed import inputs
@@ -76,6 +76,7 @@ class Walk:
     ) -> None:
         self.job, self.ctx, self.store, self.hooks = job, ctx, store, hooks
         self.deadline = Deadline.after(timeout_seconds, "Job")
+        self.before_restart: dict[str, TaskResult] = {}
 
     def emit(self, event: Event, *facts: Any) -> None:
         for hook in self.hooks:
@@ -92,6 +93,8 @@ class Walk:
         job.status, job.started_at = JobStatus.RUNNING, datetime.now()
         self.emit(Event.JOB_START)
         while job.status == JobStatus.RUNNING:
+            for result in chain(job.task_results, *job.mapped_item_results.values()):
+                self.before_restart[result.task_name] = result
             job.task_results.clear()
             job.mapped_item_results.clear()
             self.store.begin()
@@ -108,9 +111,9 @@ class Walk:
         """Run or recall one task. False if it failed, which ends the job."""
         job = self.job
         if (items := self.store.recall(step)) is not None:
-            job.task_results.append(_recalled(step, None, self.store.outputs.get(step.name)))
+            job.task_results.append(self._recalled(step, None, self.store.outputs.get(step.name)))
             if step.task_map:
-                job.mapped_item_results[step.name] = [_recalled(step, key, output) for key, output in items.items()]
+                job.mapped_item_results[step.name] = [self._recalled(step, *item) for item in items.items()]
             return True
         attempt, values = Attempt(step, None), job.values_for(step.name)
         try:
@@ -125,6 +128,12 @@ class Walk:
         else:
             self._end(attempt, output, None)
         return job.status != JobStatus.FAILED
+
+    def _recalled(self, step: Step, key: Key | None, output: Any) -> TaskResult:
+        earlier = self.before_restart.get(name := unit_name(step, key))
+        if earlier and earlier.output is output:
+            return earlier
+        return TaskResult(name, TaskStatus.COMPLETED, output, datetime.now(), 0.0)
 
     def _start(self, attempt: Attempt) -> None:
         attempt.build()
@@ -181,7 +190,9 @@ class Walk:
         items = inputs.keyed_items(step, inputs.collection(step, self.store.outputs, values))
         if self.store.limit is not None:
             items = dict(islice(items.items(), self.store.limit))
-        results = {key: _recalled(step, key, output) for key, output in self.store.recall_items(step, items).items()}
+        results = {
+            key: self._recalled(step, key, output) for key, output in self.store.recall_items(step, items).items()
+        }
         listed += results.values()
         errors: dict[Key, Exception] = {}
         fail_fast = step.task_map.error_mode == "fail_fast"
@@ -237,10 +248,6 @@ def _in_turn(
             raise_if_late(deadline)  # which ends even `collect_all`
         else:
             yield attempt, output, None
-
-
-def _recalled(step: Step, key: Key | None, output: Any) -> TaskResult:
-    return TaskResult(unit_name(step, key), TaskStatus.COMPLETED, output, datetime.now(), 0.0)
 
 
 class _Unbuilt(AnyTask):

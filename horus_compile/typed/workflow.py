@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.ir.graph import in_order
 from horus_compile.typed import checks
 from horus_compile.typed.edges import Collect, Ref, TaskMap, TaskReference
 from horus_compile.typed.errors import WorkflowDefinitionError
@@ -49,6 +48,8 @@ class Workflow:
     @classmethod
     def of(cls, name: str, steps: Iterable[Step], result: str | None) -> Workflow:
         """From steps that have passed the checks."""
+        from horus_compile.ir.graph import in_order
+
         workflow, by_name = cls(name), {step.name: step for step in steps}
         order = in_order({name: step.upstream for name, step in by_name.items()}, sorted(by_name))
         workflow.steps = {name: checks.routed(by_name[name], by_name) for name in order}

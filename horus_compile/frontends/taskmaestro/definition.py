@@ -125,10 +125,10 @@ def define_named(target: str, input_path: Path | None, *, configured: bool = Tru
     steps = {name: with_inferred_fields(step, inputs.values.get(name, {})) for name, step in steps.items()}
     problems = list(check_steps(steps, workflow.result_task_name))
     for name, step in steps.items():
-        inputs.hide_secrets(step)
         problems += check_configured(step, inputs.values.get(name, {}), top=True)
     reading.mistakes += [Diagnostic(inputs.span(each) or Span(source), each.message, each.hint) for each in problems]
     if reading.mistakes:
+        inputs.hide_secrets(steps.values())
         raise _refused(reading.mistakes, source)
     workflow = Workflow.of(workflow.name, steps.values(), workflow.result_task_name)
     module = sys.modules.get(target.partition(":")[0].removesuffix(".py")) if ":" in target else None

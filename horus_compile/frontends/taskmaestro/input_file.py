@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,9 +43,10 @@ class InputFile:
                 hint = "put it in quotes" if str(name) in names else suggest(name, names)
                 yield Diagnostic(self.document.span((name,), key=True), f"there is no task `{name}` to configure", hint)
 
-    def hide_secrets(self, step: Step) -> None:
+    def hide_secrets(self, steps: Iterable[Step]) -> None:
         """A diagnostic shows the line of its mistake, on which a secret may stand."""
-        if self.document:
+        for step in steps if self.document else ():
+            assert self.document
             self.document.source.secrets += secret_values(step, self.values.get(step.name, {}))
 
     def span(self, problem: Problem) -> Span | None:

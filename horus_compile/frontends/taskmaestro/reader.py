@@ -105,10 +105,11 @@ class Reader:
         self._place(checks.check_graph(steps, "" if unread or self.partial else result))
         for name, step in steps.items():
             values, known = self.inputs.values.get(name, {}), self.configured and name not in self.partial
-            self.inputs.hide_secrets(step)
             self._place(checks.check_step(checks.routed(step, steps), steps, configured=known))
             if known:
                 self._place(check_configured(step, values, top=not self.above))
+        if self.mistakes:
+            self.inputs.hide_secrets(steps.values())
         if len(self.mistakes) > before or Unloaded in tasks.values():
             return None
         return Workflow.of(section.name, steps.values(), result)
@@ -146,7 +147,7 @@ class Reader:
                 continue
             task = self._class(entry, at)
             name = entry.name
-            if name is None:
+            if not name:
                 name = (entry.task or entry.workflow or f"#{index + 1}") if task is Unloaded else task.name
             if name in entries:
                 line = self.document.span(self.places[name]).line

@@ -22,7 +22,7 @@ class References:
         self.names: dict[str, list[str]] = {}
         for name, entry in entries.items():
             self.names.setdefault(entry.task or entry.workflow or "", []).append(name)
-        self.names |= {name: [name] for name, entry in entries.items() if entry.name is not None}
+        self.names |= {name: [name] for name, entry in entries.items() if entry.name}
         self.unread: Collection[object] = ()  # what names an entry whose mistakes are reported already
 
     def report(self, at: Location, message: str, hint: str = "") -> None:
