@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,11 @@ class Watch:
         self.service_digests: dict[str, str] = {}
         self.given: Any = None
         self.given_digest = ""
+        self.began, self.spent = time.monotonic(), 0.0
+
+    def can_afford_a_look(self) -> bool:
+        """Looks that could wait for the end of a map take at most a second and half of the time."""
+        return self.spent < 1 + (time.monotonic() - self.began) / 2
 
     def before(self, node: Node, known: Known, given: Any) -> None:
         """`given` is whatever else several calls get: a map's configuration, or the job's input."""
@@ -51,6 +57,7 @@ class Watch:
 
     def look(self, node: Node, changes: Changes, replaced: Iterable[str] = ()) -> None:
         """Add what has changed since the last look. A service that was `replaced` is a new one, not a change."""
+        began = time.monotonic()
         for name in self.service_digests.keys() - set(replaced):
             if (now := _digest(self.services.get(name))) != self.service_digests[name]:
                 self.service_digests[name] = changes.services[str(name)] = now
@@ -63,6 +70,7 @@ class Watch:
             for name in self.tables.keys() - node["upstream"].keys():
                 self._changed(name, changes)
         changes.unshared = {name: takers for name, takers in changes.unshared.items() if name in node["upstream"]}
+        self.spent += time.monotonic() - began
 
     def _changed(self, name: str, changes: Changes) -> bool:
         then, now = self.tables[name], _table(self.outputs[name])

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -67,15 +67,18 @@ def _spec(name: str) -> ModuleSpec | None:
         return path and ModuleSpec(script_name() or name, None, origin=os.path.abspath(path))
     if spec := getattr(sys.modules.get(name), "__spec__", None):
         return spec  # type: ignore[no-any-return]
-    parent, _, _ = name.rpartition(".")
-    above = _spec(parent) if parent else None
-    if parent and not (above and above.submodule_search_locations):
+    parent, _, last = name.rpartition(".")
+    if not parent:
+        for finder in sys.meta_path:
+            with suppress(Exception):
+                if spec := finder.find_spec(name, None):
+                    return spec
         return None
-    for finder in sys.meta_path:
-        with suppress(Exception):
-            if spec := finder.find_spec(name, list(above.submodule_search_locations or ()) if above else None):
-                return spec
-    return None
+    folders = getattr(_spec(parent), "submodule_search_locations", None)
+    # By its last name alone: a namespace package would otherwise look for its parent among the imported.
+    if spec := folders and PathFinder.find_spec(last, list(folders)):
+        spec.name = name
+    return spec or None
 
 
 @lru_cache(maxsize=4096)

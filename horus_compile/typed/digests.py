@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import marshal
+import sys
 from functools import cache
 from hashlib import blake2b
 from types import BuiltinFunctionType, FunctionType, NoneType
@@ -37,6 +38,18 @@ class _Digester:
         self.known: dict[int, bytes] = {}
         self.alive: list[object] = []  # so that no id is used twice
         self.depth = 0
+
+    def whole(self, value: Any) -> str:
+        try:
+            return self.of(value).hex()
+        except RecursionError:
+            # A level costs several frames here, so what pickle can descend into may be too deep.
+            limit, self.known, self.depth = sys.getrecursionlimit(), {}, 0
+            sys.setrecursionlimit(8 * limit)
+            try:
+                return self.of(value).hex()
+            finally:
+                sys.setrecursionlimit(limit)
 
     def of(self, value: Any) -> bytes:
         kind = type(value)
@@ -86,13 +99,13 @@ def _field_names(model: type[BaseModel]) -> tuple[str, ...]:
 
 def digest(value: object) -> str:
     """Of a value that pickles. Classes and the order of a dict count; identity and the order of a set do not."""
-    return _Digester().of(value).hex()
+    return _Digester().whole(value)
 
 
 def table(output: BaseModel) -> Table:
     """The digests of an output and of each of its fields."""
     digester, model = _Digester(), type(output)
-    digests = {WHOLE: digester.of(output).hex()}
+    digests = {WHOLE: digester.whole(output)}
     digests |= {name: digester.of(getattr(output, name, None)).hex() for name in _field_names(model)}
     own = model.__pydantic_decorators__
     if own.computed_fields or own.field_serializers or own.model_serializers or output.__pydantic_extra__:

@@ -27,6 +27,7 @@ from horus_compile.typed.telling import Teller
 if TYPE_CHECKING:
     from horus_compile.runtime.typed_units import Item
 
+DAMAGED = "its record is damaged"
 LIVE_NEEDED = "its live value is needed"
 
 
@@ -74,7 +75,7 @@ class Memory(Store):
                     self.held[step.name] = self._restored(step, units, parts)
             if step.name not in self.held:
                 self._require([*self._lost_outputs(step.upstream), *self.lost_services.values()])
-                self.open(step, reason if action == "run" else "its record is damaged")
+                self.open(step, reason if action == "run" else DAMAGED)
                 return None
             self.watch.tables.pop(step.name, None)
         self._advance(step, self.held[step.name])
@@ -127,14 +128,19 @@ class Memory(Store):
         self.shared_files = units.open_map(now.parts, self.known, listed, self.run.id)
         for item, record, (action, reason) in units.judge(now.parts, listed):
             if action == "skip" and record:
-                reason = LIVE_NEEDED if is_live(record["data"]) else "its record is damaged"
-                if not is_live(record["data"]):
+                reason = LIVE_NEEDED if is_live(record["data"]) else DAMAGED
+                if reason == DAMAGED:
                     with suppress(Unreadable):
                         now.items[item[0]], services = unpack(record, value_file(units.folder, record["slot"]))
                         self._take_services(services, record["data"])
-                        continue
+                        reason = "an item before it changed what they share"  # should it have to run after all
             self.waiting[item[0]] = item, reason
         return dict(now.items)
+
+    def still_recalled(self, step: Step, key: Key) -> bool:
+        if self.unlooked and self.watch.can_afford_a_look():
+            self.look_for_changes(step)
+        return not self.now.changes.shared
 
     def listing(self, step: Step, items: Mapping[Key, Any]) -> list[Item]:
         """The items of a collection that another task made."""
@@ -151,6 +157,7 @@ class Memory(Store):
         self.reason = reason
         self.waiting: dict[Key, tuple[Item, str]] = {}  # the items that must run, and why
         self.ran: list[str] = []
+        self.unlooked = False  # a call has ended since the last look for changes
         self.seen_services = dict(self.services)
         given = shared_configuration(step, self.job.values_for(step.name)) if step.task_map else None
         several = step.takes_job_input and self.rule.data["shares_input"]
@@ -198,6 +205,7 @@ class Memory(Store):
         registered = {name: each for name, each in self.services.items() if name not in seen or seen[name] is not each}
         if again := key is not None and not changes.shared and not seen.keys().isdisjoint(registered):
             changes.shared.append("a service")  # by registering it anew, for the items after it
+        self.unlooked = True
         # A look costs as much as the shared values are large, so a map looks ever more rarely, and at its end.
         if again or not len(self.ran) & (len(self.ran) + 1):
             self.look_for_changes(step, registered)
@@ -228,7 +236,7 @@ class Memory(Store):
 
     def look_for_changes(self, step: Step, replaced: Iterable[str] = ()) -> None:
         """If the step has altered what others take, none of its calls is remembered: the change must be made again."""
-        changes = self.now.changes
+        changes, self.unlooked = self.now.changes, False
         self.watch.look(self.units.node, changes, replaced)
         if not changes.shared:
             return

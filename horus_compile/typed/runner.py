@@ -196,10 +196,17 @@ class Walk:
         listed += results.values()
         errors: dict[Key, Exception] = {}
         fail_fast = step.task_map.error_mode == "fail_fast"
-        todo = [key for key in items if key not in results]
-        waiting = (key for key in todo if not (errors and fail_fast))
+        at_once = min(step.task_map.max_concurrency, len(items) - len(results))
+
+        def waiting() -> Iterator[Key]:
+            for key in items:
+                if errors and fail_fast:
+                    return
+                if key not in results or not self.store.still_recalled(step, key):
+                    yield key
+
         try:
-            for key, result, error in self.items(step, items, waiting, min(step.task_map.max_concurrency, len(todo))):
+            for key, result, error in self.items(step, items, waiting(), at_once):
                 results[key] = result
                 if error is not None:
                     errors[key] = error

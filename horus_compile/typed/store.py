@@ -34,6 +34,10 @@ class Store:
         """The outputs of those items of a running map that need not run."""
         return {}
 
+    def still_recalled(self, step: Step, key: Key) -> bool:
+        """At a recalled item's turn. An item before it may have changed what it gets."""
+        return True
+
     def starting(self, step: Step, key: Key | None) -> None:
         """The unit is about to run."""
 

@@ -47,7 +47,7 @@ class Double(Task[Number, Number]):
 class Negate(Task[Keyed, Number]):
     def run(self, input, ctx):
         note(input.key)
-        if Path(f"break-{input.key}").exists():
+        if os.path.exists(f"break-{input.key}"):
             raise OSError(f"{input.key} is broken")
         return Number(n=-input.n)
 

@@ -24,7 +24,10 @@ from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
 
 DEEPEST_NESTING = 50
-Unloaded: Any = Task  # stands for a class that could not be loaded: having no types, it fits every edge
+
+
+class Unloaded(Task[Any, Any]):
+    """Stands for a class that could not be loaded. Having no types, it fits every edge."""
 
 
 @dataclass
