@@ -45,6 +45,8 @@ class Document:
     def of(cls, document: Document | PathLike | Job[Any] | TypedWorkflow) -> Document:
         if isinstance(document, Document | str | os.PathLike):
             return document if isinstance(document, Document) else cls(document)
+        if hasattr(document, "as_document"):  # a HorusWorkflow
+            return document.as_document()  # type: ignore[no-any-return]
         from horus_compile.api.typed import typed_document
 
         return typed_document(document)

@@ -68,8 +68,13 @@ def print_names(kind: str, find: Callable[[], set[str]], as_json: bool) -> None:
         click.echo("\n".join(names))
 
 
-def run_and_answer(document: Document, as_json: bool, run: Callable[[], int]) -> int:
-    """Call `run`, which gives the exit status, and print a typed workflow's result or, with `as_json`, any outcome."""
+def run_and_answer(
+    document: Document, as_json: bool, run: Callable[[], int], goals: bool = False, limited: bool = False
+) -> int:
+    """Call `run`, which gives the exit status, and print a typed workflow's result or, with `as_json`, any outcome.
+
+    A run of some `goals` has no result of its own, and that of a `limited` one is partial.
+    """
     from horus_compile.api.typed_facts import first_failure, result_text
     from horus_compile.runtime.plan import Plan
 
@@ -78,11 +83,12 @@ def run_and_answer(document: Document, as_json: bool, run: Callable[[], int]) ->
     if status and not as_json:
         return status
     plan = Plan(document.state)
-    text = None if status else result_text(plan)
+    text = None if status or goals else result_text(plan)
     if not as_json:
         click.echo(text or "", nl=False)
     elif not status:
-        print_json({"status": "completed", "workflow": plan.outline.name, "result": json.loads(text or "null")})
+        outcome = "partial" if goals or limited else "completed"
+        print_json({"status": outcome, "workflow": plan.outline.name, "result": json.loads(text or "null")})
     else:
         failure = first_failure(plan) or {"task": None, "error": "the run was interrupted, or its engine failed"}
         task, kind = failure.get("step", failure["task"]), failure.get("type", "TaskExecutionError")

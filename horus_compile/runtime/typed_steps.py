@@ -16,13 +16,14 @@ from .typed_units import Known, Units, own_records, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection, Iterable, Mapping
     from typing import TypedDict
 
     from horus_compile.ir import Task
 
     from .plan import Plan
     from .queue import Queue
+    from .records import Record
     from .run import Outcome, Run
     from .typed_units import Node
 
@@ -129,7 +130,7 @@ class TypedStep(Step):
             for (key, _, _), record, verdict in units.judge(parts, items) if items else ():
                 slot, label = (unit_slot(name, slot_of(key)), f"{name}[{key}]") if inside else (slot_of(key), str(key))
                 slots.append(SlotOutlook(slot, label, label, *verdict, record.get("seconds") if record else None))
-            if inside and not items:
+            if inside:
                 slots.append(SlotOutlook(unit_slot(name), name, name, action, reason, seconds))
             outlook.seconds = None if inside else seconds
             outlook.slots = slots if thorough and (inside or items is not None) else None
@@ -189,44 +190,51 @@ class TypedMap(TypedStep, FanOut):
         run.announce_map(self.task.id, len(items), len(stale))
 
     def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
+        # Claimed here, so that a lane with nothing to do starts no interpreter.
+        for first in queue.claim() if batch is None else [batch]:
+            try:
+                succeeded = self.in_python(run, "lane" if batch is None else "batch", str(first)) == "ran"
+            except Failure as crash:
+                self._blame_item(run, crash)
+                succeeded = not self.map.node["fail_fast"]
+            if not succeeded:
+                self._report_items(run, self.map.item_records.recent().values())
+                return False
+        return True
+
+    def _blame_item(self, run: Run, crash: Failure) -> None:
+        """Fail the item during which this lane's process ended."""
         from .reporting import report_failure
 
-        while True:
-            # Claimed here, so that a lane with nothing to do starts no interpreter.
-            first = next(queue.claim(), None) if batch is None else batch
-            if first is None:
-                return True
-            try:
-                return self.in_python(run, "lane" if batch is None else "batch", str(first)) == "ran"
-            except Failure as crash:
-                recent = self.map.item_records.recent().values()
-                cut = [record for record in recent if record.get("data") == {"lane": os.path.basename(_marker(run))}]
-                if not cut:
-                    raise
-                slot, label = cut[0]["slot"], cut[0].get("label", "")
-                self.map.recorded = {slot: cut[0]}
-                self.map.write(slot, "failed", run=run.id, label=label, error=str(crash))
-                report_failure(run, self.task.id, str(crash), slot, label, self.plan.log(self.task, slot))
-                if self.map.node["fail_fast"] or batch is not None:
-                    return not self.map.node["fail_fast"]
+        lane = {"lane": os.path.basename(_marker(run))}
+        cut = next((record for record in self.map.item_records.recent().values() if record.get("data") == lane), None)
+        if cut is None:
+            raise crash
+        slot, label = cut["slot"], cut.get("label", "")
+        self.map.recorded = {slot: cut}
+        self.map.write(slot, "failed", run=run.id, label=label, error=str(crash))
+        report_failure(run, self.task.id, str(crash), slot, label, self.plan.log(self.task, slot))
 
     def gather(self, run: Run, queue: Queue) -> Outcome:
-        from .reporting import report_failure
-
         units, summary = self.map, queue.summary()
         if summary is None or summary == "skipped":
             return "skipped" if summary else "failed"
-        records = {slot: record for slot in summary["ran"] if (record := units.recorded.get(slot))}
-        states = [record["state"] for record in records.values() if record.get("run") == run.id]
-        if states.count("complete") == len(summary["ran"]):
-            units.close_map(summary["keys"], summary["ran"], summary["before"], run.id)
-            run.events.emit("complete", self.task.id, dropped=0)
-            return "ran"
-        failed = [record for record in records.values() if record["state"] == "failed" and record.get("run") == run.id]
-        causes = [f"{record.get('label') or record['slot']}: {record['error']}" for record in failed]
-        causes[FAILURES_SHOWN:] = [f"and {len(causes) - FAILURES_SHOWN:,} more"] if causes[FAILURES_SHOWN:] else []
-        if undone := len(summary["ran"]) - states.count("complete") - len(failed):
-            causes.append(f"{undone:,} items did not run")
-        kind = "MappedTaskExecutionError"
-        report_failure(run, self.task.id, f"{kind}: {'; '.join(causes)}", summary=True, type=kind)
-        return "failed"
+        records = [record for slot in summary["ran"] if (record := units.recorded.get(slot))]
+        states = [record["state"] for record in records if record.get("run") == run.id]
+        if states.count("complete") < len(summary["ran"]):
+            self._report_items(run, records, len(summary["ran"]) - states.count("complete") - states.count("failed"))
+            return "failed"
+        units.close_map(summary["keys"], summary["ran"], summary["before"], run.id)
+        run.events.emit("complete", self.task.id, dropped=0)
+        return "ran"
+
+    def _report_items(self, run: Run, records: Iterable[Record], undone: int = 0) -> None:
+        from .reporting import report_failure
+
+        failed = [record for record in records if record["state"] == "failed" and record.get("run") == run.id]
+        causes = [f"{record.get('label', '')}: {record['error']}" for record in failed[:FAILURES_SHOWN]]
+        causes += [f"and {len(failed) - FAILURES_SHOWN:,} more"] if len(failed) > FAILURES_SHOWN else []
+        causes += [f"{undone:,} items did not run"] if undone else []
+        if causes:
+            kind = "MappedTaskExecutionError"
+            report_failure(run, self.task.id, f"{kind}: {'; '.join(causes)}", summary=True, type=kind)

@@ -135,6 +135,7 @@ class Memory(Store):
                         self._take_services(services, record["data"])
                         reason = "an item before it changed what they share"  # should it have to run after all
             self.waiting[item[0]] = item, reason
+        self.teller.listed(step.name, len(listed), len(listed) - len(now.items))
         return dict(now.items)
 
     def still_recalled(self, step: Step, key: Key) -> bool:

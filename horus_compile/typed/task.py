@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 class Task(ABC, Generic[Input, Output]):
     """One step. Give its two models as `Task[In, Out]`, or as inner classes named `Inputs` and `Outputs`."""
 
-    name: str
+    name: str = "Task"
     timeout_seconds: ClassVar[float | None] = None
 
     def __init_subclass__(cls, **options: Any) -> None:

@@ -63,6 +63,9 @@ class Teller(logging.Handler):
         if key is None:
             self.run.announce(name, reason)
 
+    def listed(self, name: str, items: int, stale: int) -> None:
+        self.run.events.emit("start", self.task.id, self._slot(name, None), slots=items, stale=stale)
+
     def completed(self, name: str, key: Key | None, seconds: float) -> None:
         self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
 

@@ -1,14 +1,15 @@
 """A scratch project that holds a typed workflow."""
 
 import json
+import sys
 import textwrap
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 
 import pytest
 import yaml
 from scratch_project import PLANS, Project
 
-from horus_compile import Document, Refused, check_workflow
+from horus_compile import Document, Refused, check_workflow, compile_workflow
 
 PRELUDE = """\
 import os, threading, time
@@ -74,9 +75,22 @@ class TypedProject(Project):
     def inputs(self, **values):
         self.write({"input.yaml": yaml.safe_dump(values, sort_keys=False)})
 
+    @contextmanager
+    def afresh(self):
+        """As a new process would see the project: from its folder, with none of its modules imported."""
+        path, modules = list(sys.path), set(sys.modules)
+        try:
+            with chdir(self.folder):
+                yield Document(self.document, "input.yaml")
+        finally:
+            sys.path[:] = path
+            for name in sys.modules.keys() - modules:
+                if (getattr(sys.modules[name], "__file__", None) or "").startswith(str(self.folder)):
+                    del sys.modules[name]
+
     def compile(self):
-        # In a process of its own, which sees `tasks.py` as it is now.
-        return self.horus("compile", self.document, "--input", "input.yaml", "-o", PLANS[self.engine])
+        with self.afresh() as document:
+            compile_workflow(document, PLANS[self.engine])
 
     def again(self, *arguments, fails=False):
         """The bare engine, with the plan as it was compiled."""
@@ -87,8 +101,8 @@ class TypedProject(Project):
         return json.loads(self.read("horus-out/result.json"))
 
     def checked(self):
-        with chdir(self.folder):
-            return check_workflow(Document(self.document, "input.yaml"))
+        with self.afresh() as document:
+            return check_workflow(document)
 
     def refusal(self):
         with pytest.raises(Refused) as refused:

@@ -1,7 +1,5 @@
 """Reading typed documents: what is refused, where, and which shape a plan gets."""
 
-from contextlib import chdir
-
 import pytest
 
 from horus_compile import ConfigLoadError, WorkflowLookupError, load_registered_workflow, load_workflow_from_yaml
@@ -111,7 +109,7 @@ def test_a_value_that_the_models_own_validator_converts_is_not_refused(typed):
     """)
     typed.tasks("task: tasks.Measure")
     typed.inputs(Measure={"n": "5cm"})
-    with chdir(typed.folder):
+    with typed.afresh():
         assert load_workflow_from_yaml("wf.yaml", "input.yaml").run().result.n == 5
 
 
@@ -155,15 +153,24 @@ def test_the_shape_of_a_plan(typed, output, reason):
 
 def test_loading_in_process_remembers_nothing_and_raises_the_librarys_errors(typed, monkeypatch):
     monkeypatch.setenv("TRACE", str(typed.trace))
-    monkeypatch.chdir(typed.folder)
     typed.tasks(MAP % "", TOTAL, context={"correlation_id": "mine"})
     typed.write({"input.yaml": "\ufeffeach:\r\n  items: {<<: {a: 1}, b: 2}\r\ntotal:\r\n"})
     for _ in range(2):
-        loaded = load_workflow_from_yaml("wf.yaml", "input.yaml")
+        with typed.afresh():
+            loaded = load_workflow_from_yaml("wf.yaml", "input.yaml")
         assert (loaded.run().result.n, loaded.context.correlation_id) == (-3, "mine")
     assert typed.traced() == ["a", "b", "total"] * 2
     assert typed.names(".") == ["input.yaml", "tasks.py", "wf.yaml"]
-    with pytest.raises(ConfigLoadError, match=r"gone\.yaml"):
+    with typed.afresh(), pytest.raises(ConfigLoadError, match=r"gone\.yaml"):
         load_workflow_from_yaml("wf.yaml", "gone.yaml")
-    with pytest.raises(WorkflowLookupError, match="nobody"):
+    with typed.afresh(), pytest.raises(WorkflowLookupError, match="nobody"):
         load_registered_workflow("nobody", "input.yaml")
+
+
+def test_two_documents_may_each_have_a_module_of_one_name(typed):
+    make = "from tasks import *\nclass Make(Task[EmptyConfig, Number]):\n    def run(self, *_): return Number(n=%d)"
+    with typed.afresh():
+        for n in 1, 2:
+            document = "workflow: {name: w, tasks: [{task: steps.Make}]}"
+            typed.write({f"{n}/tasks.py": typed.read("tasks.py"), f"{n}/steps.py": make % n, f"{n}/wf.yaml": document})
+            assert load_workflow_from_yaml(f"{n}/wf.yaml").run().result.n == n

@@ -1,0 +1,87 @@
+"""Typed tasks as bodies in the DSL, among shell tasks."""
+
+import pytest
+
+from horus_compile import Refused, check_workflow
+
+TASKS = """
+    class Page(BaseModel):
+        key: str
+        page: Path
+        shortest: int = Field(gt=0)
+
+    class Count(Task[Page, Keyed]):
+        def run(self, input, ctx):
+            note(input.key)
+            return Keyed(key=input.key, n=sum(len(word) >= input.shortest for word in input.page.read_text().split()))
+
+    class Counts(BaseModel):
+        counts: dict[str, Keyed]
+        stamp: Path
+
+    class Report(BaseModel):
+        rows: list[Keyed]
+        title: str
+
+    class Tabulate(Task[Counts, Report]):
+        def run(self, input, ctx):
+            input.stamp.write_text("by the task")
+            return Report(rows=list(input.counts.values()), title=" ".join(input.counts))
+
+    class Rows(BaseModel):
+        rows: list[Keyed]
+
+    class Largest(Task[Rows, Number]):
+        def run(self, input, ctx):
+            return Number(n=max(row.n for row in input.rows))
+"""
+WORKFLOW = """\
+workflow mixed
+input pages: folder = "pages"
+param shortest: int = 2
+
+map count(page in pages, shortest) -> counts: folder { typed "tasks.Count" }
+task tabulate(count.counts) -> rows: table(key: str, n: int) = "rows.csv", title: file = "title.txt", stamp: file {
+    typed "tasks.Tabulate"
+}
+task largest(tabulate.rows) -> most: json = "most.json" { typed "tasks:Largest" }
+task show(largest.most, tabulate.stamp) -> shown: file = "shown.txt" {
+    run "cat $stamp $most | tr -d '[:space:]' > $shown"
+}
+"""
+
+
+@pytest.fixture
+def mixed(typed):
+    typed.code(TASKS)
+    typed.document = "mixed.horus"
+    typed.write({"mixed.horus": WORKFLOW, "pages/one": "a bb cc", "pages/two": "dd"})
+    return typed
+
+
+def test_shell_and_python_steps_mix(mixed):
+    assert mixed.horus("run", "mixed.horus").ran == ["one", "two"]
+    assert (mixed.read("rows.csv"), mixed.read("title.txt")) == ("n,key\n2,one\n1,two\n", "one two")
+    assert mixed.read("shown.txt") == 'bythetask{"n":2}'
+    mixed.write({"pages/two": "dd ee ff"})
+    assert (mixed.horus("run", "mixed.horus").ran, mixed.read("shown.txt")) == (["two"], 'bythetask{"n":3}')
+    mixed.code(TASKS.replace("max(", "min("))
+    mixed.horus("run", "mixed.horus")
+    assert mixed.read("shown.txt") == 'bythetask{"n":2}'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("int = 2", "int = 0", "`shortest`.*greater than 0"),
+        ("pages, shortest)", "pages)", "Page requires `shortest`"),
+        ("(tabulate.rows)", "(row = tabulate.rows)", "did you mean `rows`"),
+        ('title: file = "title.txt"', "a: json, b: json", "`b`.*no field"),
+        ('most: json = "most.json"', "most: table(n: int)", "no list of rows"),
+        ("tasks.Count", "tasks.Page", "not a subclass of Task"),
+    ],
+)
+def test_ports_are_checked_against_the_models(mixed, old, new, words):
+    mixed.write({"mixed.horus": WORKFLOW.replace(old, new)})
+    with mixed.afresh(), pytest.raises(Refused, match=words):
+        check_workflow("mixed.horus")
