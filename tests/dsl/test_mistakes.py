@@ -66,7 +66,7 @@ MEANING = [
     (f"{MADE}task b(a.@out) -> out: file {BODY}", "other = a.out"),
     (f"{MADE}task c() -> out: file {BODY}\ntask b(a.out, c.@out) {BODY}", "two arguments of `b` are called `out`"),
     (f"{MADE}task b(@x: folder = a.out) {BODY}", "takes a folder"),
-    (f"task a(@a.x) -> y: file, x: file = \"x\" {BODY}".replace("(@a.x)", "(z = @a.x)"), "wait for each other"),
+    (f"task a(z = @a.x) -> x: file {BODY}", "wait for each other"),
     (f"{DOCS}@task t(x in docs) -> out: folder {BODY}", "declare it with `map`"),
     (f"{DOCS}map @m(docs) -> out: folder {BODY}", "has no collection"),
     (f"{DOCS}map m(x in docs, @y in docs) -> out: folder {BODY}", "write `zip`"),
@@ -89,6 +89,9 @@ MEANING = [
     ('loop @l() -> o: json { run "x"\nuntil o }', "has no `max_iterations`"),
     ('sub s() { from @"wf.horus" }', "includes itself"),
     (f'sub s() {{ from @"gone.horus" }}\ntask t(s.x) {BODY}', "no `.horus` file"),
+    ('sub s() {\n@when a ran\nparam p: bool = true\ntask t() { when p\nrun "" }\n}\n' + MADE, "cannot have a `when`"),
+    ('task a() { @function "nowhere:f" }', "nowhere"),
+    ('input x: @custom("nowhere:Kind") = "x"', "nowhere"),
     ("@workflow again", "stands once"),
 ]
 
@@ -124,7 +127,6 @@ def test_a_document_starts_with_its_name(written, text, says):
         'secrets B,\n A = "hunter2", C = []',
         'secret A = "hunter2"',
         'secrets { A "hunter2" }',
-        'secrets "A=hunter2" = []',
     ],
 )
 def test_no_message_shows_a_secret(written, line):

@@ -52,7 +52,9 @@ task input() -> run: file { after task
     ],
 )
 def test_slots_are_keyed(written, declared, over, content, slots):
-    text = f'input all: {declared} = "all"\nmap m(one in all {over}) -> out: folder {{ run "echo ${{one.key}} > $out/k" }}'
+    text = (
+        f'input all: {declared} = "all"\nmap m(one in all {over}) -> out: folder {{ run "echo ${{one.key}} > $out/k" }}'
+    )
     project = written(text, {"all": content})
     project.run()
     assert {slot: project.read(f"horus-out/m/out/{slot}/k") for slot in project.names("horus-out/m/out")} == {
@@ -177,7 +179,9 @@ def test_only_when_lines_decide_whether_a_task_runs(written):
         "after_small": "check.report.ok via small",
         "flagged": "flag",
     }
-    text = 'param mode: str = "fast"\nparam flag: bool = false\ntask check() -> report: json { run "cp r.json $report" }\n'
+    text = (
+        'param mode: str = "fast"\nparam flag: bool = false\ntask check() -> report: json { run "cp r.json $report" }\n'
+    )
     text += "".join(f'task {name}(check.report) {{\nwhen {test}\nrun "{TRACE}"\n}}\n' for name, test in tests.items())
     report = json.dumps({"ok": True, "size": {"rows": 3}, "tags": ["x"]})
     project = written(text, {"r.json": report, "judge.py": "def is_fine(report): return report['ok']\n"})
@@ -214,10 +218,10 @@ def test_a_loop_runs_until_its_body_says_stop(written):
 loop grow() -> size: file, again: json {
     until again
     max_iterations 9
-    index_input round
+    index round
     run """
-        cp $round $size
-        echo "{\\"continue\\": $([ $(cat $round) -lt 2 ] && echo true || echo false)}" > $again
+        printf $round > $size
+        echo "{\\"continue\\": $([ $round -lt 2 ] && echo true || echo false)}" > $again
     """
 }
 task last(grow.size) -> out: file = "out" { run "cp $size $out" }
@@ -283,3 +287,42 @@ def test_init_writes_a_workflow_that_runs_and_never_overwrites(project):
     os.remove(project / "new/workflow.horus")
     assert "there is `new/notes` already" in project.horus("init", "new", fails=True).output
     assert "workflow.horus" not in project.names("new")
+
+
+def test_a_when_inside_a_sub_holds_whatever_feeds_the_sub(written):
+    project = written(f"""
+task a() -> out: file {{ run "touch $out" }}
+sub s(text = a.out) {{
+    input text: file
+    param wanted: bool = false
+    task optional(text) {{ when wanted
+        run "{TRACE}" }}
+    task always(text) {{ run "{TRACE}" }}
+}}
+""")
+    assert project.run().ran == ["s/always"]
+
+
+def test_a_range_and_a_custom_collection(written):
+    kinds = """
+from horus_compile import BaseArtifact, FileArtifact, IterableArtifact
+
+class Shards(BaseArtifact, IterableArtifact):
+    kind: str = "shards"
+    suffix: str = ""
+
+    async def items(self, target):
+        return [FileArtifact(id=path.name, path=path) for path in sorted(self.path.glob("*" + self.suffix))]
+"""
+    text = '''
+input shards: custom("kinds:Shards") = "data" [fields """{"suffix": ".bin"}"""]
+map each(shard in shards by stem) -> out: folder = "each" { run "cp $shard $out/copy" }
+map squares() -> out: folder = "squares" {
+    range 3
+    index n
+    run "echo $(($n * $n)) > $out/value"
+}
+'''
+    project = written(text, {"kinds.py": kinds, "data/a.bin": "A", "data/b.txt": "B"})
+    project.run()
+    assert (project.names("each"), project.read("squares/2/value")) == (["a"], "4\n")

@@ -101,7 +101,7 @@ def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") ->
         with reader:
             path = _path(name, literal)
     if kind == "custom":
-        facts["plugin"] = ir.Plugin(facts.pop("ref"), _fields(node.name, found), found.get("iterable", True))
+        facts["plugin"] = _plugin(reader, written, facts.pop("ref"), found.get("fields", "{}"))
     return ir.Port(name, kind, path, span=reader.span(node.name), **facts)
 
 
@@ -146,11 +146,23 @@ def _details(node: syntax.Type) -> dict[str, Any]:
     return {}
 
 
-def _fields(name: Token, found: dict[str, Any]) -> str:
-    written: str = found.get("fields", "{}")
-    if not isinstance(json_in(name, written), dict):
-        raise Mistake(name, f"the `fields` of `{name}` must be a JSON object")
-    return written
+def _plugin(reader: Reader, at: Token, ref: str, fields: str) -> ir.Plugin:
+    from pydantic import ValidationError
+
+    from horus_compile.frontends.horus.custom_kinds import class_of_kind, plugin_of
+
+    if not isinstance(data := json_in(at, fields), dict):
+        raise Mistake(at, f"the `fields` of `{ref}` must be a JSON object")
+    try:
+        if (kind := class_of_kind(ref, reader.folder)) is None:
+            raise Mistake(at, f"there is no kind `{ref}`", 'name its class: custom("module:Class")')
+        return plugin_of(kind.model_validate(data | {"id": "id", "path": "path"}))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise Mistake(at, f"the `{'.'.join(map(str, fault['loc']))}` of `{ref}` is wrong: {reason}") from None
+    except ValueError as error:
+        raise Mistake(at, str(error)) from None
 
 
 def json_in(at: Token, written: str) -> object:

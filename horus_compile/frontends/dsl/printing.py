@@ -11,7 +11,6 @@ from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.layout import INDENT, lay_out
 from horus_compile.frontends.dsl.literals import PLAIN_NAME, as_literal, as_name
-from horus_compile.frontends.dsl.outlets import offered_ports
 from horus_compile.frontends.dsl.spelling import (
     attributes_of,
     block,
@@ -24,6 +23,7 @@ from horus_compile.frontends.dsl.spelling import (
     type_of,
 )
 from horus_compile.frontends.dsl.tasks import HABITS
+from horus_compile.passes.inline import offered_ports
 
 WHY_DEFAULTS = "# These are the defaults of Horus YAML. Remove a line for the safer default of this language."
 
@@ -89,6 +89,7 @@ class Printer:
 
     def _settings(self, task: ir.Task, edges: list[ir.Edge], depth: int) -> list[str]:
         lines = settings_of(replace(task, name="") if task.name == task.id else task, settings.LABELS) + _order(edges)
+        task = replace(task, uses=()) if task.body.kind == "call" else task  # a function's code is found anew
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
         lines += settings_of(task.resources, settings.RESOURCES) + settings_of(

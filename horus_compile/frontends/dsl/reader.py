@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from horus_compile.diagnostics import Diagnostic, Source, Span, suggest
@@ -21,8 +22,9 @@ MEANT = {
 class Reader:
     """As a context manager, it turns a Mistake into a diagnostic and goes on."""
 
-    def __init__(self, source: Source, problems: list[Diagnostic]) -> None:
+    def __init__(self, source: Source, problems: list[Diagnostic], folder: Path) -> None:
         self.source, self.problems = source, problems
+        self.folder = folder  # the document's, where the user's modules are
 
     def __enter__(self) -> None:
         pass

@@ -10,14 +10,15 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl import settings
-from horus_compile.frontends.dsl.outlets import offered_ports
 from horus_compile.frontends.dsl.parsing import parse
 from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When
 from horus_compile.frontends.dsl.tasks import Presets, lower_task, mask_secrets, merged, read_block
 from horus_compile.frontends.dsl.wiring import Offers, Wiring
+from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.source import read_source
+from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
 from horus_compile.runtime.names import hashed_name, is_safe
 
@@ -38,12 +39,13 @@ class Reading:
 
 def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
     reading = Reading(os.path.dirname(source.name))
-    reader = Reader(source, reading.problems)
+    reader = Reader(source, reading.problems, Path(reading.folder).resolve())
     statements = parse(source).statements
     if not statements:
         raise Refused.because("the document is empty", "`horus init` writes a workflow to start from", Span(source))
     workflow = _file(Scope(reading, reader, Presets(), (), (os.path.realpath(source.name),)), statements)
-    return replace(workflow, sources=(*workflow.sources, *reading.included)), reading.problems
+    workflow, problems = with_code(replace(workflow, sources=tuple(reading.included)), reader.folder)
+    return workflow, reading.problems + problems
 
 
 def default_path(within: tuple[str, ...], task: str, output: str) -> str:
@@ -108,7 +110,7 @@ class Scope:
                 children.append(made)
             else:
                 wiring = Wiring(reader, self.offers, job, name)
-                tasks.append(self._with_code(lower_task(reader, wiring, made, self.presets), wiring))
+                tasks.append(self._with_class(lower_task(reader, wiring, made, self.presets), wiring))
             edges += wiring.edges
             self.roots += wiring.roots
         return ir.Workflow(
@@ -164,7 +166,7 @@ class Scope:
         self.offers.outputs.setdefault(name, offered)
         return tuple(ports)
 
-    def _with_code(self, task: ir.Task, wiring: Wiring) -> ir.Task:
+    def _with_class(self, task: ir.Task, wiring: Wiring) -> ir.Task:
         """A typed task's class is checked against its ports, and against the values that they will have."""
         if task.body.kind != "call" or task.body.of != "typed":
             return task
@@ -173,7 +175,7 @@ class Scope:
         roots = {root.id: root for root in (*self.roots, *wiring.roots)}
         fed = {edge.input: standing_value(roots[edge.output or ""]) for edge in wiring.edges if not edge.source}
         valued = replace(task, inputs=tuple(replace(port, value=fed.get(port.id, port.value)) for port in task.inputs))
-        checked, problems = with_typed_body(valued, task.body.ref, task.body.span, Path(self.reading.folder).resolve())
+        checked, problems = with_typed_body(valued, task.body.ref, task.body.span, self.reader.folder)
         self.reading.problems += problems
         return replace(checked, inputs=task.inputs)
 
@@ -222,7 +224,7 @@ class Scope:
             message = f"`from` repeats more than the limit of {MOST_INCLUDED:,} words and marks"
             raise Refused.because(message, "to repeat work, use a `map`", self.reader.span(setting.name))
         source, statements, _ = reading.included[written]
-        reader = Reader(source, reading.problems)
+        reader = Reader(source, reading.problems, self.reader.folder)
         return _file(Scope(reading, reader, Presets(), within, (*self.files, real)), statements)
 
     def _feed(self, job: Job, child: ir.SubWorkflow) -> Wiring:
@@ -232,5 +234,18 @@ class Scope:
         for node in job.arguments:
             if isinstance(node, Collection):
                 self.reader.note(node.item, "a `sub` cannot go over a collection", "put a `map` inside it")
-        wiring.wait_for(self._sub_settings(job).get("after", ()), [one for one in job.block if isinstance(one, When)])
+        whens = [one for one in job.block if isinstance(one, When)]
+        wiring.wait_for(self._sub_settings(job).get("after", ()), whens)
+        # A task runs if any of its gates is open, so one from outside would overrule a `when` inside.
+        if inner := _gate_on_a_root(child.workflow):
+            wiring.edges = [replace(edge, gates=False) for edge in wiring.edges]
+            if whens:
+                message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"
+                self.reader.note(whens[0], message, "decide both in one task, whose output a `when` then reads")
         return wiring
+
+
+def _gate_on_a_root(workflow: ir.Workflow) -> ir.Edge | None:
+    own = (edge for edge in workflow.edges if edge.source is None and edge.gates)
+    deeper = (_gate_on_a_root(child.workflow) for child in workflow.children)
+    return next(own, None) or next(filter(None, deeper), None)

@@ -199,6 +199,7 @@ MAP = table(
     slot_file=("file", filled),
 )
 SLOTS = table(slots=OneOf("keyed", "numbered"))
+INDEX = table(index=("number", word))  # `index_input` names a file that holds the number; this, the number itself
 LOOP = table(until=word, max_iterations=positive, index_input=("index", word))
 
 _ENVIRONMENT = table(requirements=words, env=pairs, recreate=flag, environment_dir=("directory", filled))
@@ -253,7 +254,7 @@ LIMITS = {
     "list": table(min_items=("shortest", count), max_items=("longest", count), unique=flag) | _BOUNDS,
 }
 PORT = LABELS | table(in_run_directory=flag)
-OF_KIND = {"boolean": table(on=scalar, off=scalar), "custom": table(fields=text, iterable=flag)}
+OF_KIND = {"boolean": table(on=scalar, off=scalar), "custom": table(fields=text)}
 
 
 def fields_in(found: dict[str, Any], entries: Table) -> dict[str, Any]:

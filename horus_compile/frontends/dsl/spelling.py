@@ -80,7 +80,7 @@ def attributes_of(port: ir.Port, *more: str) -> str:
     if port.switch:
         found += [f"on {as_literal(port.switch[0])}", f"off {as_literal(port.switch[1])}"]
     if port.plugin:
-        found += settings_of(port.plugin, settings.OF_KIND["custom"], ir.Plugin("", iterable=True))
+        found += [f"fields {as_body(port.plugin.fields, '')}"]
     return f" [{', '.join(found)}]" if found else ""
 
 

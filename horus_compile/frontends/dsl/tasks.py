@@ -23,8 +23,8 @@ SHARED = settings.TASK | settings.RESOURCES | settings.HABITS | settings.LABELS
 OWN = SHARED | settings.WIRING | settings.BODIES | settings.SCRIPT
 TABLES = {
     "task": OWN,
-    "map": OWN | settings.MAP | settings.SLOTS,
-    "loop": OWN | settings.LOOP,
+    "map": OWN | settings.MAP | settings.SLOTS | settings.INDEX,
+    "loop": OWN | settings.LOOP | settings.INDEX,
     "preset": SHARED | settings.MAP | settings.SLOTS | settings.table(secrets=settings.secrets),
 }
 PLACES = (*settings.EXECUTORS, "slurm")
@@ -113,6 +113,11 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
             if (port := wiring.inputs.get(text_in(token))) is None:
                 raise Mistake(token, f"`{name}` has no argument `{token}`", suggest(token, wiring.inputs))
             wiring.inputs[port.id] = replace(port, tracked=False)
+    if index := found.get("number"):
+        if index in wiring.inputs or "index" in found:
+            reader.note(job.name, f"the `index` of `{name}` clashes with an argument, or with `index_input`")
+        found["index"] = index
+        wiring.inputs.setdefault(index, ir.Port(index, "number", "", value=0, tracked=False))
     resources = fields_in(found, settings.RESOURCES)
     return ir.Task(
         name,
