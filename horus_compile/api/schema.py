@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from horus_compile.frontends.horus.artifacts import BooleanArtifact
+from horus_compile.frontends.horus.artifacts import BooleanArtifact, FileArtifact
 from horus_compile.frontends.horus.execution import SingularityExecutor, SlurmTarget, SshTarget, TargetRef
 from horus_compile.frontends.horus.tasks import MapOver, Template
 from horus_compile.frontends.horus.workflow import BLOCKS, HorusWorkflow, PythonCondition
@@ -19,6 +19,12 @@ FREE_KEYS = {HorusWorkflow: "^_", SlurmTarget: "poll"}
 OTHER_FORMS: dict[type, Schema] = {
     SingularityExecutor: {"binds": {"type": "array", "items": {"type": "string"}}},
     BooleanArtifact: {"value": {"type": ["string", "number"]}},  # saved as its stand-in
+}
+CUSTOM_KIND = {
+    "description": "A kind of your own, as `module:Class`.",
+    "type": "object",
+    "properties": {"kind": {"type": "string", "pattern": ":"}},
+    "required": ["kind", "id", "path"],
 }
 
 
@@ -37,6 +43,11 @@ class _AsDocumentsAreRead(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         described, model = super().model_schema(schema), schema["cls"]
+        if model is FileArtifact:
+            return {"anyOf": [self._as_read(described, model), CUSTOM_KIND]}
+        return self._as_read(described, model)
+
+    def _as_read(self, described: Schema, model: Any) -> Schema:
         if model is SshTarget:
             return {"not": {}, "description": "Plans do not support `ssh` targets."}
         keys, required = described["properties"], described.setdefault("required", [])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 
 import pytest
+import yaml
 from generated_workflows import generated
 from scratch_project import ROOT
 
@@ -19,18 +20,49 @@ from horus_compile.frontends.dsl.reading import read
 from horus_compile.frontends.horus.reading import read as read_yaml
 from horus_compile.frontends.yaml_document import parse_yaml
 
-ODD = ['""', "``", '"\\u0000"', '"\\ud800"', "1e999", "9" * 5000, "0", "-1", "[]", "[[1]]", '"/"', '".."', "\0", "\ufeff"]
-ODD += ["\u2028", "\r", "\f", "²", "#", '"""', '"', "`", "\\", "\n", "true", "null", "from", "with", "index", "defaults"]
+ODD = [
+    '""',
+    "``",
+    '"\\u0000"',
+    '"\\ud800"',
+    "1e999",
+    "9" * 5000,
+    "0",
+    "-1",
+    "[]",
+    "[[1]]",
+    '"/"',
+    '".."',
+    "\0",
+    "\ufeff",
+]
+ODD += [
+    "\u2028",
+    "\r",
+    "\f",
+    "²",
+    "#",
+    '"""',
+    '"',
+    "`",
+    "\\",
+    "\n",
+    "true",
+    "null",
+    "from",
+    "with",
+    "index",
+    "defaults",
+]
 PIECE = re.compile(r'"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`|#.*|[\w]+|->|\s+|.')
 
 
 @cache
 def documents():
-    import yaml
-
     flows = (read_yaml(parse_yaml(Source("wf.yaml", yaml.safe_dump(generated(seed)))))[0] for seed in range(25))
     printed = [text for text in map(print_workflow, flows) if len(text) < 4000]
-    return printed + [path.read_text() for path in sorted(ROOT.glob("examples/*/*.horus"))]
+    reference = re.findall(r"(?ms)^```horus\n(.*?)^```", (ROOT / "docs/dsl.md").read_text())
+    return printed + reference + [path.read_text() for path in sorted(ROOT.glob("examples/*/*.horus"))]
 
 
 def damaged(seed):

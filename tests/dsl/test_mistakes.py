@@ -144,3 +144,7 @@ def test_files_that_multiply_each_other_are_refused(written):
     files = {f"{level}.horus": f"workflow w\n{including(level + 1)}" for level in range(8)}
     with pytest.raises(Refused, match="repeats more than the limit"):
         check_workflow(written(including(0), files | {"8.horus": "workflow w"}) / "wf.horus")
+
+
+def test_a_document_has_a_limit_of_size(written):
+    assert "limit of 1,000,000 words" in written("a\n" * 500_001).refusal()

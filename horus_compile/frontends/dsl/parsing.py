@@ -9,16 +9,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lark import UnexpectedToken
 
-from horus_compile.diagnostics import Refused, Source
+from horus_compile.diagnostics import Refused, Source, Span
 from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.literals import span_of
 from horus_compile.frontends.dsl.syntax import Statement, Token
 
 DEEPEST = 50
+MOST_TOKENS = 1_000_000  # some 30,000 tasks
 PATTERNS = ("NAME", "_NEWLINE", "STRING", "COMPARISON", "NUMBER", "COMMENT")
 OPENERS, CLOSERS = {"LPAR", "LSQB", "LBRACE"}, {"RPAR", "RSQB", "RBRACE"}
 NO_BREAK_AFTER = {"_NEWLINE", "LBRACE", "COMMA", "ARROW"}
@@ -45,6 +47,9 @@ def _vocabulary() -> tuple[re.Pattern[str], dict[str, str]]:
 def parse(source: Source) -> Parsed:
     """Raises Refused at the first mistake of syntax."""
     pattern, fixed = _vocabulary()
+    if len(source.text) > MOST_TOKENS and next(islice(pattern.finditer(source.text), MOST_TOKENS, None), None):
+        message = f"`{source.name}` has more than the limit of {MOST_TOKENS:,} words, marks and lines"
+        raise Refused.because(message, "keep data in files of its own, and map over them", Span(source))
     parser = load_grammar().parse_interactive()
     feed: Callable[..., Any] = parser.parser_state.feed_token
     tokens: list[Token] = []

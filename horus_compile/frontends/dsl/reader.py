@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from horus_compile.diagnostics import Diagnostic, Source, Span, suggest
+from horus_compile.diagnostics import MOST_SHOWN, Diagnostic, Refused, Source, Span, suggest
 from horus_compile.frontends.dsl.literals import span_of
 from horus_compile.frontends.dsl.settings import Table
 from horus_compile.frontends.dsl.syntax import Mistake, Setting, Statement, Token, Value, first_token
@@ -39,6 +39,9 @@ class Reader:
 
     def note(self, at: Value | Statement, message: str, hint: str = "") -> None:
         self.problems.append(Diagnostic(self.span(first_token(at)), message, hint))
+        # No more would be shown, and looking for the nearest name takes long among thousands.
+        if len(self.problems) > MOST_SHOWN:
+            raise Refused(self.problems)
 
     def settings(
         self, statements: Iterable[Statement] | None, entries: Table, owner: str, others: Iterable[str] = ()
