@@ -103,7 +103,7 @@ class Generator:
             names[0] = renamed, names[0][1]
         return entry, names
 
-    def task(self, flow, name, offers, _depth):
+    def task(self, flow, name, offers, depth):
         inputs, out = [], self.name()
         for source, output, kind in self.random.sample(offers, min(len(offers), self.pick([0, 1, 3]))):
             taken = output if self.maybe(0.5) and output not in [port["id"] for port in inputs] else self.name()
@@ -126,6 +126,10 @@ class Generator:
             inputs.append({"kind": self.pick(["number", "json"]), "id": "index", "path": "index.json"})
             outputs[0]["kind"] = "json"
             command = f"""echo '{{"continue": false, "n": 2}}' > ${out}"""
+        for port in inputs if depth and self.runnable else ():  # with no edge, they would start inside the child
+            if port["path"] not in ("ignored", "index.json"):
+                flow["artifacts"].append(port | {"id": (root := self.name())})
+                flow["edges"].append(link(f"artifact-{root}", root, name, port["id"]))
         body = {"outputs": outputs, "runtime": {"kind": "command", "command": command + self.pick(TAILS)}}
         task |= body | self.placement() | self.some(retries=1, timeout=self.pick([90, "1h", 600.25]))
         task |= self.some(skip_if_complete=False, unfingerprinted_inputs=[port["id"] for port in inputs[:1]])

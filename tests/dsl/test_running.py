@@ -297,7 +297,7 @@ sub s(text = a.out) {{
     param wanted: bool = false
     task optional(text) {{ when wanted
         run "{TRACE}" }}
-    task always(text) {{ run "{TRACE}" }}
+    task always(text, own: file = "wf.horus") {{ run "{TRACE}" }}
 }}
 """)
     assert project.run().ran == ["s/always"]

@@ -84,7 +84,7 @@ class Printer:
                 lines.append(block(f"sub {as_name(member.id)}({arguments})", [*own, "", *inside]))
             else:
                 fed = {name: (edge, origins[edge.source, edge.output]) for name, edge in feeds.items()}
-                lines.append(block(_head(member, fed), self._settings(member, edges, depth + 1)))
+                lines.append(block(_head(member, fed, depth > 0), self._settings(member, edges, depth + 1)))
         return lines
 
     def _settings(self, task: ir.Task, edges: list[ir.Edge], depth: int) -> list[str]:
@@ -102,10 +102,12 @@ class Printer:
         return lines + body_of(task.body, " " * INDENT * depth)
 
 
-def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]]) -> str:
+def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]], in_sub: bool) -> str:
     outputs = {port.id for port in task.outputs}
     arguments = {
-        port.id: _fed(port, *fed[port.id], port.id in outputs) if port.id in fed else declared(port)
+        port.id: _fed(port, *fed[port.id], port.id in outputs)
+        if port.id in fed
+        else declared(replace(port, in_run_directory=port.in_run_directory or in_sub))
         for port in task.inputs
     }
     collections, iterated = "", set()

@@ -78,7 +78,7 @@ class Scope:
     ) -> None:
         self.reading, self.reader, self.within, self.files = reading, reader, within, files
         self.presets = Presets(presets.defaults, dict(presets.named))
-        self.offers = Offers()
+        self.offers = Offers(in_sub=bool(within))
         self.roots: list[ir.Port] = []
         self.unread: set[str] = set()
         self.capacity: dict[str, ir.Resources] = {}

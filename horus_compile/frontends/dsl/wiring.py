@@ -27,6 +27,7 @@ OPERATORS: dict[str, Operator] = {
 class Offers:
     """What the arguments in one workflow can refer to. None stands for a port whose type is a mistake."""
 
+    in_sub: bool = False
     roots: dict[str, ir.Port | None] = field(default_factory=dict)
     outputs: dict[str, dict[str, ir.Port | None]] = field(default_factory=dict)
 
@@ -133,7 +134,9 @@ class Wiring:
         port = lower_port(self.reader, node, "argument")
         if not port.path and port.value is None:
             raise Mistake(node.name, f"the argument `{name}` comes from nowhere", f"write `{name}`, or give it a `=`")
-        if port.path and self.job.keyword != "sub":
+        # Inlining moves the path of an input with no edge under the sub-workflow's id, and leaves a root's alone.
+        moves = self.offers.in_sub and not port.in_run_directory
+        if port.path and self.job.keyword != "sub" and not moves:
             return port
         self.roots.append(root := replace(port, id=f"{self.name}.{name}"))
         self.edges.append(ir.Edge(None, self.name, root.id, name, gates=False, span=port.span, input_span=port.span))
