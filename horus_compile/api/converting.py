@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import TYPE_CHECKING, NamedTuple
 
 from horus_compile import ir
@@ -12,6 +12,7 @@ from horus_compile.api.loading import check_workflow, read_workflow
 from horus_compile.diagnostics import Refused, Source, listed
 from horus_compile.frontends.dsl.printing import all_tasks, print_workflow
 from horus_compile.frontends.dsl.reading import read
+from horus_compile.ir.nodes import replace
 from horus_compile.runtime import files
 
 if TYPE_CHECKING:
@@ -31,11 +32,11 @@ def convert_workflow(document: Document | PathLike, output: PathLike | None = No
     document = Document.of(document)
     if document.name.lower().endswith(".horus"):
         raise Refused.because(f"`{document.path}` is a `.horus` file already", "`horus fmt` lays it out")
-    checked = check_workflow(document)
+    written, problems = read_workflow(document)
+    checked = check_workflow(Document(document.path, build=lambda: (written, problems)))
     if any(task.body.kind == "typed" for task in checked.tasks):
         hint = 'a typed task that works on files can be a body there: typed "module:Class"'
         raise Refused.because(f"`{document.path}` is a typed workflow, which has no form as a `.horus` file", hint)
-    written = read_workflow(document)[0]
     conversion = Conversion(print_workflow(written), [])
     _verify(document, checked, conversion.text)
     secrets = {secret.name: None for task in all_tasks(written) for secret in task.secrets if secret.value is not None}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from horus_compile import ir
 from horus_compile.diagnostics import Source
@@ -23,6 +22,7 @@ from horus_compile.frontends.dsl.spelling import (
     type_of,
 )
 from horus_compile.frontends.dsl.tasks import HABITS
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 
 WHY_DEFAULTS = "# These are the defaults of Horus YAML. Remove a line for the safer default of this language."

@@ -38,10 +38,11 @@ class Reader:
         return span_of(self.source, token)
 
     def note(self, at: Value | Statement, message: str, hint: str = "") -> None:
-        self.problems.append(Diagnostic(self.span(first_token(at)), message, hint))
+        span = self.span(first_token(at))
+        self.problems.append(Diagnostic(span, message, hint))
         # No more would be shown, and looking for the nearest name takes long among thousands.
-        if len(self.problems) > MOST_SHOWN:
-            raise Refused(self.problems)
+        if len(self.problems) >= MOST_SHOWN - 1:
+            raise Refused([*self.problems, Diagnostic(span, "there are too many mistakes to read on")])
 
     def settings(
         self, statements: Iterable[Statement] | None, entries: Table, owner: str, others: Iterable[str] = ()

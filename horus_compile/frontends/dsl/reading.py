@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from horus_compile.frontends.dsl.tasks import Presets, lower_task, mask_secrets,
 from horus_compile.frontends.dsl.wiring import Offers, Wiring
 from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.source import read_source
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
 from horus_compile.runtime.names import hashed_name, is_safe

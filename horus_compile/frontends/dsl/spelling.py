@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shlex
-from dataclasses import MISSING, fields
 from typing import Any
 
 from horus_compile import ir
@@ -23,11 +22,10 @@ def block(head: str, lines: list[str]) -> str:
 
 def settings_of(node: Any, entries: settings.Table, usual: Any = None) -> list[str]:
     """Those of a node's fields that are not as in `usual`, or else not at their defaults."""
-    defaults = {entry.name: entry.default for entry in fields(node) if entry.default is not MISSING}
     lines = []
     for name, entry in entries.items():
         value = getattr(node, entry.field)
-        if value != (getattr(usual, entry.field) if usual else defaults.get(entry.field)):
+        if value != getattr(usual or type(node), entry.field, None):
             lines.append(f"{name} {_spelled(value, entry.read)}")
     return lines
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.settings import fields_in
 from horus_compile.frontends.dsl.syntax import Job, Mistake, Pair, Setting, Statement, Token, When
 from horus_compile.frontends.dsl.wiring import Wiring
+from horus_compile.ir.nodes import replace
 
 HABITS = ir.Habits(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
 NO_RESOURCES = ir.Resources()

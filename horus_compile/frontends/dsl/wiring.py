@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from horus_compile import ir
@@ -15,6 +15,7 @@ from horus_compile.frontends.dsl.literals import text_in, value_in
 from horus_compile.frontends.dsl.ports import identifier, json_in, literal_of, lower_port, stand_in, typed_by_value
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.syntax import Collection, Job, List, Mistake, Token, When
+from horus_compile.ir.nodes import replace
 from horus_compile.ir.workflow import Operator
 
 OPERATORS: dict[str, Operator] = {
