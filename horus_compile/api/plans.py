@@ -55,6 +55,9 @@ class DraftPlan(Plan):
         super().__init__(document.state)
         # Before reading: an edit in between then outdates the plan, instead of hiding behind it.
         sources = _digests_of(self, [document.name] if os.path.isfile(document.path) else [])
+        if document.input and os.path.isfile(document.input):
+            folder, name = os.path.split(document.input)
+            sources |= _digests_of(self, [os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root)])
         self.workflow: Workflow = check_workflow(document)
         sources = _digests_of(self, list(self.workflow.sources)) | sources
         code = [name for task in self.workflow.tasks for name in getattr(task.body, "code", ())]

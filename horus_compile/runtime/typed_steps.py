@@ -10,20 +10,19 @@ from . import files
 from .choices import Choices
 from .decision import COMPLETE
 from .failure import Failure, Refusal
-from .step import FanOut, Outlook, SlotOutlook, Step
+from .step import Outlook, SlotOutlook, Step
 from .typed_result import Result
-from .typed_units import Known, Units, own_records, slot_of
+from .typed_units import LIVE, LIVE_NEEDED, WHOLE, Known, Units, data_of, is_live, own_records, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Mapping
+    from collections.abc import Collection, Mapping
     from typing import TypedDict
 
     from horus_compile.ir import Task
 
+    from .decision import Verdict
     from .plan import Plan
-    from .queue import Queue
-    from .records import Record
     from .run import Outcome, Run
     from .typed_units import Node
 
@@ -43,11 +42,14 @@ if TYPE_CHECKING:
 
 # How the user's Python ends when it has done its part. Any other status, even 0, is a crash.
 STATUSES: dict[Outcome, int] = {"ran": 80, "failed": 81}
-FAILURES_SHOWN = 20
 
 
 def typed_step(plan: Plan, task: Task, choices: Choices) -> TypedStep:
-    return (TypedMap if task.map else TypedStep)(plan, task, choices)
+    if task.map:
+        from .typed_maps import TypedMap
+
+        return TypedMap(plan, task, choices)
+    return TypedStep(plan, task, choices)
 
 
 def begin_typed(run: Run, todo: list[str]) -> None:
@@ -65,7 +67,7 @@ def unit_slot(name: str, slot: str = "") -> str:
     return slot_of(name) + (f"[{slot}]" if slot else "")
 
 
-def _marker(run: Run) -> str:
+def marker(run: Run) -> str:
     """By which this job's processes are known, even after it has died."""
     return f"{run.folder}/{run.id}-{files.WRITER}-typed"
 
@@ -115,28 +117,53 @@ class TypedStep(Step):
         return known
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
-        known = self.known(self.pending_among(earlier))
-        outlook, slots = Outlook(*COMPLETE), []
+        needed: dict[str, Verdict] = {}
+        while True:
+            before, known = dict(needed), self.known(self.pending_among(earlier))
+            outlook = self._walk(known, needed, thorough)
+            if needed == before:
+                break
+        if self.writes_result and not outlook.pending:
+            outlook.action, outlook.reason = self.result.verdict(known, self.data["always"] or self.forced())
+        return outlook
+
+    def _walk(self, known: Known, needed: dict[str, Verdict], thorough: bool) -> Outlook:
+        """`needed` gains the tasks that a stale one would bring with it, for their live values."""
+        outlook, inside = Outlook(*COMPLETE), self.data["one_process"]
+        slots: list[SlotOutlook] = []
+        live_outputs: set[str] = set()
+        live_services: set[str] = set()
         for name, units in self.units.items():
-            parts = units.parts(known)
-            action, reason = units.verdict(parts, known)
-            seconds = units.own.get("seconds") if units.own else None
-            inside = self.data["one_process"]
+            parts, data = units.parts(known), data_of(units.own)
+            verdict = units.verdict(parts, known)
+            action, reason = needed[name] if name in needed and verdict[0] != "run" else verdict
             if action != "skip" and outlook.action != "run":
                 outlook.action, outlook.reason = action, f"`{name}`: {reason}" if inside else reason
             if action == "run" and not thorough:
                 return outlook
+            for producer in live_services | (live_outputs & units.node["upstream"].keys()) if action != "skip" else ():
+                if producer not in needed or action == "run":
+                    needed[producer] = action, LIVE_NEEDED
+            seconds = units.own.get("seconds") if units.own else None
             items = units.items(known) if thorough and units.node["mapped"] else None
-            for (key, _, _), record, verdict in units.judge(parts, items) if items else ():
+            for (key, _, _), record, (its_action, why) in units.judge(parts, items) if items else ():
+                if its_action == "skip" and action != "skip" and is_live(data_of(record)):
+                    its_action, why = action, LIVE_NEEDED
                 slot, label = (unit_slot(name, slot_of(key)), f"{name}[{key}]") if inside else (slot_of(key), str(key))
-                slots.append(SlotOutlook(slot, label, label, *verdict, record.get("seconds") if record else None))
+                slots.append(
+                    SlotOutlook(slot, label, label, its_action, why, record.get("seconds") if record else None)
+                )
             if inside:
                 slots.append(SlotOutlook(unit_slot(name), name, name, action, reason, seconds))
             outlook.seconds = None if inside else seconds
             outlook.slots = slots if thorough and (inside or items is not None) else None
-            known.advance(units.node, units.own["data"] if action == "skip" and units.own else None)
-        if self.writes_result and not outlook.pending:
-            outlook.action, outlook.reason = self.result.verdict(known, self.data["always"] or self.forced())
+            known.advance(units.node, data if action == "skip" else None)
+            if action != "skip":
+                known.services |= dict.fromkeys(data.get("services", ()))
+            if data.get("digests", {}).get(WHOLE, "").startswith(LIVE):
+                live_outputs.add(name)
+            if any(digest.startswith(LIVE) for digest in data.get("services", {}).values()):
+                live_services.add(name)
         return outlook
 
     def run(self, run: Run) -> Outcome:
@@ -155,7 +182,7 @@ class TypedStep(Step):
 
         plan = self.plan
         work = plan.path(self.data["work"])
-        environment = Placement(run, self.task).environment | {SIDE_VARIABLE: _marker(run), "PWD": work}
+        environment = Placement(run, self.task).environment | {SIDE_VARIABLE: marker(run), "PWD": work}
         job = ["-P", "-m", "horus_compile.typed.plan_job", plan.state, run.id, self.task.file, *arguments]
         os.makedirs(f"{plan.state}/units", exist_ok=True)
         os.chmod(f"{plan.state}/units", 0o700)  # records hold values, and are read as pickles
@@ -164,77 +191,3 @@ class TypedStep(Step):
             if ending == f"exit status {status}":
                 return outcome
         raise Failure(f"its Python process ended early: {ending or 'exit status 0'}")
-
-
-class TypedMap(TypedStep, FanOut):
-    @cached_property
-    def map(self) -> Units:
-        return next(iter(self.units.values()))
-
-    def list_slots(self, run: Run, queue: Queue) -> None:
-        units, known = self.map, self.known()
-        parts = units.parts(known)
-        items = units.items(known)
-        if items is None:
-            if self.in_python(run, "list", f"{queue.base}.items") == "failed":
-                raise Failure("its items could not be listed")
-            items = json.loads(files.read(f"{queue.base}.items") or b"")
-        stale = [(item, record, why) for item, record, (action, why) in units.judge(parts, items) if action == "run"]
-        if not stale and units.own_verdict(parts, known) == COMPLETE:
-            queue.publish((), "skipped")
-            return
-        before = units.open_map(parts, known, items, run.id)
-        ran = [slot_of(item[0]) for item, _, _ in stale]
-        entries = ([item, record["serial"] if record else 0, why] for item, record, why in stale)
-        queue.publish(entries, {"keys": [item[0] for item in items], "ran": ran, "before": before})
-        run.announce_map(self.task.id, len(items), len(stale))
-
-    def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
-        # Claimed here, so that a lane with nothing to do starts no interpreter.
-        for first in queue.claim() if batch is None else [batch]:
-            try:
-                succeeded = self.in_python(run, "lane" if batch is None else "batch", str(first)) == "ran"
-            except Failure as crash:
-                self._blame_item(run, crash)
-                succeeded = not self.map.node["fail_fast"]
-            if not succeeded:
-                self._report_items(run, self.map.item_records.recent().values())
-                return False
-        return True
-
-    def _blame_item(self, run: Run, crash: Failure) -> None:
-        """Fail the item during which this lane's process ended."""
-        from .reporting import report_failure
-
-        lane = {"lane": os.path.basename(_marker(run))}
-        cut = next((record for record in self.map.item_records.recent().values() if record.get("data") == lane), None)
-        if cut is None:
-            raise crash
-        slot, label = cut["slot"], cut.get("label", "")
-        self.map.recorded = {slot: cut}
-        self.map.write(slot, "failed", run=run.id, label=label, error=str(crash))
-        report_failure(run, self.task.id, str(crash), slot, label, self.plan.log(self.task, slot))
-
-    def gather(self, run: Run, queue: Queue) -> Outcome:
-        units, summary = self.map, queue.summary()
-        if summary is None or summary == "skipped":
-            return "skipped" if summary else "failed"
-        records = [record for slot in summary["ran"] if (record := units.recorded.get(slot))]
-        states = [record["state"] for record in records if record.get("run") == run.id]
-        if states.count("complete") < len(summary["ran"]):
-            self._report_items(run, records, len(summary["ran"]) - states.count("complete") - states.count("failed"))
-            return "failed"
-        units.close_map(summary["keys"], summary["ran"], summary["before"], run.id)
-        run.events.emit("complete", self.task.id, dropped=0)
-        return "ran"
-
-    def _report_items(self, run: Run, records: Iterable[Record], undone: int = 0) -> None:
-        from .reporting import report_failure
-
-        failed = [record for record in records if record["state"] == "failed" and record.get("run") == run.id]
-        causes = [f"{record.get('label', '')}: {record['error']}" for record in failed[:FAILURES_SHOWN]]
-        causes += [f"and {len(failed) - FAILURES_SHOWN:,} more"] if len(failed) > FAILURES_SHOWN else []
-        causes += [f"{undone:,} items did not run"] if undone else []
-        if causes:
-            kind = "MappedTaskExecutionError"
-            report_failure(run, self.task.id, f"{kind}: {'; '.join(causes)}", summary=True, type=kind)

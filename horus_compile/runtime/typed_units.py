@@ -50,6 +50,8 @@ if TYPE_CHECKING:
 WHOLE = ""
 RESHAPED = "*"  # in the table of a model whose dump is more than its fields
 LIVE = "live:"  # starts the random token that stands for a value which does not pickle
+LIVE_NEEDED = "its live value is needed"
+DAMAGED = "its record is damaged"
 ALTERS = "it changes in place what others take"
 
 
@@ -178,11 +180,11 @@ class Units:
     def _lost(self, record: Record) -> str:
         data = data_of(record)
         if record.get("doubt") or "digests" not in data:
-            return "its record is damaged"
+            return DAMAGED
         if data.get("alters") or any(self.node["takers"].get(k) != was for k, was in data.get("altered", {}).items()):
             return ALTERS
         if "file" in data and self._content(value_file(self.folder, record["slot"])) != data["file"]:
-            return "its record is damaged"
+            return DAMAGED
         return ""
 
     def items(self, known: Known) -> list[Item] | None:
@@ -212,7 +214,7 @@ class Units:
         own = self.own_verdict(parts, known)
         items = self.items(known) if self.node["mapped"] and self.own else []
         if items is None and own == COMPLETE:
-            return "run", "its record is damaged"
+            return "run", DAMAGED
         return next((verdict for _, _, verdict in self.judge(parts, items or []) if verdict[0] == "run"), own)
 
     # Writing.

@@ -78,7 +78,8 @@ class Watch:
             return False
         self.tables[name] = now
         takers = self.takers.get(name, [])
-        calls = {taker: count for taker, part, count in takers if part is None or then.get(part) != now.get(part)}
+        affected = [(taker, count) for taker, part, count in takers if part is None or then.get(part) != now.get(part)]
+        calls = dict(sorted(affected))  # the most for each taker
         if sum(calls.values()) > 1:
             changes.outputs[name] = now
             changes.shared.append(f"the output of `{name}`")

@@ -5,12 +5,21 @@ from __future__ import annotations
 import ast
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import resolve_name
+from importlib.machinery import (
+    EXTENSION_SUFFIXES,
+    ExtensionFileLoader,
+    FileFinder,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+    SourcelessFileLoader,
+)
+from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
+from typing import Any
 
 from horus_compile.runtime import files
 from horus_compile.runtime.names import digest_of
@@ -47,6 +56,34 @@ def importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.dont_write_bytecode = before
+
+
+class _CarefulLoader(SourceFileLoader):
+    """Python trusts a `.pyc` to the second, which hides a quick edit of equal length."""
+
+    def path_stats(self, path: str) -> Mapping[str, Any]:
+        if os.stat(cache_from_source(path)).st_mtime_ns <= os.stat(path).st_ctime_ns:
+            raise OSError("the bytecode may be stale")  # so the source is compiled
+        return super().path_stats(path)
+
+
+def import_as_written(folders: Iterable[str]) -> None:
+    """For a job's whole process: lead `sys.path` with these, and run the user's code as it is on disk now."""
+    find = FileFinder.path_hook(
+        (ExtensionFileLoader, EXTENSION_SUFFIXES), (_CarefulLoader, [".py"]), (SourcelessFileLoader, [".pyc"])
+    )
+
+    def find_own(folder: str) -> Any:
+        if not is_own(folder + os.sep):
+            raise ImportError  # the usual finder's turn
+        return find(folder)
+
+    sys.path[:0] = folders
+    sys.path_hooks.insert(0, find_own)
+    sys.dont_write_bytecode = True
+    for folder in sys.path:
+        if is_own(folder + os.sep):
+            sys.path_importer_cache.pop(folder, None)
 
 
 def modules_of(found: type) -> set[str]:

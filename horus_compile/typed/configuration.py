@@ -15,6 +15,16 @@ from horus_compile.typed.fitting import type_name
 from horus_compile.typed.inputs import as_key, is_list, item_values, shared_configuration
 from horus_compile.typed.step import Place, Step
 
+# Complaints that may not hold when the task runs: a file may be made by an earlier task, or by this one last time.
+WRITTEN_BY_A_RUN = frozenset({"path_exists"})
+TOO_EARLY = WRITTEN_BY_A_RUN | {
+    "path_not_file",
+    "path_not_directory",
+    "parent_does_not_exist",
+    "value_error",
+    "assertion_error",
+}
+
 
 class JobConfiguration:
     """Task names to their configured values."""
@@ -93,7 +103,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
     for written, value in shared_configuration(step, values).items():
         name = field_name(step, written)
         if name in step.input_type.model_fields and name not in mapped:
-            for place, reason in complaints(field_validator(step.input_type, name), value):
+            for place, reason in complaints(field_adapter(step.input_type, name), value, TOO_EARLY):
                 message = f"the value of `{name}` for task `{step.name}` does not fit: {reason}"
                 yield _problem(step, (written, *place), message)
         elif name in step.config_fields:
@@ -107,7 +117,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
 def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
     assert step.task_map
     fields, key_as = step.input_type.model_fields, step.task_map.key_as
-    adapters = {name: field_validator(step.input_type, name) for name in (key_as, *step.task_map.value_fields)}
+    adapters = {name: field_adapter(step.input_type, name) for name in (key_as, *step.task_map.value_fields)}
     unpacked = () if isinstance(step.task_map.value_as, str) else step.task_map.value_fields
     listing, seen = is_list(found), set()
     for written, value in enumerate(found) if listing else found.items():
@@ -138,7 +148,7 @@ def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
                 yield _problem(step, (*place, name), message, suggest(name, unpacked))
 
 
-def field_validator(model: Any, name: str) -> TypeAdapter[Any] | None:
+def field_adapter(model: Any, name: str) -> TypeAdapter[Any] | None:
     """A validator for one field alone. None where the model's own validators see the raw value first."""
     own = model.__pydantic_decorators__
     reshaped = any(validator.info.mode != "after" for validator in own.model_validators.values()) or any(
@@ -165,14 +175,18 @@ def _takes_info(function: object) -> bool:
     return code is not None and code.co_argcount > 1
 
 
-def complaints(adapter: TypeAdapter[Any] | None, value: object) -> list[tuple[Place, str]]:
+def complaints(
+    adapter: TypeAdapter[Any] | None, value: object, ignored: frozenset[str] = WRITTEN_BY_A_RUN
+) -> list[tuple[Place, str]]:
     """Where inside the value it is wrong, and why. The value itself is left out, as it may be a secret."""
     try:
         if adapter is not None:
             adapter.validator.validate_python((value,), by_name=True)
     except ValidationError as error:
-        found = [(problem["loc"][1:], problem["msg"]) for problem in error.errors(include_url=False)]
-        return [(place, f"{'.'.join(map(str, place))}: {text}" if place else text) for place, text in found]
-    except Exception as error:  # a validator of the user's
-        return [((), f"{type(error).__name__}: {error}")]
+        problems = error.errors(include_url=False)
+        if not any(problem["type"] in ignored for problem in problems):
+            found = [(problem["loc"][1:], problem["msg"]) for problem in problems]
+            return [(place, f"{'.'.join(map(str, place))}: {text}" if place else text) for place, text in found]
+    except Exception as error:  # from a validator of the user's
+        return [] if "value_error" in ignored else [((), f"{type(error).__name__}: {error}")]
     return []

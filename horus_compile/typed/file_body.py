@@ -18,6 +18,7 @@ from horus_compile.runtime.items import index_path
 from horus_compile.runtime.plan import Plan
 from horus_compile.runtime.values import read_json
 from horus_compile.typed import inputs
+from horus_compile.typed.code import import_as_written
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.file_ports import KEY_FIELD, SLOT_FILE, as_path, reading, writing
 from horus_compile.typed.fitting import arms, collection_types, field_type
@@ -33,7 +34,7 @@ class FileCall:
     def __init__(self, path: str) -> None:
         self.call = call = json.loads(Path(path).read_bytes())
         self.scratch = Path(path).with_name("typed")
-        sys.path.insert(0, call["root"])
+        import_as_written([call["root"]])
         module, _, name = call["ref"].partition(":")
         self.step = Step(call["task"]["id"], look_up(module, name))
         self.plan = Plan(call["state"])

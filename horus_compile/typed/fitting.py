@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import RootModel
 
 from horus_compile.typed.task import is_model
+
+UNKNOWN = TypeVar, ForwardRef, str  # an open type variable, or the name by which an alias refers to itself
 
 
 def bare(annotation: Any) -> Any:
@@ -22,7 +24,7 @@ def bare(annotation: Any) -> Any:
         elif hasattr(annotation, "__supertype__"):
             annotation = annotation.__supertype__
         else:
-            return NoneType if annotation is None else Any if isinstance(annotation, TypeVar) else annotation
+            return NoneType if annotation is None else Any if isinstance(annotation, UNKNOWN) else annotation
 
 
 def arms(annotation: Any) -> list[Any]:

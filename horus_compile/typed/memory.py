@@ -12,7 +12,17 @@ from horus_compile.runtime import files
 from horus_compile.runtime.processes import SIDE_VARIABLE
 from horus_compile.runtime.run import Run
 from horus_compile.runtime.typed_steps import TypedStep
-from horus_compile.runtime.typed_units import LIVE, WHOLE, Known, Units, is_live, slot_of, value_file
+from horus_compile.runtime.typed_units import (
+    DAMAGED,
+    LIVE,
+    LIVE_NEEDED,
+    WHOLE,
+    Known,
+    Units,
+    is_live,
+    slot_of,
+    value_file,
+)
 from horus_compile.typed.alterations import Changes, Watch
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.digests import digest
@@ -26,9 +36,6 @@ from horus_compile.typed.telling import Teller
 
 if TYPE_CHECKING:
     from horus_compile.runtime.typed_units import Item
-
-DAMAGED = "its record is damaged"
-LIVE_NEEDED = "its live value is needed"
 
 
 @dataclass
@@ -67,7 +74,12 @@ class Memory(Store):
         units = self.rule.units[step.name]
         parts = units.parts(self.known)
         if step.name in self.held and self.held[step.name].parts != parts:
-            del self.held[step.name]
+            # It ran before a restart, and must run again: not on what it changed then.
+            altered = self.held.pop(step.name).changes.unshared.keys() & self.held.keys()
+            for name in altered:
+                del self.held[name]
+            if altered:
+                raise Restart
         if step.name not in self.held:
             action, reason = ("run", LIVE_NEEDED) if step.name in self.needed else units.verdict(parts, self.known)
             if action == "skip":

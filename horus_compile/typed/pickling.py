@@ -43,6 +43,8 @@ def address(found: Any) -> Address | None:
     """Where another process finds a class or function."""
     module, name = getattr(found, "__module__", None) or "builtins", getattr(found, "__qualname__", "")
     place: Address | None = module, name
+    if module == "builtins":  # such as NoneType, which has no name there
+        return place
     if reduce(lambda holder, part: getattr(holder, part, None), name.split("."), sys.modules.get(module)) is not found:
         place = (_found_at.get(found) or _search(found, module)) if isinstance(found, type) else None
     return (script_name() or "__main__", place[1]) if place and place[0] == "__main__" else place

@@ -11,6 +11,7 @@ import sys
 import time
 from binascii import a2b_base64
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -24,7 +25,7 @@ from horus_compile.runtime.run import Run
 from horus_compile.runtime.typed_steps import STATUSES, typed_step
 from horus_compile.runtime.typed_units import own_records, slot_of, value_file
 from horus_compile.typed import inputs
-from horus_compile.typed.code import source_files
+from horus_compile.typed.code import import_as_written, source_files
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.job import JobStatus
 from horus_compile.typed.memory import Memory
@@ -54,16 +55,16 @@ class PlanJob:
 
     def _load(self) -> Recipe:
         began = time.time_ns()
-        sys.path[:0] = map(self.plan.path, self.rule.data["paths"])
-        sys.dont_write_bytecode = True
+        import_as_written(map(self.plan.path, self.rule.data["paths"]))
         LOADING.set()
         try:
             recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
         except (Exception, SystemExit) as error:
             raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
         LOADING.clear()
+        find = cache(source_files)
         for name, units in self.rule.units.items():
-            paths = source_files(modules_behind(recipe.workflow.steps[name]), self.plan.root)
+            paths = find(modules_behind(recipe.workflow.steps[name]), self.plan.root)
             units.note_code(paths)
             units.code  # noqa: B018 (hashed now, before any call)
             if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):

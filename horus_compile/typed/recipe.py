@@ -40,6 +40,6 @@ def steps_within(step: Step) -> Iterator[Step]:
             yield from steps_within(each)
 
 
-def modules_behind(step: Step) -> set[str]:
+def modules_behind(step: Step) -> frozenset[str]:
     classes = {found for each in steps_within(step) for found in (each.task, each.input_type, each.item_type)}
-    return set().union(*map(modules_of, classes))
+    return frozenset[str]().union(*map(modules_of, classes))

@@ -76,6 +76,7 @@ class Walk:
     ) -> None:
         self.job, self.ctx, self.store, self.hooks = job, ctx, store, hooks
         self.deadline = Deadline.after(timeout_seconds, "Job")
+        ctx.correlation_id  # noqa: B018 (generated now, or each forked child would make its own)
         self.before_restart: dict[str, TaskResult] = {}
 
     def emit(self, event: Event, *facts: Any) -> None:

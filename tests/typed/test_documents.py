@@ -42,6 +42,7 @@ def test_all_mistakes_come_together_each_at_its_line(typed):
             ["`numbers`", "collected and configured"],
         ),
         (["task: tasks.Task"], {}, ["does not declare", "does not define `run`"]),
+        (["task: tasks.Negate, name: each, map: {over: x}"], {}, ["`key_as` is missing (in task `each`)"]),
         (["task: Double"], {}, ["`module.Class`"]),
         (["workflow: gone.yaml"], {}, ["gone.yaml"]),
         (["workflow: wf.yaml"], {}, ["contains itself"]),
@@ -174,3 +175,16 @@ def test_two_documents_may_each_have_a_module_of_one_name(typed):
             document = "workflow: {name: w, tasks: [{task: steps.Make}]}"
             typed.write({f"{n}/tasks.py": typed.read("tasks.py"), f"{n}/steps.py": make % n, f"{n}/wf.yaml": document})
             assert load_workflow_from_yaml(f"{n}/wf.yaml").run().result.n == n
+
+
+def test_a_configured_file_may_be_one_that_an_earlier_task_makes(typed):
+    typed.code("""
+        class Reading(Number):
+            path: __import__("pydantic").FilePath
+
+        class Read(Task[Reading, Number]):
+            def run(self, input, ctx): ...
+    """)
+    typed.tasks(FIRST, "task: tasks.Read")
+    typed.inputs(first={"n": 1}, Read={"path": "not-yet.txt"})
+    assert [task.id for task in typed.checked().tasks] == ["first", "Read", "result"]

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 import horus_compile
 from horus_compile import (
@@ -177,6 +177,7 @@ def test_a_field_with_an_alias_is_fed_by_its_name():
         (Even, Number, True),
         (Number, Even, False),
         (int, float, False),
+        (dict[str, list[int]], JsonValue, True),
         (Any, Even, True),
         (list[Even], Sequence[Number], True),
         (dict[str, Even], Mapping[str, Number], True),
@@ -331,6 +332,12 @@ def test_items_overlap_in_children_and_keep_their_order():
     assert list(pids) == ["slow", "b", "c"]
     assert len({*pids.values(), os.getpid()}) == 3
     assert recorder.seen[2:4] == ["map_item_start each slow", "map_item_start each b"]
+
+
+def test_forked_items_share_the_generated_id():
+    Parent = task(Keyed, Keyed, lambda _, ctx: Keyed(key=ctx.parent_correlation_id, n=0), "parent")
+    job = run_map(Parent, [0, 0], ctx=(ctx := ExecutionContext()), max_concurrency=2)
+    assert {each.key for each in job.result.root.values()} == {ctx.correlation_id}
 
 
 def test_items_take_turns_when_a_service_is_live():

@@ -95,6 +95,7 @@ def test_the_users_of_a_live_service_run_together_or_not_at_all(typed):
     assert typed.run().trace == ["Double", "open", "a", "b", "count"]
     assert "nothing to do" in typed.again().output
     typed.inputs(Double={"n": 1}, Enter={"key": "a"}, more={"key": "c"})
+    assert "its live value is needed" in typed.horus("plan", "wf.yaml", "--input", "input.yaml").output
     assert (typed.run().trace, typed.result) == (["open", "a", "c", "count"], {"n": 2})
     typed.tasks(*entries[:-1], "task: tasks.Count")
     typed.inputs(Double={"n": 1}, Enter={"key": "a"})

@@ -1,6 +1,7 @@
 """Typed workflows in plans: what runs again, and what does not."""
 
 import os
+import py_compile
 import shutil
 import signal
 
@@ -260,3 +261,14 @@ def test_the_generated_id_and_scratch_folder_outlast_a_run(typed):
         assert (typed.result, f"printed {key}" in output, f"logged {key}" in output) == ({"n": 1}, True, True)
     (log,) = typed.folder.glob(".horus/*/units/Find*/task.log")
     assert sorted(log.read_text().splitlines()) == ["INFO horus_compile: logged b", "printed b"]
+
+
+def test_bytecode_that_somebody_else_wrote_hides_no_edit(typed):
+    typed.tasks("task: tasks.Double")
+    typed.inputs(Double={"n": 1})
+    typed.run()
+    source, before = typed / "tasks.py", (typed / "tasks.py").stat()
+    py_compile.compile(source)
+    source.write_text(source.read_text().replace("2 * input.n", "3 * input.n"))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (typed.again().trace, typed.result) == (["Double"], {"n": 3})

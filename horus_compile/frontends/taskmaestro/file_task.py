@@ -14,7 +14,7 @@ from horus_compile.diagnostics import Diagnostic, Refused, Span, listed, suggest
 from horus_compile.frontends.taskmaestro.classes import TaskFinder
 from horus_compile.typed.checks import check_callable, check_class
 from horus_compile.typed.code import importing_from, is_own, source_files
-from horus_compile.typed.configuration import complaints, field_validator
+from horus_compile.typed.configuration import complaints, field_adapter
 from horus_compile.typed.file_ports import KEY_FIELD, reading, writing
 from horus_compile.typed.fitting import arms, collection_types, field_type, fits, type_name
 from horus_compile.typed.pickling import address
@@ -68,7 +68,7 @@ def _check_input(task: ir.Task, step: Step, port: ir.Port) -> Iterator[Diagnosti
     annotation = field_type(step.input_type, port.id)
     subject = f"`{port.id}` does not fit its field in task `{task.id}`"
     if port.value is not None:
-        for _, reason in complaints(field_validator(step.input_type, port.id), port.value):
+        for _, reason in complaints(field_adapter(step.input_type, port.id), port.value):
             yield Diagnostic(port.span, f"the value of {subject}: {reason}")
         return
     wrong = False

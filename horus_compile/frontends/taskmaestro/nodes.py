@@ -96,7 +96,9 @@ def _takers(workflow: Workflow) -> Takers:
     takers[workflow.result_task_name].append(("", None, 1))
     for name, step in workflow.steps.items():
         for place, ref in step.refs():
-            takers[ref.task].append((name, ref.field, 2 if step.task_map and place[0] == "depends_on" else 1))
+            # Two takers of a field are enough to tell that it is shared.
+            if len({taker for taker, field, _ in takers[ref.task] if field == ref.field} - {name}) < 2:
+                takers[ref.task].append((name, ref.field, 2 if step.task_map and place[0] == "depends_on" else 1))
     return takers
 
 

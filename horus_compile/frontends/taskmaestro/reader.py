@@ -110,7 +110,10 @@ class Reader:
             values, known = self.inputs.values.get(name, {}), self.configured and name not in self.partial
             self._place(checks.check_step(checks.routed(step, steps), steps, configured=known))
             if known:
-                self._place(check_configured(step, values, top=not self.above))
+                option = "`workflow_input`" if self.above else "--input"
+                unset = "" if self.inputs.document else f"; no input file was given with {option}"
+                problems = check_configured(step, values, top=not self.above)
+                self._place(replace(problem, hint=problem.hint + unset) for problem in problems)
         if self.mistakes:
             self.inputs.hide_secrets(steps.values())
         if len(self.mistakes) > before or Unloaded in tasks.values():
@@ -142,11 +145,10 @@ class Reader:
         unread: list[object] = []
         for index, value in enumerate(written):
             at = ("workflow", "tasks", index)
-            entry = read_section(Entry, value, self.document, at, self.mistakes)
+            texts = [value.get(key) for key in ("name", "task", "workflow")] if isinstance(value, dict) else [value]
+            entry = read_section(Entry, value, self.document, at, self.mistakes, next(filter(None, texts), None))
             if entry is None:
-                unread += (
-                    [value.get(key) for key in ("name", "task", "workflow")] if isinstance(value, dict) else [value]
-                )
+                unread += texts
                 continue
             task = self._class(entry, at)
             name = entry.name
@@ -226,7 +228,7 @@ class Reader:
         return steps
 
     def _mapped(self, step: Step, written: Any, at: Location, references: References) -> Step:
-        section = read_section(MapSection, written, self.document, at, self.mistakes)
+        section = read_section(MapSection, written, self.document, at, self.mistakes, step.name)
         if section is None:
             return step
         options = dict(section)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -71,10 +72,18 @@ Read = TypeVar("Read", bound=Section)
 
 
 def read_section(
-    section: type[Read], value: object, document: YamlDocument, at: Location, mistakes: list[Diagnostic]
+    section: type[Read],
+    value: object,
+    document: YamlDocument,
+    at: Location,
+    mistakes: list[Diagnostic],
+    of: object = None,
 ) -> Read | None:
-    """None if it has mistakes. Keys that are merely unknown are reported, and leave it readable."""
-    known = section.model_fields
+    """None if it has mistakes. Keys that are merely unknown are reported, and leave it readable.
+
+    `of` is the task that it belongs to.
+    """
+    known, owner = section.model_fields, f" (in task `{of}`)" if isinstance(of, str) else ""
     if isinstance(value, dict):
         if section.model_config["extra"] == "allow":
             unknown = list(_slips(value, known))
@@ -82,13 +91,15 @@ def read_section(
             unknown = [key for key in value if key not in known]
         for key in unknown:
             mistakes.append(
-                Diagnostic(document.span((*at, key), key=True), f"unknown key `{key}`", suggest(key, known))
+                Diagnostic(document.span((*at, key), key=True), f"unknown key `{key}`{owner}", suggest(key, known))
             )
         value = {key: each for key, each in value.items() if key in known}
     try:
         return section.model_validate(value)
     except ValidationError as error:
-        mistakes += explain(error, document, lambda _: known, at)
+        mistakes += [
+            replace(each, message=each.message + owner) for each in explain(error, document, lambda _: known, at)
+        ]
         return None
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from enum import Enum
+from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from horus_compile.runtime import files
@@ -49,10 +50,11 @@ def _reasons(workflow: Workflow, setting: Setting) -> Iterator[str]:
     if setting.timeout_seconds is not None:
         yield "it has a deadline, `runner.timeout_seconds`"
     read: set[str] = set()
+    find = cache(source_files)
     for name, step in workflow.steps.items():
         if part := next(_opaque_parts(step.item_type, set()), ""):
             yield f"the output of `{name}` may hold a live value: {part}"
-        for path in set(source_files(modules_behind(step))) - read:
+        for path in set(find(modules_behind(step))) - read:
             read.add(path)
             if REGISTERS.search(files.read(path) or b""):
                 yield f"the code of `{name}` calls `.register(`" + ("" if is_own(path) else ", in its package")
