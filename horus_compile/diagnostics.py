@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from os.path import commonprefix
 
 MOST_SHOWN = 100
+MOST_COMPARED = 200
 WIDEST_LINE = 160
 
 
@@ -65,7 +67,7 @@ class Refused(Exception):
     def __str__(self) -> str:
         drawn = [draw(diagnostic) for diagnostic in self.diagnostics[:MOST_SHOWN]]
         if len(self.diagnostics) > MOST_SHOWN:
-            drawn.append(f"... and {len(self.diagnostics) - MOST_SHOWN:,} more")
+            drawn.append("... and more; mend these first")
         return "\n\n".join(drawn)
 
 
@@ -100,8 +102,16 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A hint for an unknown name: the nearest choice, else all of them."""
     from difflib import get_close_matches
+    from heapq import nlargest
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    if near := get_close_matches(str(word).casefold(), by_folded, n=1):
+    folded = str(word).casefold()[:200]
+
+    def shared_ends(choice: str) -> int:
+        return len(commonprefix([choice, folded])) + len(commonprefix([choice[::-1], folded[::-1]]))
+
+    # Among thousands, difflib alone would take seconds for each mistake.
+    likely = nlargest(MOST_COMPARED, by_folded, key=shared_ends)
+    if near := get_close_matches(folded, likely, n=1):
         return f"did you mean `{by_folded[near[0]]}`?"
     return f"the choices are {listed(by_folded.values())}" if by_folded else ""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from horus_compile.diagnostics import Diagnostic
+from horus_compile.diagnostics import MOST_SHOWN, Diagnostic
 from horus_compile.ir import Workflow
 from horus_compile.passes.bodies import parse_bodies
 from horus_compile.passes.edges import check_edges, check_types
@@ -51,6 +51,8 @@ def run_passes(workflow: Workflow) -> tuple[Workflow, list[Diagnostic]]:
         try:
             while not isinstance(result, Workflow):
                 diagnostics.append(next(result))
+                if len(diagnostics) > MOST_SHOWN:
+                    return workflow, diagnostics
             workflow = result
         except StopIteration as end:
             workflow = end.value or workflow
