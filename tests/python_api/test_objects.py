@@ -45,8 +45,8 @@ def test_an_object_with_no_file_plans_runs_and_remembers(here):
     assert flow.plan().outlooks["twice"].pending and here.names(".") == []
     assert flow.run(jobs=1) == 0
     flow.artifacts[0].value[1] = 5
-    assert [unit["id"] for unit in flow.plan().units() if unit["action"] == "run"] == ["twice[1]"]
-    assert flow.run() == 0
+    assert [unit["id"] for unit in hc.plan_workflow(flow).units() if unit["action"] == "run"] == ["twice[1]"]
+    assert hc.run_workflow(flow) == 0
     assert (here.traced(), here.read("out/1/r")) == (["twice[0]", "twice[1]", "twice[1]"], "10\n")
 
 

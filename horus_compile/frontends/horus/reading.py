@@ -17,6 +17,7 @@ from horus_compile.frontends.horus.kinds import by_kind
 from horus_compile.frontends.horus.lowering import ROOT, Lowering
 from horus_compile.frontends.horus.tasks import HorusTask
 from horus_compile.frontends.horus.workflow import HorusWorkflow, SalvagedWorkflow, block_of
+from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.validation import explain
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 
@@ -28,24 +29,8 @@ def read(document: YamlDocument, folder: Path | None = None) -> tuple[ir.Workflo
     folder = Path(os.path.realpath(folder or os.path.dirname(document.source.name)))
     model, problems = validate(document, folder)
     lowering = Lowering(document, model)
-    workflow = lowering.workflow()
-    problems += lowering.problems
-    if _names_code(workflow):
-        from horus_compile.frontends.horus.functions import bind_functions
-
-        workflow, more = bind_functions(workflow, folder)
-        problems += more
-    return workflow, problems
-
-
-def _names_code(workflow: ir.Workflow) -> bool:
-    ports = [*workflow.roots, *(port for task in workflow.tasks for port in (*task.inputs, *task.outputs))]
-    return (
-        any(task.body.kind == "call" for task in workflow.tasks)
-        or any(edge.condition and edge.condition.ref for edge in workflow.edges)
-        or any(port.plugin for port in ports)
-        or any(_names_code(child.workflow) for child in workflow.children)
-    )
+    workflow, more = with_code(lowering.workflow(), folder)
+    return workflow, problems + lowering.problems + more
 
 
 def validate(document: YamlDocument, folder: Path) -> tuple[HorusWorkflow, list[Diagnostic]]:
