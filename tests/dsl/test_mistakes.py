@@ -111,7 +111,13 @@ def test_mistakes_of_all_kinds_come_together(written):
 
 
 @pytest.mark.parametrize(
-    ("text", "says"), [("", "is empty"), ("# only this", "is empty"), ("param x: int = 1", "starts with `workflow")]
+    ("text", "says"),
+    [
+        ("", "is empty"),
+        ("# only this", "is empty"),
+        ("worklfow w", "did you mean `workflow`?"),
+        ("param x: int = 1", "starts with `workflow"),
+    ],
 )
 def test_a_document_starts_with_its_name(written, text, says):
     assert says in written("", {"wf.horus": text}).refusal()

@@ -25,7 +25,7 @@ param count: int = 2
     assert on_both.names("horus-out/shout/loud") == ["a", "b"]
 
 
-def test_every_keyword_can_be_a_name(written):
+def test_keywords_can_be_names(written):
     project = written("""
 input in: json = "in.json"
 param by: str = "!"

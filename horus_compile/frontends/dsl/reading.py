@@ -25,7 +25,7 @@ from horus_compile.runtime.names import hashed_name, is_safe
 
 DEEPEST_SUB = 10
 MOST_INCLUDED = 100_000  # tokens read through `from` a second time; files that include each other twice would explode
-DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset")
+DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset", "capacity")
 
 
 @dataclass
@@ -61,7 +61,12 @@ def _file(scope: Scope, statements: list[Statement]) -> ir.Workflow:
         mask_secrets(reader, statements)
     headers = [one for one in statements if isinstance(one, Setting) and one.name == "workflow"]
     if statements and statements[0] not in headers[:1]:
-        reader.note(statements[0], "a document starts with `workflow NAME`")
+        first = statements[0]
+        if isinstance(first, Setting) and not headers and first.name not in (*DECLARATIONS, *settings.WORKFLOW):
+            reader.note(first, f"`{first.name}` is not a keyword", "did you mean `workflow`?")
+            statements = statements[1:]
+        else:
+            reader.note(first, "a document starts with `workflow NAME`")
     for header in headers:
         with reader:
             if header is not headers[0] or header.block is not None:
@@ -97,7 +102,7 @@ class Scope:
                     raise Mistake(statement.keyword, "`when` belongs in the block of a task, or of a `sub`")
                 elif isinstance(statement, Setting) and not self._declaration(statement):
                     plain.append(statement)
-        found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow", "capacity"))
+        found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
         declared: list[tuple[Job, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
         for job in statements:
             if isinstance(job, Job):
