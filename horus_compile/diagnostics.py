@@ -108,7 +108,7 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     folded = str(word).casefold()[:200]
 
     def shared_ends(choice: str) -> int:
-        return len(commonprefix([choice, folded])) + len(commonprefix([choice[::-1], folded[::-1]]))
+        return len(commonprefix([choice, folded])) + len(commonprefix([choice[::-1], folded[::-1]]))  # noqa: RUF071
 
     # Among thousands, difflib alone would take seconds for each mistake.
     likely = nlargest(MOST_COMPARED, by_folded, key=shared_ends)
