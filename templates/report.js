@@ -9,6 +9,7 @@ const units = data.units.map((row) => {
   const unit = Object.fromEntries(data.columns.map((column, index) => [column, row[index]]));
   unit.id = unit.slot ? `${unit.task}[${unit.slot}]` : unit.task;
   if (unit.item === unit.slot) unit.item = null;
+  if (unit.reason === "never ran") unit.reason += " before";
   unit.rank = STATES.indexOf(unit.state);
   unit.text = [unit.id, unit.item, unit.state, unit.reason, unit.error, unit.log].join("\n").toLowerCase();
   return unit;
@@ -74,7 +75,7 @@ function showRows() {
     const cells = [unit.id, unit.item ?? "", badge, unit.reason ?? "", duration(unit.start), duration(unit.seconds)];
     rows.push(element("tr", {}, ...cells.map((cell) => element("td", {}, cell))));
     if (unit.error) {
-      const text = unit.log === null ? "Its body did not start." : unit.log || "It printed nothing.";
+      const text = unit.log || "It printed nothing.";
       const log = element("pre", {}, text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, ""));
       const details = element("details", { open: failures++ < LOGS_OPEN }, element("summary", {}, unit.error), log);
       details.ontoggle = () => { log.scrollTop = log.scrollHeight; };

@@ -128,10 +128,15 @@ class Cleaning:
 
     def clean_owned(self) -> None:
         """Root values, the items of lists, and a typed workflow's result."""
-        state = self.plan.state
+        state, tasks = self.plan.state, map(self.plan.task, self.plan.outline.tasks)
+        # A value that the document no longer gives may have become the user's input.
+        inputs = {port.path for task in tasks for port in task.inputs}
+        inputs -= {port.path for port in self.plan.outline.values}
         for name in files.names_in(f"{state}/owned"):
             for written, digests in read_ledger(f"{state}/owned/{name}").items():
                 path = self.plan.path(written)
+                if written in inputs:
+                    continue
                 if os.path.isfile(path) and not os.path.islink(path) and digest_of(files.read(path) or b"") in digests:
                     self._delete(path)
                     if os.path.dirname(path).endswith((".items", "/horus-out")):

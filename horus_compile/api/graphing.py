@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from horus_compile.api.document import Document
@@ -13,7 +14,7 @@ from horus_compile.ir.drawing import Edge, Node, Picture, Shape, to_dot, to_merm
 from horus_compile.runtime.choices import Choices
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Hashable, Mapping
 
     from horus_compile.api.document import PathLike
 
@@ -24,13 +25,24 @@ WRITERS = {"mermaid": to_mermaid, "dot": to_dot}
 def draw_workflow(document: Document | PathLike, to: Notation = "mermaid") -> str:
     """The whole graph, whatever has run. A map has its count if its collection is there. Writes nothing."""
     document = Document.of(document)
-    return WRITERS[to](typed_picture(document) or _picture(Roster(current_plan(document))))
+    picture = typed_picture(document)
+    if picture is None:
+        roster = Roster(current_plan(document))
+        picture = roster_picture(roster, _slot_counts(roster))
+    elif document.input:
+        slots = _slot_counts(Roster(current_plan(document)))
+        counts: dict[Hashable, int] = {(task,): count for task, count in slots.items()}
+        picture.members = [
+            replace(each, lines=(*each.lines, count_line(counts[each.key]))) if each.key in counts else each
+            for each in picture.members
+        ]
+    return WRITERS[to](picture)
 
 
-def _picture(roster: Roster) -> Picture:
+def _slot_counts(roster: Roster) -> dict[str, int]:
     maps = [name for name in roster.names if roster.parts_of(name) == "slot"]
     outlooks = roster.survey(Choices(goals=[] if roster.inner else maps))[0] if maps else {}
-    return roster_picture(roster, {task: len(each.slots) for task, each in outlooks.items() if each.slots is not None})
+    return {task: len(slots) for task in maps if (slots := outlooks[task].slots) is not None}
 
 
 def roster_picture(roster: Roster, slots: Mapping[str, int]) -> Picture:

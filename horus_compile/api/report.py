@@ -49,8 +49,10 @@ def write_report(document: Document | PathLike, output: PathLike = "horus-report
     run = Run.latest(plan)
     if run is None:
         raise Refusal(f"{plan.document} has not run yet, so there is nothing to report")
+    if os.path.exists(output) and not os.path.isfile(output):
+        raise Refusal(f"`{output}` is not a plain file; name the file to write")
     present = files.read(os.fspath(output))
-    if present and not force and not is_sealed(present.rpartition(CLOSING[:-1])[0]):
+    if present and not force and not is_sealed(present.replace(b"\r\n", b"\n").removesuffix(CLOSING)):
         raise Refusal(f"`{output}` exists, and is not a report as it was written; name another with -o, or add --force")
     page = _page(plan, run).encode(errors="backslashreplace")
     files.replace(os.path.abspath(output), seal(page + b"<!--") + CLOSING)

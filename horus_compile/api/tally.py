@@ -23,7 +23,7 @@ class TaskTally:
         self.started = self.ended = 0.0
         self.slots: int | None = None  # of a map, once it is listed
         self.has_slots = False  # or rounds
-        self.done = self.failed = self.skipped = 0  # units
+        self.done = self.skipped = self.failed = self.dropped = 0  # units
         self.active: dict[str, Event] = {}  # the start of each slot that is under way
 
     def add(self, event: Event) -> None:
@@ -38,11 +38,12 @@ class TaskTally:
             else:
                 self.active.pop(slot, None)
                 self.done += kind == "complete"
-                self.failed += kind == "fail"
+                self.dropped += kind == "fail" and event["dropped"]
+                self.failed += kind == "fail" and not event["dropped"]
                 self.skipped += kind == "skip"
         elif kind == "start":
-            self.reason = event.get("reason", "")
-            self.has_slots |= not self.reason
+            self.reason = event.get("reason", self.reason)
+            self.has_slots |= "reason" not in event
             if "slots" in event:
                 self.slots, self.skipped = event["slots"], event["slots"] - event["stale"]
         else:
@@ -53,14 +54,20 @@ class TaskTally:
             self.skipped += self.state == "skipped" and not self.has_slots
 
     def counts(self) -> str:
-        return tallied((self.done, "done"), (self.skipped, "skipped"), (self.failed, "failed"))
+        return tallied(
+            (self.done, "done"), (self.skipped, "skipped"), (self.failed, "failed"), (self.dropped, "dropped")
+        )
+
+    @property
+    def slots_left(self) -> int:
+        return 0 if self.slots is None else self.slots - self.skipped - self.done - self.failed - self.dropped
 
     def seconds_left(self, now: float) -> float | None:
         """Of a map, at its pace so far."""
-        finished = self.done + self.failed
+        finished = self.done + self.failed + self.dropped
         if self.slots is None or not finished:
             return None
-        return (self.slots - self.skipped - finished) * (now - self.started) / finished
+        return self.slots_left * (now - self.started) / finished
 
     def progress(self, now: float) -> str:
         """`412 done, 3 skipped, 2 min 10 s left`."""
@@ -120,5 +127,7 @@ class Tally:
             (sum(task.done for task in tasks), "ran"),
             (sum(task.skipped for task in tasks), "skipped"),
             (sum(task.failed for task in tasks), "failed"),
+            (sum(task.dropped for task in tasks), "dropped"),
+            (sum(task.slots_left for task in tasks), "left undone"),
             (unreached, f"task{'s' * (unreached != 1)} not started"),
         )

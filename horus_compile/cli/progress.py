@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from horus_compile.api.figures import counted, duration
 from horus_compile.api.watching import Display, summary
-from horus_compile.cli.styles import COLOUR_OF, bold, show, width_of
+from horus_compile.cli.styles import COLOUR_OF, bold, dim, logs_hint, show, width_of
 from horus_compile.runtime.failure import printable
 
 if TYPE_CHECKING:
@@ -31,7 +33,11 @@ def _why(task: TaskTally) -> str:
 class LiveDisplay(Display):
     live = True
     interval = 0.2
-    screen: Live | None = None
+
+    def __init__(self, document: str) -> None:
+        super().__init__()
+        self.document = document
+        self.screen: Live | None = None
 
     def open(self, tally: Tally) -> None:
         from rich.console import Console
@@ -46,7 +52,16 @@ class LiveDisplay(Display):
         self.screen.start()
 
     def write(self, text: str) -> None:
-        self.console.out(text, end="")
+        with self._while_there():
+            self.console.out(text, end="")
+
+    @contextmanager
+    def _while_there(self) -> Iterator[None]:
+        """A run outlives its terminal, if the user has arranged for that."""
+        try:
+            yield
+        except OSError:
+            self.console.quiet = True
 
     def update(self, tally: Tally, ended: list[TaskTally]) -> None:
         from rich.console import Group
@@ -60,9 +75,10 @@ class LiveDisplay(Display):
         finished = sum(bool(task.ended) for task in tally.tasks.values())
         footer = f"{finished:,} of {counted(len(tally.tasks), 'task')}, {duration(max(now - tally.began, 1))}"
         footer += f"; {len(active) - room:,} more running" if len(active) > room else ""
-        self.screen.update(Group(*lines, Text(footer, "dim", no_wrap=True)), refresh=not ended)
-        if ended:
-            self.console.print(Text("\n").join(map(self._ended, ended)), soft_wrap=True)
+        with self._while_there():
+            self.screen.update(Group(*lines, Text(footer, "dim", no_wrap=True)), refresh=not ended)
+            if ended:
+                self.console.print(Text("\n").join(map(self._ended, ended)), soft_wrap=True)
 
     def _head(self, mark: str, colour: str, task: TaskTally) -> Text:
         from rich.text import Text
@@ -94,7 +110,7 @@ class LiveDisplay(Display):
         if not task.slots:
             what = ", ".join(f"round {slot}" for slot in task.active) if task.has_slots else _why(task)
             return line.append(f"{duration(max(now - task.started, 0)):>6}  ").append(printable(what), "dim")
-        finished = task.done + task.failed + task.skipped
+        finished = task.slots - task.slots_left
         fraction, progress = f"{finished:,}/{task.slots:,}".rjust(2 * len(f"{task.slots:,}") + 1), task.progress(now)
         # Sized for the longest that the words will get, so that the bar does not jitter.
         width = min(WIDEST_BAR, self.console.width - line.cell_len - len(fraction) - max(len(progress), 34) - 3)
@@ -109,9 +125,11 @@ class LiveDisplay(Display):
 
     def close(self) -> None:
         if self.screen:
-            self.screen.stop()
+            with self._while_there():
+                self.screen.stop()
 
     def sum_up(self, tally: Tally) -> None:
         line = summary(tally)
-        hint = ["`horus logs --failed` shows the logs of what failed"] if tally.outcome == "failed" else []
-        show([bold(line[0].upper() + line[1:]), *hint], err=True)
+        hint = [dim(logs_hint(self.document))] if any(task.failed for task in tally.tasks.values()) else []
+        with self._while_there():
+            show([bold(line[0].upper() + line[1:]), *hint], err=True)

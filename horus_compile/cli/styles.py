@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable
 
 import click
+
+from horus_compile.runtime.failure import printable
 
 COLOURS = {
     "green": ("complete", "ran", "succeeded"),
@@ -33,6 +36,10 @@ def bold(text: str) -> str:
 
 def dim(text: str) -> str:
     return click.style(text, dim=True)
+
+
+def logs_hint(document: str) -> str:
+    return printable(f"`horus logs {shlex.quote(document)} --failed` shows the logs")
 
 
 def width_of(cells: Iterable[str]) -> int:

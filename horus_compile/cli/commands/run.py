@@ -50,16 +50,17 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
 
     def run() -> int:
         try:
-            return run_workflow(document, display=None if no_tui else _live_display(), **options)
+            return run_workflow(document, display=None if no_tui else _live_display(document), **options)
         except KeyboardInterrupt:  # before any job had started
             return 130
 
-    sys.exit(run_and_answer(document, as_json, run))
+    goals = bool(options["tasks"] or options["trigger"])
+    sys.exit(run_and_answer(document, as_json, run, goals, limited=options["limit"] is not None))
 
 
-def _live_display() -> Display | None:
+def _live_display(document: Document) -> Display | None:
     if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         return None
     from horus_compile.cli.progress import LiveDisplay
 
-    return LiveDisplay()
+    return LiveDisplay(document.path)

@@ -12,7 +12,7 @@ from horus_compile.api.figures import counted, duration, size, tallied
 from horus_compile.api.naming import unit_title
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.recalling import may_take_document
-from horus_compile.cli.styles import bold, dim, painted, show, width_of
+from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
 from horus_compile.runtime.failure import printable
 
 if TYPE_CHECKING:
@@ -34,10 +34,10 @@ def command(document: Document, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(status.as_json()))
     else:
-        show(_lines(status))
+        show(_lines(status, document.path))
 
 
-def _lines(status: Status) -> Iterator[str]:
+def _lines(status: Status, document: str) -> Iterator[str]:
     yield f"{bold(printable(status.plan.document))}: {_last_run(status)}"
     if status.outdated:
         yield printable(f"{status.outdated} has changed since it was compiled; `horus plan` takes that into account")
@@ -49,7 +49,7 @@ def _lines(status: Status) -> Iterator[str]:
         yield f"  {printable(task.id):{width}}  {painted(task.state, 8)}  {_detail(status, task)}".rstrip()
     yield from _timings("Running", sorted(status.running, reverse=True)[:MOST_LISTED])
     if failures := status.failures:
-        yield from ("", bold("Failed") + dim(" (`horus logs --failed` shows their logs)"))
+        yield from ("", bold("Failed") + dim(f" ({logs_hint(document)})"))
         width = width_of(unit.title for unit in failures[:MOST_LISTED])
         for unit in failures[:MOST_LISTED]:
             yield f"  {unit.title:{width}}  " + printable(unit.error.partition("\n")[0])
