@@ -47,7 +47,7 @@ class MapStep(FanOut):
                 return Outlook("maybe", f"input `{port.id}` may change") if records else Outlook("run", "never ran")
             else:
                 collections.append(self._items(len(collections)))
-        slots = combine(layout.spec, collections)[: self.choices.limit]
+        slots = combine(layout.spec, collections, self.choices.limit)
         outlook = Outlook(*COMPLETE)
         outlook.slots = []
         for slot, record, (action, reason) in self._judge(slots, records, pending, changing):
@@ -126,7 +126,7 @@ class MapStep(FanOut):
         layout, attic = self.layout, Attic(run)
         self.inputs.check()
         collections = [self._items(number) for number in range(len(layout.overs))]
-        slots = combine(layout.spec, collections)[: self.choices.limit]
+        slots = combine(layout.spec, collections, self.choices.limit)
         self._check_fields(collections)
         self._write_items(collections, attic)
         records = self.records.load()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from itertools import product
+from itertools import islice, product
 
 from .bindings import Binding
 from .failure import Failure
@@ -33,20 +33,25 @@ class Slot:
         self.name, self.key, self.label, self.items = name, key, label, items
 
 
-def combine(spec: Map, collections: list[list[Item]]) -> list[Slot]:
+def combine(spec: Map, collections: list[list[Item]], limit: int | None = None) -> list[Slot]:
     """`collections` has the items of each of `spec.over`, then of each of `spec.cross`."""
     zipped, crossed = collections[: len(spec.over)], collections[len(spec.over) :]
+    if limit is not None and len(zipped) > 1:
+        # A map before this one was cut short too, so the keys that it lacks are no mistake.
+        for over, items in zip(spec.over, list(zipped), strict=True):
+            keys = {item.key for item in items}
+            zipped = [[item for item in each if item.key in keys] for each in zipped] if over.chained else zipped
     size = len(zipped[0]) if zipped else spec.count or 0
     for items in crossed:
         size *= len(items)
     if size > MOST_SLOTS:
         raise Failure(f"it would have {size:,} slots, and the limit is {MOST_SLOTS:,}")
     if not zipped:
-        return [Slot(name, name, name, ()) for name in numbered(size)]
+        return [Slot(name, name, name, ()) for name in numbered(size)[:limit]]
     if len(collections) == 1:
-        return [Slot(item.slot, item.key, item.label, (item,)) for item in zipped[0]]
+        return [Slot(item.slot, item.key, item.label, (item,)) for item in zipped[0][:limit]]
     slots = []
-    for paired, others in product(_zip(spec.over, zipped), product(*crossed)):
+    for paired, others in islice(product(_zip(spec.over, zipped), product(*crossed)), limit):
         axes = [paired[0], *others]
         name, key = "/".join([item.slot for item in axes]), "/".join([item.key for item in axes])
         slots.append(Slot(name, key, "/".join([item.label for item in axes]), (*paired, *others)))

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from scratch_project import task, wait_until
+from scratch_project import edge, over, task, wait_until
 from seeing.screening import EVERYTHING, HORUS, SLOTS, pids, release, run, screening, start_slow_run, status
 from test_layers import HEAVY, imported_by
 
@@ -64,6 +64,19 @@ def test_a_limited_run_is_never_passed_off_as_complete(project):
     assert project.names("poses") == ["0", "1", "2"]
     assert not run(project).ran
     assert project.read("top") == whole and status(project)["complete"]
+
+
+def test_a_limit_does_not_unpair_a_map_from_the_collection_that_it_is_zipped_with(project):
+    project.write({f"items/{name}": name for name in "abc"})
+    keyed = over("items", key="name")
+    pair = {"over": keyed, "zip": [over("copies", "copy", key="name")]}
+    project.define(
+        task("copy", "cp $item $out", {"items": "items/"}, {"out": "copies/"}, over=keyed),
+        task("both", "ls $item $copy > $out/f", {"items": "items/", "copies": "copies/"}, {"out": "both/"}, **pair),
+        edges=[edge("copy.out", "both.copies")],
+    )
+    assert run(project, "--limit", "2").ran == ["both[a]", "both[b]", "copy[a]", "copy[b]"]
+    assert run(project).ran == ["both[c]", "copy[c]"]
 
 
 @pytest.mark.parametrize(
