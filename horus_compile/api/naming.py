@@ -16,13 +16,11 @@ if TYPE_CHECKING:
 
     Names = Sequence[str]  # a slot, then what else its item goes by
 
-MOST_SUGGESTED_FROM = 5000
-
 
 def unknown(message: str, word: str, choices: Iterable[str]) -> Exception:
     from horus_compile.diagnostics import Refused, suggest
 
-    return Refused.because(printable(message), printable(suggest(word, list(choices)[:MOST_SUGGESTED_FROM])))
+    return Refused.because(printable(message), printable(suggest(word, choices)))
 
 
 def split_unit(roster: Roster, written: str) -> tuple[str, str | None]:
