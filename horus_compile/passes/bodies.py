@@ -30,7 +30,7 @@ def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
             task = replace(task, body=replace(body, text=(yield from _parse(task, body.text, body.kind == "code"))))
         elif body.kind == "script":
             named = PLACEHOLDER.fullmatch(body.script)
-            inputs = [port.id for port in task.inputs]
+            inputs = [*(port.id for port in task.inputs), *Names(task).items]
             if named and (named[1] or named[2]) not in inputs:
                 message = f"the script of `{task.id}` is `{body.script}`, which names none of its inputs"
                 yield Diagnostic(task.span, message, suggest(named[1] or named[2], inputs))
@@ -45,17 +45,19 @@ def text_of(task: Task) -> Text:
     return body.args if body.kind == "script" else body.text if body.kind in ("command", "code") else Text("")
 
 
-def reads(task: Task, name: str) -> bool:
-    """Whether a body can get at the file behind a name."""
+def reads(task: Task, name: str, bare: bool = True) -> bool:
+    """Whether a body can get at the file behind a name. `bare` tells whether the name alone stands for the file."""
     body = task.body
     if body.kind == "call":
         return body.takes is None or name in body.takes
     if body.kind == "script" and body.script in (f"${name}", f"${{{name}}}"):
         return True
     holes = (part for part in text_of(task).parts if isinstance(part, Hole) and part.name == name)
+    names = Names(task)
+    fields = [hole.field for hole in holes if hole.field not in map(column_name, names.columns(name))]
     return any(
-        hole.field in ("", "path") or hole.field.endswith("path.parent") or ".parent.parent" in hole.field
-        for hole in holes
+        (bare and not field) or field == "path" or field.endswith("path.parent") or ".parent.parent" in field
+        for field in fields
     )
 
 

@@ -48,6 +48,9 @@ def _fingerprint(task: Task, values: Mapping[str, object]) -> tuple[tuple[str, s
         "body": [body.kind, own, text, habits.shell, habits.start_in],
         "outputs": sorted([port.id, port.kind == "folder", port.path, str(port.value)] for port in task.outputs),
     }
+    # What a follower did to an output must not outlive it.
+    if followers := sorted(len(port.followers) for port in task.outputs if port.followers and not port.edited):
+        parts["followers"] = followers
     if body.kind == "call" and (plugins := [port.plugin for port in (*task.inputs, *task.outputs) if port.plugin]):
         parts["kinds"] = [[plugin.ref, plugin.fields] for plugin in plugins]
     if task.executor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Generator, Iterator
+from difflib import get_close_matches
 
 from horus_compile.diagnostics import Diagnostic, listed, suggest
 from horus_compile.ir import Map, Over, Port, Task, Workflow
@@ -96,8 +97,11 @@ def plan_collections(workflow: Workflow) -> Generator[Diagnostic, None, Workflow
         if port is None:
             return over
         names = [column.name for column in port.columns or ()]
-        if names and over.key and column_name(over.key) not in map(column_name, names):
-            problems.append(Diagnostic(over.span, f"`{port.id}` has no column `{over.key}`", suggest(over.key, names)))
+        # The key may be a column that is not declared, so only what looks like a slip is refused here.
+        key, folded = column_name(over.key or ""), [column_name(name) for name in names]
+        if key and key not in folded and (meant := get_close_matches(key, folded, 1, 0.8)):
+            hint = f"did you mean `{names[folded.index(meant[0])]}`? If not, declare `{over.key}` too"
+            problems.append(Diagnostic(over.span, f"`{port.id}` has no column `{over.key}`", hint))
         folder = ""
         if port.kind == "json" or (port.kind == "table" and reads(task, over.item)):
             stem = posixpath.splitext(port.path)[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -127,6 +128,7 @@ def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
     folder = workflow.folder
     homes = {folder, *enclosing(folder, ".")}
     claimed: dict[str, Port] = {port.path: port for task in workflow.tasks for port in task.outputs}
+    writers = Counter(port.path for task in workflow.tasks for port in task.outputs)
     for root in workflow.roots:
         if root.value is not None and (other := claimed.setdefault(root.path, root)) is not root:
             yield Diagnostic(root.span, f"the value `{root.id}` is written to `{root.path}`, and so is `{other.id}`")
@@ -141,10 +143,11 @@ def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
             if port.path == workflow.document or (task.map and place in homes):
                 message = f"the output `{port.id}` of `{task.id}` would take the place of the document"
                 yield Diagnostic(port.span, message, "give it a folder of its own")
+            collections = [over.input for over in (*task.map.over, *task.map.cross)] if task.map else []
             for source in task.inputs if task.map and place not in homes else ():
-                if source.path == port.path or place in enclosing(folder, source.path):
-                    message = f"the input `{source.id}` of map `{task.id}` lies in its output `{port.id}`"
-                    yield Diagnostic(port.span, message, "a map's output holds its slots alone")
+                if source.path == port.path and (source.id in collections or writers[port.path] == 1):
+                    message = f"the input `{source.id}` of map `{task.id}` is also its output `{port.id}`"
+                    yield Diagnostic(port.span, message, "give the slots a folder of their own")
         for port in (*task.inputs, *task.outputs):
             if "\0" in port.path:
                 yield Diagnostic(port.span, f"the path of `{port.id}` holds a NUL character")

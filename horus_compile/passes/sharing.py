@@ -28,15 +28,16 @@ def share_paths(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
         inputs = []
         for port in task.inputs:
             if port.path in writers:
-                port = yield from _read(task, port, writers[port.path], order)
-                if port.overwritten:
+                port = yield from _read(task, port, writers[port.path], order, tasks)
+                if port.overwritten and task.id not in writers[port.path]:
                     members[writers[port.path][0]].add(task.id)
             inputs.append(port)
         tasks[task.id] = replace(task, inputs=tuple(inputs))
     for path, names in writers.items():
         edited = any(port.edited and port.path == path for port in tasks[names[0]].inputs)
         if len(names) > 1 or edited:
-            members[names[0]].update(names[1:])
+            # A map that comes last changes only its slots, and can redo each of them by itself.
+            members[names[0]].update(names[1:-1] if tasks[names[-1]].map else names[1:])
             for position, name in enumerate(names):
                 facts = {
                     "follows": names[position - 1] if position else None,
@@ -64,14 +65,20 @@ def _order_writers(
             if workflow.unread.isdisjoint((earlier, later)):
                 hint = "give each its own path, or order them with an edge if one changes it in place"
                 yield Diagnostic(span, f"`{earlier}` and `{later}` both write `{path}`, in no fixed order", hint)
-        elif tasks[earlier].map or tasks[later].map:
-            message = f"`{earlier}` and `{later}` both write `{path}`, and one of them is a map"
-            yield Diagnostic(span, message, "a map's folder holds its slots alone; other outputs may lie inside it")
         else:
             order.link(earlier, later)
+    maps = [tasks[name] for name in names if tasks[name].map and tasks[name].outputs[0].path == path]
+    if len(maps) > 1:
+        message = f"the maps `{maps[0].id}` and `{maps[1].id}` would both keep their slots in `{path}`"
+        yield Diagnostic(maps[1].outputs[0].span, message, "give each its own folder; one may lie inside the other")
+    elif maps and names[0] in readers:
+        message = f"`{names[0]}` changes your own `{path}` in place, and map `{maps[0].id}` keeps its slots there"
+        yield Diagnostic(maps[0].outputs[0].span, message, "give the map a folder of its own, which may lie inside")
 
 
-def _read(task: Task, port: Port, writers: list[str], order: Precedence) -> Generator[Diagnostic, None, Port]:
+def _read(
+    task: Task, port: Port, writers: list[str], order: Precedence, tasks: dict[str, Task]
+) -> Generator[Diagnostic, None, Port]:
     """An input at a path that tasks write: which of their versions it gets."""
     if task.id in writers:
         earlier = writers[: writers.index(task.id)]
@@ -90,6 +97,6 @@ def _read(task: Task, port: Port, writers: list[str], order: Precedence) -> Gene
         order.link(name, task.id)
     for name in writers[len(earlier) :]:
         order.link(task.id, name)
-    source = port.source or earlier[0]
+    source = port.source or earlier[-1 if tasks[earlier[-1]].map else 0]
     others = tuple(name for name in earlier if name != source)
     return replace(port, source=source, writers=others, overwritten=len(earlier) < len(writers), value=None)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from horus_compile.ir import Port, Task, Workflow
 from horus_compile.ir.graph import reach
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.bodies import reads
 from horus_compile.passes.order import Precedence, graph_of
 from horus_compile.passes.paths import absolute, enclosing, products
 
@@ -15,7 +16,8 @@ def fence_paths(workflow: Workflow) -> Workflow:
     folder, order = workflow.folder, Precedence(workflow)
     # Each path that a run writes, with the task that does; None for the files that we write ourselves.
     written: list[tuple[str | None, str]] = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
-    written += [(None, root.path) for root in workflow.roots if root.value is not None]
+    values = {root.path: None for root in workflow.roots if root.value is not None}
+    written += [(None, path) for path in values]
     overs = [over for task in workflow.tasks if task.map for over in (*task.map.over, *task.map.cross)]
     written += [(None, path) for path in dict.fromkeys(over.items_folder for over in overs) if path]
     at: dict[str, list[str]] = defaultdict(list)
@@ -33,7 +35,12 @@ def fence_paths(workflow: Workflow) -> Workflow:
         for owner, _ in others:
             if owner and not order.before(task.id, owner):
                 order.link(task.id, owner)
-        return replace(port, skip=tuple(dict.fromkeys(path for _, path in others))) if others else port
+        # What a task reads was there before it ran, so it is no leftover, even inside a folder that the task made.
+        place, own = absolute(folder, port.path), [other.path for other in task.outputs]
+        read = [workflow.document, *task.scripts, *(other.path for other in task.inputs if other.path not in own)]
+        skip = [path for _, path in others]
+        skip += [path for path in read if not port.follows and absolute(folder, path).startswith(place + "/")]
+        return replace(port, skip=tuple(dict.fromkeys(skip))) if skip else port
 
     def fenced_input(task: Task, port: Port) -> Port:
         writers = [] if port.source else [name for name in makers_around(port.path) if order.link(name, task.id)]
@@ -57,6 +64,9 @@ def fence_paths(workflow: Workflow) -> Workflow:
         words = [word for word in task.words if absolute(folder, word) not in at and word not in declared]
         own = {absolute(folder, port.path) for port in task.outputs} - {folder}
         words = [word for word in words if own.isdisjoint(enclosing(folder, word))]
+        # An input that holds its own value has a file too, which is the user's to fill.
+        unfed = [port for port in task.inputs if port.value is not None and port.tracked and not port.fed]
+        words += [port.path for port in unfed if port.path not in values and reads(task, port.id, bare=False)]
         tasks[task.id] = replace(
             task, inputs=tuple(fenced_input(task, port) for port in task.inputs), words=tuple(words)
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from stat import S_ISDIR, S_IWUSR
 
 from .failure import printable
 
@@ -32,6 +33,8 @@ class Attic:
             except (FileExistsError, NotADirectoryError):
                 pass
             place = wanted.replace(self.folder, f"{self.folder}/again-{os.urandom(3).hex()}", 1)
+        if S_ISDIR(mode := os.lstat(path).st_mode) and not mode & S_IWUSR:
+            os.chmod(path, mode | S_IWUSR)  # moving a folder writes its `..`
         move(path, place)
         self.moved += 1
         if self.moved <= MOST_ANNOUNCED:

@@ -58,9 +58,13 @@ class CommandLine:
     def _run(self, interpreter: list[str], text: str, name: str) -> list[str]:
         if "\0" in text:
             raise Failure("a value in its body holds a NUL character, which no command can take")
+        try:
+            data = os.fsencode(text)
+        except UnicodeEncodeError as error:
+            raise Failure(f"a value in its body holds {text[error.start]!a}, which no command can take") from None
         if len(text) <= LONGEST_ARGUMENT:
             return [*interpreter, "-c", text]
-        files.replace(f"{self.scratch}/{name}", os.fsencode(text))
+        files.replace(f"{self.scratch}/{name}", data)
         return [*interpreter, f"{self.scratch}/{name}"]
 
     def _words(self, hole: Hole) -> str | list[str]:

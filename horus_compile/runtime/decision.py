@@ -23,7 +23,12 @@ UNFINISHED = {
     "cleaned": "cleaned",
     "disturbed": "an input changed while it last ran",
 }
-WORDING = {"body": "body edited", "outputs": "outputs declared differently", "before": "the task before it ran"}
+WORDING = {
+    "body": "body edited",
+    "outputs": "outputs declared differently",
+    "before": "the task before it ran",
+    "followers": "other tasks change its output in place than before",
+}
 
 
 def decide(

@@ -53,8 +53,8 @@ class Inputs:
             yield f"uses {pattern}", (), self._glob_measure(pattern)
 
     def _version(self, task_id: str) -> str:
-        record = Records(self.plan.units_folder(task_id)).load().get("")
-        return str(record["serial"]) if record else "none"
+        serials = [record["serial"] for record in Records(self.plan.units_folder(task_id)).load().values()]
+        return f"{max(serials, default=0)}/{len(serials)}"
 
     def _port_measure(self, port: Port) -> Measure:
         def measure(seen: Sightings | None) -> str:

@@ -7,22 +7,27 @@ from functools import cached_property
 
 from . import files
 from .attic import Attic
+from .chains import latest_at, left_by, left_out_before, too_late
 from .decision import COMPLETE, decide, missing_output
 from .digests import BOOKKEEPING
 from .failure import Failure, describe
 from .items import Item, chained_items, index_path, list_items
+from .outputs import Place
 from .records import encode
 from .slots import Layout, Slot, SlotUnit, combine, item_digest
 from .step import FanOut, Outlook, SlotOutlook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Mapping
+    from collections.abc import Callable, Collection, Iterator, Mapping
 
     from .decision import Parts, Verdict
+    from .outputs import Keeper
     from .queue import Queue
     from .records import Record
     from .run import Outcome, Run
+
+RESTART = "the tasks that change its folder in place start afresh"
 
 
 class MapStep(FanOut):
@@ -31,7 +36,45 @@ class MapStep(FanOut):
         assert self.task.map
         return Layout(self.plan, self.task, self.task.map)
 
+    @cached_property
+    def overtaken(self) -> Record | None:
+        """The record of a later task that has changed the folder in place since. It answers for what is there."""
+        if not self.layout.output.followers:
+            return None
+        own = left_by(self.plan, self.task.id)
+        latest = latest_at(self.plan, self.layout.output, own)
+        return None if latest is own else latest
+
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+        outlook = self._foresee_slots(earlier, thorough)
+        if outlook.action != "run" and self.task.chain:
+            from .survey import stale_in_chain
+
+            if verdict := stale_in_chain(self.plan, self.choices, self.task, earlier):
+                outlook.action, outlook.reason = verdict
+        for slot in (outlook.slots or ()) if outlook.pending and self.overtaken else ():
+            if slot.action == "skip":
+                slot.action, slot.reason = outlook.action, RESTART
+        return outlook
+
+    def _restart_chain(self, run: Run, attic: Attic) -> str:
+        """Take the folder back from the tasks that changed it, if any of the chain is stale. Returns the reason."""
+        layout = self.layout
+        if not self.overtaken or not self.foresee(left_out_before(run, self.task), False).pending:
+            return ""
+        if layout.output.follows:
+            raise Failure(too_late(layout.output.follows))
+        self.take_back(attic.take)
+        self.overtaken = None
+        return RESTART
+
+    def take_back(self, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
+        """Clear the folder, if later tasks have changed it."""
+        layout = self.layout
+        if self.overtaken:
+            Place(layout.folder, layout.output.path, layout.digests, layout.skip).clear(self.overtaken, keep, delete)
+
+    def _foresee_slots(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         layout, pending = self.layout, self.pending_among(earlier)
         records = self.records.load()
         if not records and not thorough and not os.path.exists(index_path(self.plan, self.task.id)):
@@ -72,6 +115,7 @@ class MapStep(FanOut):
         records: dict[str, Record],
         pending: Collection[str] = (),
         changing: Collection[str] = (),
+        restart: str = "",
     ) -> Iterator[tuple[Slot, Record | None, Verdict]]:
         layout = self.layout
         shared: list[Parts] = []
@@ -96,10 +140,11 @@ class MapStep(FanOut):
                 return "its record is damaged"
             return reason
 
+        check = None if self.overtaken else lost
         for slot in slots:
             record = records.get(slot.name)
             forced = self.forced(slot.name, slot.key, slot.label) if forcing else ""
-            yield slot, record, decide(record, forced, parts, lost)
+            yield slot, record, decide(record, forced or restart, parts, check)
 
     def _ungathered(self, slots: list[Slot], records: dict[str, Record]) -> str:
         if self.choices.limit is None and (len(records) != len(slots) or any(self._strays(slots))):
@@ -112,6 +157,10 @@ class MapStep(FanOut):
     def _strays(self, slots: list[Slot]) -> Iterator[str]:
         """Folders in the output that are no slots. A consumer would take them for some."""
         layout = self.layout
+        if self.overtaken:
+            return
+        before = left_by(self.plan, layout.output.follows) if layout.output.follows else None
+        prepared = before["wrote"] if before else {}
         names = {slot.name for slot in slots}
         above = {name[:at] for name in names if "/" in name for at, letter in enumerate(name) if letter == "/"}
         for parent in ["", *(f"{name}/" for name in above)]:
@@ -119,7 +168,8 @@ class MapStep(FanOut):
                 name = parent + child
                 if name not in names and name not in above and child not in BOOKKEEPING:
                     path = f"{layout.folder}/{name}"
-                    if os.path.isdir(path) and not any((other + "/").startswith(path + "/") for other in layout.skip):
+                    theirs = any((other + "/").startswith(path + "/") for other in layout.skip)
+                    if not theirs and f"{layout.output.path}/{name}" not in prepared and os.path.isdir(path):
                         yield name
 
     def list_slots(self, run: Run, queue: Queue) -> None:
@@ -128,6 +178,10 @@ class MapStep(FanOut):
         collections = [self._items(number) for number in range(len(layout.overs))]
         slots = combine(layout.spec, collections, self.choices.limit)
         self._check_fields(collections)
+        for slot in slots if layout.skip else ():
+            if (path := f"{layout.folder}/{slot.name}") in layout.skip:
+                raise Failure(f"the slot of {slot.label} would take the place of {self.plan.shown(path)}")
+        restart = self._restart_chain(run, attic)
         self._write_items(collections, attic)
         records = self.records.load()
         files.remove(index_path(self.plan, self.task.id))
@@ -142,18 +196,16 @@ class MapStep(FanOut):
             layout.place(name).clear(None, attic.take)
         if gone or self.records.untidy():
             self.records.settle(records)
-        stale = [
-            (slot, record, reason) for slot, record, (action, reason) in self._judge(slots, records) if action == "run"
-        ]
+        judged = self._judge(slots, records, restart=restart)
+        stale = [(slot, record, reason) for slot, record, (action, reason) in judged if action == "run"]
         if stale:
             self.inputs.look()  # hashed here once, and not by each lane
         self.plan.save_digests()
         entries = (
             [s.name, s.key, s.label, [item.packed() for item in s.items], record, why] for s, record, why in stale
         )
-        queue.publish(
-            entries, {"slots": [(slot.name, slot.key) for slot in slots], "stale": [s.name for s, _, _ in stale]}
-        )
+        summary = {"slots": [(slot.name, slot.key) for slot in slots], "stale": [s.name for s, _, _ in stale]}
+        queue.publish(entries, {**summary, "overtaken": bool(self.overtaken)})
         run.announce_map(self.task.id, len(slots), len(stale))
 
     def _check_fields(self, collections: list[list[Item]]) -> None:
@@ -177,6 +229,9 @@ class MapStep(FanOut):
         self.layout.place(name).clear(record, attic.take)
         files.remove(self.plan.log(self.task, name))
         Scratch(attic.run, self.task).discard(record.get("scratch", ""))
+        self._prune_above(name)
+
+    def _prune_above(self, name: str) -> None:
         while (name := os.path.dirname(name)) and files.remove_if_empty(f"{self.layout.folder}/{name}"):
             continue
 
@@ -193,8 +248,6 @@ class MapStep(FanOut):
             record = worker.perform(unit, record, reason, droppable=policy == "drop")
             if record["state"] == "failed" and policy == "drop":
                 unit.place.clear(record, worker.attic.take)
-                if "/" in name:
-                    files.remove_if_empty(os.path.dirname(unit.place.path))
             elif record["state"] == "failed" and policy == "fail" and not run.keep_going:
                 run.flag("halted")
                 stopped = True
@@ -222,6 +275,10 @@ class MapStep(FanOut):
             report_failure(run, self.task.id, ", and ".join(counts), summary=True)
             return "failed"
         index = [entry for entry in summary["slots"] if entry[0] not in failed]
+        for name in failed:  # not sooner: another lane may be making a slot beside it
+            self._prune_above(name)
         files.replace(index_path(self.plan, self.task.id), encode(index).encode())
+        if summary["overtaken"]:
+            return "skipped"
         run.events.emit("complete", self.task.id, dropped=len(failed))
         return "ran"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from stat import S_ISDIR, S_ISLNK
+from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_IWUSR
 
 from . import files
 from .digests import BOOKKEEPING
@@ -109,6 +109,8 @@ class Place:
                         return keep(path, stray)
                     known = FOLDER
                 ours = known == FOLDER or not name
+                if ours and not status.st_mode & S_IWUSR:  # as `cp -r` makes of read-only data
+                    os.chmod(path, status.st_mode | S_IRWXU)
                 for child, child_name in self._children(path, name):
                     sweep(child, child_name, ours)
                 if ours:

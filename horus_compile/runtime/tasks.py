@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from . import files
+from .chains import latest_at, left_by, left_out_before, too_late
 from .decision import decide, missing_output
 from .failure import Failure
 from .names import task_file
@@ -38,30 +39,34 @@ class TaskStep(Step):
     def run(self, run: Run) -> Outcome:
         self.inputs.check()
         record = self.record()
-        watched = [link.task for task_id in self.task.watch for link in self.plan.task(task_id).links if link.task]
-        left_out = {name: Outlook("left out", "") for name in watched if run.outcome(name) == "left out"}
         look: Look = {}
 
         def parts() -> Parts:
             look.update(self.inputs.look())
             return {name: seen[0] for name, seen in look.items()}
 
-        action, reason = self._decide(record, left_out, parts)
+        action, reason = self._decide(record, left_out_before(run, self.task), parts)
         if action == "skip":
             return "skipped"
         overwritten = [port.source for port in self.task.inputs if port.overwritten]
         for before in [*overwritten, *(port.follows for port in self.task.outputs)]:
             if before and run.outcome(before) not in ("ran", "left out"):
-                raise Failure(f"it went stale during this run, and needs `{before}` to run afresh; run again")
+                raise Failure(too_late(before))
 
         from .worker import Worker
 
         run.announce(self.task.id, reason)
         worker = Worker(run, self, look)
-        record = worker.perform(self, record, reason)
+        taken_over = self._taken_over() if self.task.retries else {}
+        record = worker.perform(self, record, reason, spoilt=lambda: self._taken_over() != taken_over)
         worker.close()
         self.records.settle({"": record})
         return "failed" if record["state"] == "failed" else "ran"
+
+    def _taken_over(self) -> dict[str, str]:
+        """What lies at the outputs that it changes in place, which no clearing can put back for another attempt."""
+        ports = [port for port in self.task.outputs if port.follows or port.edited]
+        return {name: stamp for port in ports for name, stamp in self.place(port).found().items()}
 
     def record(self) -> Record | None:
         record = self.records.load().get("")
@@ -83,14 +88,24 @@ class TaskStep(Step):
     def _lost(self, record: Record) -> str:
         wrote = record["wrote"]
         for port in self.task.outputs:
-            if port.followers:  # they may have removed things, and the last of them answers for the rest
-                wrote = {name: digest for name, digest in wrote.items() if not _within(name, port.path)}
-        if reason := missing_output(self.plan.root, [*(port.path for port in self.task.outputs), *wrote]):
+            if port.followers:
+                theirs = self._handed_on(port, wrote)
+                wrote = {name: digest for name, digest in wrote.items() if not any(_within(name, t) for t in theirs)}
+        if not all(os.path.exists(self.plan.path(port.path)) for port in self.task.outputs):
+            return "output deleted"  # or it is a link, and its target is gone
+        if reason := missing_output(self.plan.root, wrote):
             return reason
         if record.get("data") != self._users_share(record["wrote"]):
             return "files that it works on in place changed"
         doubted = record.get("doubt") and not all(self.place(port).intact(wrote) for port in self.task.outputs)
         return "its record is damaged" if doubted else ""
+
+    def _handed_on(self, port: Port, wrote: Mapping[str, str]) -> list[str]:
+        """Where followers may have removed things. The last of them answers for it; a map, for its slots alone."""
+        if len(port.followers) > 1 or not self.plan.task(port.followers[0]).map:
+            return [port.path]
+        slots = Records(self.plan.units_folder(port.followers[0])).load() if len(wrote) > 1 else ()
+        return [path for slot in slots if (path := f"{port.path}/{slot}") in wrote]
 
     def _users_share(self, wrote: Mapping[str, str]) -> list[str] | None:
         """At the end of a chain: digests of what no task of it wrote. No input covers that."""
@@ -111,24 +126,13 @@ class TaskStep(Step):
             port for port in ports if not any(port is not o and _within(port.path, o.path) for o in self.task.outputs)
         ]
 
-    def _record_of(self, task_id: str) -> Record | None:
-        return Records(self.plan.units_folder(task_id)).load().get("")
-
     def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         for port in self._own_outputs():
             place = self.place(port)
             if port.follows or not os.path.lexists(place.path):
                 continue
-            latest = record if record and port.path in record.get("places", ()) else self._former_writer(port)
-            for follower in port.followers:
-                later = self._record_of(follower)
-                if (
-                    later
-                    and port.path in later.get("places", ())
-                    and (not latest or later["serial"] > latest["serial"])
-                ):
-                    latest = later
-            place.clear(latest, keep, delete)
+            own = record if record and port.path in record.get("places", ()) else self._former_writer(port)
+            place.clear(latest_at(self.plan, port, own), keep, delete)
 
     def _former_writer(self, port: Port) -> Record | None:
         """The record of a task that wrote this output and has since been renamed or removed."""
@@ -153,7 +157,7 @@ class TaskStep(Step):
         inherited: dict[str, str] = {}
         for port in self._own_outputs():
             there = self.place(port).found()
-            before = self._record_of(port.follows) if port.follows else record
+            before = left_by(self.plan, port.follows) if port.follows else record
             found |= there
             inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
         for port in self.task.outputs:

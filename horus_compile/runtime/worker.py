@@ -21,6 +21,7 @@ from .scratch import Scratch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Protocol
 
     from .bindings import Binding
@@ -63,8 +64,10 @@ class Worker:
         self.unchecked: list[Record] = []
         self.next_check = self.next_save = 0.0
 
-    def perform(self, unit: Unit, record: Record | None, reason: str, droppable: bool = False) -> Record:
-        """The record's state says how it went. A failure has been reported."""
+    def perform(
+        self, unit: Unit, record: Record | None, reason: str, droppable: bool = False, spoilt: Callable[[], bool] = bool
+    ) -> Record:
+        """The record's state says how it went. A failure has been reported. `spoilt` rules out another attempt."""
         task = self.task
         self.run.events.emit("start", task.id, unit.slot, item=unit.label, reason=reason)
         log = self.plan.log(task, unit.slot)
@@ -74,6 +77,9 @@ class Worker:
                 self.run.events.emit("complete", task.id, unit.slot, seconds=record["seconds"])
                 return record
             if attempt < task.retries:
+                if spoilt():
+                    record["error"] += "; not tried again, since it had begun to change its output in place"
+                    break
                 self.run.say(printable(f"{unit_id(task.id, unit.slot)}: {record['error']}; trying again"))
         assert record is not None
         error, seconds = record["error"], record["seconds"]

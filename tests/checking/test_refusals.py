@@ -53,7 +53,12 @@ CASES = {
     "item name taken": ([a_map(over=over("stones", "gems"))], {}, "calls its item `gems`"),
     "map into a file": ([a_map(outputs={"gems": "gems"})], {}, "must be a folder"),
     "map with two outputs": ([a_map(outputs={"a": "a/", "b": "b/"})], {}, "exactly one output"),
-    "map around its input": ([a_map({"stones": "gems/raw/"})], {}, "lies in its output"),
+    "map onto its input": ([a_map({"stones": "gems/"})], {}, "is also its output"),
+    "two maps in one folder": (
+        [a_map(), a_map() | {"id": "again"}],
+        {"edges": [edge("polish", "again")]},
+        "both keep their slots",
+    ),
     "map into the home": ([a_map(outputs={"gems": "./"})], {}, "take the place of the document"),
     "folder keyed by field": ([a_map(over=over("stones", key="stm"))], {}, "did you mean `stem`?"),
     "misspelled column": (
