@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+from contextlib import suppress
 
 from .failure import Refusal
 from .leader import begin, finish, has_chores, new_run_id
@@ -69,9 +70,12 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
             for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
                 signal.signal(number, signal.SIG_IGN)
             run.flag("over")
-            end_processes(os.getpid(), f"/{run.id}-")
+            end_processes(os.getpid())
+            # Before the sweep for orphans: if this machine is a node, that would end a body behind its job's back.
+            with suppress(Refusal):  # the next run asks again
+                end_what_went_away(run)
+            end_processes(marker=f"/{run.id}-")
             finish(run, False, interrupted=True)
-            end_what_went_away(run)  # its jobs may have been ended before they could
             tell("interrupted; the same command goes on from here")
             return 130
         return 0 if finish(run, succeeded) else 1
