@@ -1,5 +1,6 @@
 """What the benchmarks share: peers in environments of their own, timing whole commands, and tables."""
 
+import compileall
 import os
 import platform
 import shutil
@@ -20,6 +21,8 @@ PEERS = Path(os.environ.get("HORUS_BENCHMARK_PEERS", Path(__file__).parent / ".p
 REQUIREMENTS = {"horus": ["horus-runtime==0.8.5"], "taskmaestro": ["taskmaestro==0.4.0", "pyyaml"]}
 # With this Python first, Make's `python3` is not a version manager's slow shim.
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+# An installed package has its bytecode, as the peers do. A checkout may not.
+compileall.compile_dir(Path(__file__).parent.parent / "horus_compile", quiet=1)
 
 
 def peer(name):

@@ -1,7 +1,14 @@
 """A scratch project that tests fill, compile and run with the real engines."""
 
+import compileall
+
 import pytest
-from scratch_project import Project
+from scratch_project import ROOT, Project
+
+
+def pytest_sessionstart():
+    # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile the package anew.
+    compileall.compile_dir(ROOT / "horus_compile", quiet=1)
 
 
 @pytest.fixture

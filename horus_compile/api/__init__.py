@@ -29,25 +29,25 @@ if TYPE_CHECKING:
     from horus_compile.api.status import workflow_status as workflow_status
     from horus_compile.api.typed import typed_document as typed_document
     from horus_compile.diagnostics import Refused as Refused
-
-__all__, __getattr__ = lazy_names(
-    {
-        "horus_compile.api.cleaning": ["clean_workflow", "empty_attic"],
-        "horus_compile.api.compiling": ["compile_workflow"],
-        "horus_compile.api.converting": ["Conversion", "convert_workflow"],
-        "horus_compile.api.document": ["Document"],
-        "horus_compile.api.forecast": ["Forecast", "plan_workflow"],
-        "horus_compile.api.formatting": ["format_files", "format_text"],
-        "horus_compile.api.graphing": ["draw_workflow"],
-        "horus_compile.api.horus_workflow": ["HorusWorkflow"],
-        "horus_compile.api.loading": ["check_workflow"],
-        "horus_compile.api.logs": ["find_logs"],
-        "horus_compile.api.report": ["write_report"],
-        "horus_compile.api.running": ["run_workflow"],
-        "horus_compile.api.schema": ["yaml_schema"],
-        "horus_compile.api.starting": ["init_workflow"],
-        "horus_compile.api.status": ["Status", "workflow_status"],
-        "horus_compile.api.typed": ["typed_document"],
-        "horus_compile.diagnostics": ["Refused"],
-    }
-)
+else:
+    __all__, __getattr__ = lazy_names(
+        {
+            "horus_compile.api.cleaning": ["clean_workflow", "empty_attic"],
+            "horus_compile.api.compiling": ["compile_workflow"],
+            "horus_compile.api.converting": ["Conversion", "convert_workflow"],
+            "horus_compile.api.document": ["Document"],
+            "horus_compile.api.forecast": ["Forecast", "plan_workflow"],
+            "horus_compile.api.formatting": ["format_files", "format_text"],
+            "horus_compile.api.graphing": ["draw_workflow"],
+            "horus_compile.api.horus_workflow": ["HorusWorkflow"],
+            "horus_compile.api.loading": ["check_workflow"],
+            "horus_compile.api.logs": ["find_logs"],
+            "horus_compile.api.report": ["write_report"],
+            "horus_compile.api.running": ["run_workflow"],
+            "horus_compile.api.schema": ["yaml_schema"],
+            "horus_compile.api.starting": ["init_workflow"],
+            "horus_compile.api.status": ["Status", "workflow_status"],
+            "horus_compile.api.typed": ["typed_document"],
+            "horus_compile.diagnostics": ["Refused"],
+        }
+    )

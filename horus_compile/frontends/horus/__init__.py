@@ -50,28 +50,28 @@ if TYPE_CHECKING:
     from horus_compile.frontends.horus.workflow import EdgeCondition as EdgeCondition
     from horus_compile.frontends.horus.workflow import PythonCondition as PythonCondition
     from horus_compile.frontends.horus.workflow import WorkflowEdge as WorkflowEdge
-
-__all__, __getattr__ = lazy_names(
-    {
-        "horus_compile.frontends.horus.artifacts": [
-            "BaseArtifact", "BooleanArtifact", "ChoiceArtifact", "FileArtifact", "FolderArtifact", "JSONArtifact",
-            "ListArtifact", "MultiChoiceArtifact", "NumberArtifact", "Option", "PickleArtifact", "StringArtifact",
-            "TableArtifact",
-        ],
-        "horus_compile.frontends.horus.execution": [
-            "CommandRuntime", "CondaPythonEnvironmentExecutor", "DockerExecutor", "LocalTarget",
-            "PythonCodeStringRuntime", "PythonExecExecutor", "PythonFunctionExecutor", "PythonFunctionRuntime",
-            "PythonScriptRuntime", "Resources", "ShellExecutor", "SingularityExecutor", "SlurmTarget", "TargetRef",
-            "UvPythonEnvironmentExecutor", "VirtualenvPythonEnvironmentExecutor",
-        ],
-        "horus_compile.frontends.horus.iterable": [
-            "ArtifactIterationError", "BaseTarget", "IterableArtifact",
-        ],
-        "horus_compile.frontends.horus.tasks": [
-            "HorusTask", "MapOver", "MapTask", "Secret",
-        ],
-        "horus_compile.frontends.horus.workflow": [
-            "EdgeCondition", "PythonCondition", "WorkflowEdge",
-        ],
-    }
-)  # fmt: skip
+else:
+    __all__, __getattr__ = lazy_names(
+        {
+            "horus_compile.frontends.horus.artifacts": [
+                "BaseArtifact", "BooleanArtifact", "ChoiceArtifact", "FileArtifact", "FolderArtifact", "JSONArtifact",
+                "ListArtifact", "MultiChoiceArtifact", "NumberArtifact", "Option", "PickleArtifact", "StringArtifact",
+                "TableArtifact",
+            ],
+            "horus_compile.frontends.horus.execution": [
+                "CommandRuntime", "CondaPythonEnvironmentExecutor", "DockerExecutor", "LocalTarget",
+                "PythonCodeStringRuntime", "PythonExecExecutor", "PythonFunctionExecutor", "PythonFunctionRuntime",
+                "PythonScriptRuntime", "Resources", "ShellExecutor", "SingularityExecutor", "SlurmTarget", "TargetRef",
+                "UvPythonEnvironmentExecutor", "VirtualenvPythonEnvironmentExecutor",
+            ],
+            "horus_compile.frontends.horus.iterable": [
+                "ArtifactIterationError", "BaseTarget", "IterableArtifact",
+            ],
+            "horus_compile.frontends.horus.tasks": [
+                "HorusTask", "MapOver", "MapTask", "Secret",
+            ],
+            "horus_compile.frontends.horus.workflow": [
+                "EdgeCondition", "PythonCondition", "WorkflowEdge",
+            ],
+        }
+    )  # fmt: skip
