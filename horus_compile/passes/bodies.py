@@ -119,7 +119,10 @@ class Names:
         self.index = task.map.index if task.map else task.loop.index if task.loop else None
 
     def knows(self, name: str, field: str) -> bool:
-        return name in self.ports or name in self.items or name == self.index or (name == "task" and bool(field))
+        return self._is_bound(name) or (name == "task" and bool(field))
+
+    def _is_bound(self, name: str) -> bool:
+        return name in self.ports or name in self.items or name == self.index
 
     def columns(self, name: str) -> list[str]:
         port = self.items.get(name)
@@ -148,7 +151,7 @@ class Names:
 
     def choices_if_unknown(self, name: str, field: str) -> list[str] | None:
         """None for a field that exists, or of which only the data can tell."""
-        if not field or (name != "task" and is_path_field(field)):
+        if not field or (self._is_bound(name) and is_path_field(field)):
             return None
         if name in self.items:
             port, columns = self.items[name], self.columns(name)
@@ -160,7 +163,7 @@ class Names:
         else:
             holds_value = name in self.ports and self.ports[name].kind in VALUE_KINDS
             choices = [*self._constants(name), *(["value"] if holds_value else [])]
-        return None if field in choices else choices + ([] if name == "task" else PATH_FIELDS)
+        return None if field in choices else choices + (PATH_FIELDS if self._is_bound(name) else [])
 
 
 def _with_needs(task: Task) -> Task:

@@ -10,6 +10,7 @@ from horus_compile.diagnostics import Diagnostic, listed, suggest
 from horus_compile.ir import Map, Over, Port, Task, Workflow
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
+from horus_compile.passes.names import reserved_names
 from horus_compile.runtime.names import column_name, hashed_name, is_safe
 from horus_compile.runtime.slots import MOST_SLOTS
 
@@ -35,7 +36,7 @@ def _check_output(task: Task) -> Iterator[Diagnostic]:
 
 def _check_collections(task: Task, spec: Map, quiet: bool) -> Iterator[Diagnostic]:
     inputs = {port.id: port for port in task.inputs}
-    taken = {"task", *inputs, *(port.id for port in task.outputs)}
+    taken = {*reserved_names(task), *inputs, *(port.id for port in task.outputs)}
     if (spec.count or 0) > MOST_SLOTS:
         yield Diagnostic(task.span, f"map `{task.id}` would have {spec.count:,} slots, and the limit is {MOST_SLOTS:,}")
     for over in (*spec.over, *spec.cross):

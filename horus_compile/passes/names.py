@@ -19,7 +19,7 @@ def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
         yield from distinct(task.inputs, f"two inputs of `{task.id}` are")
         yield from distinct(task.outputs, f"two outputs of `{task.id}` are")
         for port in (*task.inputs, *task.outputs):
-            if port.id == "task":
+            if port.id in reserved_names(task):
                 hint = "in a body, `${task.id}` and the like speak of the task itself"
                 yield Diagnostic(port.span, f"an artifact of `{task.id}` is called `task`, which is reserved", hint)
         for name in task.secrets:
@@ -31,6 +31,11 @@ def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
     return replace(
         workflow, tasks=tuple(tasks.values()), roots=tuple(roots.values()), unread=workflow.unread | repeated
     )
+
+
+def reserved_names(task: Task) -> tuple[str, ...]:
+    """Where fields are strict, a port or an item may hide `task`: asking it for what it lacks is then an error."""
+    return () if task.habits.strict_fields else ("task",)
 
 
 def distinct(nodes: Iterable[Named], subject: str) -> Generator[Diagnostic, None, dict[str, Named]]:

@@ -69,7 +69,8 @@ class CommandLine:
 
     def _words(self, hole: Hole) -> str | list[str]:
         if hole.constant is not None:
-            return hole.constant + (self.suffix if hole.name == "task" and hole.field in ("id", "name") else "")
+            of_the_task = hole.name not in self.bindings and hole.field in ("id", "name")
+            return hole.constant + (self.suffix if of_the_task else "")
         words = self.bindings[hole.name].words(hole.field)
         if words is None and self.task.habits.strict_fields:
             raise Failure(f"`{hole.name}` has no field `{hole.field}`")

@@ -40,6 +40,17 @@ task input() -> run: file { after task
     assert project.read("out") == "k!1\n"
 
 
+def test_an_item_or_an_argument_may_be_called_task(written):
+    text = """
+input tasks: folder = "tasks"
+map a(task in tasks) -> out: folder { run "echo ${task.key} ${task.path.stem} $(cat $task) > $out/x" }
+map b(x in a.out, task = "mine") -> out: folder = "b" { run "echo $(cat $x/x) $task ${task.name} > $out/y" }
+"""
+    project = written(text, {"tasks/one.txt": "1"})
+    project.run()
+    assert project.read("b/one.txt/y") == "one.txt one 1 mine task\n"
+
+
 @pytest.mark.parametrize(
     ("declared", "over", "content", "slots"),
     [
