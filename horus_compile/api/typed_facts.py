@@ -57,10 +57,11 @@ def describe_typed(document: Document) -> dict[str, Any]:
 
 def result_text(plan: Plan) -> str | None:
     """The JSON of a typed workflow's result. None for another kind of workflow, or if it has not completed."""
+    if (work := getattr(plan.outline, "work", None)) is None:
+        return None
     from horus_compile.runtime.typed_result import RESULT
 
-    work = getattr(plan.outline, "work", None)
-    data = None if work is None else files.read(plan.path(f"{work}/{RESULT}"))
+    data = files.read(plan.path(f"{work}/{RESULT}"))
     return None if data is None else data.decode()
 
 

@@ -148,8 +148,11 @@ class Units:
             return None
 
     def named_files(self, texts: Iterable[str]) -> dict[str, str]:
-        found = ((text, self._content(text if text[0] == "/" else f"{self.work}/{text}")) for text in texts)
-        return {f"file {text}": digest for text, digest in found if digest}
+        found = {}
+        for text in texts:
+            if digest := self._content(text if text[0] == "/" else f"{self.work}/{text}"):
+                found[f"file {text}"] = digest
+        return found
 
     def parts(self, known: Known) -> dict[str, str | None]:
         """What all of the task's calls share, but for the named files."""

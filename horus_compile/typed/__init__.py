@@ -47,45 +47,45 @@ if TYPE_CHECKING:
     from horus_compile.typed.task import ObjectModel as ObjectModel
     from horus_compile.typed.task import Task as Task
     from horus_compile.typed.workflow import Workflow as Workflow
-
-__all__, __getattr__ = lazy_names(
-    {
-        "horus_compile.typed.builder": ["WorkflowBuilder"],
-        "horus_compile.typed.configuration": ["JobConfiguration"],
-        "horus_compile.typed.context": ["ExecutionContext"],
-        "horus_compile.typed.edges": ["OutputHandle", "TaskHandle", "TaskMap", "collect"],
-        "horus_compile.typed.errors": [
-            "ConfigLoadError",
-            "CycleDetectedError",
-            "DefinitionError",
-            "HookError",
-            "IncompleteInputError",
-            "JobStateError",
-            "MappedTaskExecutionError",
-            "PluginLoadError",
-            "TaskExecutionError",
-            "TaskOutputTypeError",
-            "TaskTimeoutError",
-            "WorkflowDefinitionError",
-            "WorkflowLookupError",
-            "WorkflowRunnerError",
-            "WorkflowTaskError",
-        ],
-        "horus_compile.typed.job": ["Job", "JobStatus", "TaskResult", "TaskStatus"],
-        "horus_compile.typed.nested": ["workflow_task"],
-        "horus_compile.typed.picture": ["to_mermaid"],
-        "horus_compile.typed.plugins": [
-            "TASK_ENTRY_POINT_GROUP",
-            "WORKFLOW_ENTRY_POINT_GROUP",
-            "get_registered_task",
-            "get_registered_workflow",
-            "registered_task_names",
-            "registered_tasks",
-            "registered_workflow_names",
-            "registered_workflows",
-        ],
-        "horus_compile.typed.runner": ["Runner"],
-        "horus_compile.typed.task": ["EmptyConfig", "MappedOutput", "ObjectModel", "Task"],
-        "horus_compile.typed.workflow": ["Workflow"],
-    }
-)
+else:  # a type checker would take an `__all__` that it cannot read for an empty one
+    __all__, __getattr__ = lazy_names(
+        {
+            "horus_compile.typed.builder": ["WorkflowBuilder"],
+            "horus_compile.typed.configuration": ["JobConfiguration"],
+            "horus_compile.typed.context": ["ExecutionContext"],
+            "horus_compile.typed.edges": ["OutputHandle", "TaskHandle", "TaskMap", "collect"],
+            "horus_compile.typed.errors": [
+                "ConfigLoadError",
+                "CycleDetectedError",
+                "DefinitionError",
+                "HookError",
+                "IncompleteInputError",
+                "JobStateError",
+                "MappedTaskExecutionError",
+                "PluginLoadError",
+                "TaskExecutionError",
+                "TaskOutputTypeError",
+                "TaskTimeoutError",
+                "WorkflowDefinitionError",
+                "WorkflowLookupError",
+                "WorkflowRunnerError",
+                "WorkflowTaskError",
+            ],
+            "horus_compile.typed.job": ["Job", "JobStatus", "TaskResult", "TaskStatus"],
+            "horus_compile.typed.nested": ["workflow_task"],
+            "horus_compile.typed.picture": ["to_mermaid"],
+            "horus_compile.typed.plugins": [
+                "TASK_ENTRY_POINT_GROUP",
+                "WORKFLOW_ENTRY_POINT_GROUP",
+                "get_registered_task",
+                "get_registered_workflow",
+                "registered_task_names",
+                "registered_tasks",
+                "registered_workflow_names",
+                "registered_workflows",
+            ],
+            "horus_compile.typed.runner": ["Runner"],
+            "horus_compile.typed.task": ["EmptyConfig", "MappedOutput", "ObjectModel", "Task"],
+            "horus_compile.typed.workflow": ["Workflow"],
+        }
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import RootModel
@@ -17,6 +18,7 @@ from horus_compile.typed.step import Place, Step
 from horus_compile.typed.task import MappedOutput, is_model
 
 Steps = Mapping[str, Step]
+CONVERTED = (int, float), (str, Path)  # an item is validated as a configured one is, which makes these without loss
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,6 +244,8 @@ def _check_collection(step: Step, over: Ref, produced: Any) -> Iterator[Problem]
             yield from _misfit(step, place, f"each key in {over}", key, target, step.key_type)
         for name in filter(fields.__contains__, step.task_map.value_fields):
             part = element if isinstance(step.task_map.value_as, str) else _part_type(element, name, step)
+            if (bare(part), bare(fields[name].annotation)) in CONVERTED:
+                continue
             if part is not None:
                 target = f"the `value_as` field `{name}` of "
                 yield from _misfit(step, place, f"each item in {over}", part, target, fields[name].annotation)

@@ -222,7 +222,7 @@ class Memory(Store):
         # A look costs as much as the shared values are large, so a map looks ever more rarely, and at its end.
         if again or not len(self.ran) & (len(self.ran) + 1):
             self.look_for_changes(step, registered)
-        data = pack(output, registered, value_file(units.folder, slot))
+        data = pack(output, registered, value_file(units.folder, slot), by_field=key is None)
         if not self.alone and (registered or is_live(data)):
             raise needs_one_process("it registers a service" if registered else "its output does not pickle")
         self._take_services(registered, data)

@@ -51,9 +51,10 @@ def workflow_task(
     return wrap(workflow, name or workflow.name, configuration)
 
 
-def wrap(workflow: Workflow, name: str, configuration: JobConfiguration) -> type[AnyTask]:
+def wrap(workflow: Workflow, name: str, configuration: JobConfiguration, timeout: float | None = None) -> type[AnyTask]:
     members = {
         "name": name,
+        "timeout_seconds": timeout,
         "workflow": workflow,
         "configuration": configuration,
         "Inputs": next((step.input_type for step in entrances(workflow)), EmptyConfig),
@@ -62,6 +63,11 @@ def wrap(workflow: Workflow, name: str, configuration: JobConfiguration) -> type
     }
     task: Any = ABCMeta(f"WorkflowTask_{name}", (WorkflowTask,), members)
     return task  # type: ignore[no-any-return]
+
+
+def is_wrapper(task: type) -> bool:
+    """Whether `wrap` made the class. A subclass of one is the user's own, and is imported like any other."""
+    return task.__bases__ == (WorkflowTask,)
 
 
 def inner_workflow(task: type) -> tuple[Workflow, JobConfiguration] | None:

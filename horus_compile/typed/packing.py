@@ -28,7 +28,7 @@ def token() -> str:
     return LIVE + os.urandom(16).hex()
 
 
-def pack(output: Any, services: Mapping[str, Any], path: str) -> dict[str, Any]:
+def pack(output: Any, services: Mapping[str, Any], path: str, by_field: bool) -> dict[str, Any]:
     """What does not pickle is left out, and has a token for its digest. A large pickle goes to `path`."""
     stored, kept = output, services
     try:
@@ -37,7 +37,11 @@ def pack(output: Any, services: Mapping[str, Any], path: str) -> dict[str, Any]:
         stored = output if is_storable(output) else None
         kept = {name: service for name, service in services.items() if is_storable(service)}
         blob = dumps((stored, kept))
-    data: dict[str, Any] = {"digests": {WHOLE: token()} if stored is None else table(output)}
+    data: dict[str, Any] = {}
+    if stored is not None and by_field:
+        data["digests"] = table(output)
+    else:
+        data["digests"] = {WHOLE: token() if stored is None else digest(output)}
     if services:
         data["services"] = {str(name): digest(kept[name]) if name in kept else token() for name in services}
     if len(blob) <= LARGEST_INLINE:

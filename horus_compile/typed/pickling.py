@@ -76,10 +76,10 @@ class _Pickler(pickle.Pickler):
         if parts := generic_parts(value):
             return _specialise, parts
         if is_task(value):
-            from horus_compile.typed.nested import inner_workflow, wrap
+            from horus_compile.typed.nested import inner_workflow, is_wrapper, wrap
 
-            if inner := inner_workflow(value):
-                return wrap, (inner[0], value.name, inner[1])
+            if is_wrapper(value) and (inner := inner_workflow(value)):
+                return wrap, (inner[0], value.name, inner[1], value.timeout_seconds)
         if value.__module__ != "builtins" and (place := address(value)) not in (
             None,
             (value.__module__, value.__qualname__),

@@ -32,6 +32,9 @@ class Teller(logging.Handler):
         self.run, self.task, self.inside = run, rule.task, rule.data["one_process"]
         self.terminal = os.dup(2)
         self.logged: int | None = None  # during a call: how much of its log the user has seen
+        self.spares: dict[
+            int, tuple[int, str]
+        ] = {}  # an empty log, by process: a forked child must not take its parent's
         self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -69,10 +72,20 @@ class Teller(logging.Handler):
     def completed(self, name: str, key: Key | None, seconds: float) -> None:
         self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
 
+    def _open_log(self, path: str) -> int:
+        """Most small items print nothing. Renaming the last one's empty log is far cheaper than making a file."""
+        if spare := self.spares.pop(os.getpid(), None):
+            try:
+                os.rename(spare[1], path)
+                return spare[0]
+            except OSError:
+                os.close(spare[0])
+        return files.create(path, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+
     @contextmanager
     def capturing(self, name: str, key: Key | None) -> Iterator[None]:
         path = self._log(name, key)
-        log = files.create(path, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+        log, empty = self._open_log(path), False
         _redirect(log)
         self.logged = 0
         try:
@@ -85,13 +98,18 @@ class Teller(logging.Handler):
             raise
         else:
             _flush()
-            if os.lseek(log, 0, os.SEEK_END) > self.logged:
+            size = os.lseek(log, 0, os.SEEK_END)
+            empty = not size
+            if size > self.logged:
                 unit = printable(name if key is None else f"{name}[{key}]")
                 self._show("\n".join(f"{unit} | {line}" for line in tail(path)))
         finally:
             self.logged = None
             _redirect(self.terminal)
-            os.close(log)
+            if empty and key is not None:
+                self.spares[os.getpid()] = log, path
+            else:
+                os.close(log)
 
     def failed(self, name: str, key: Key | None, error: BaseException, seconds: float) -> str:
         """Returns the error in words."""

@@ -137,15 +137,19 @@ def test_a_script_compiles_the_job_that_it_built(typed_on_both):
         class Again(Double):
             pass
 
+        class Last(Workflow("inner", [Again]).as_task()):
+            def run(self, input, ctx):
+                note("last")
+                return super().run(input, ctx)
+
         if __name__ == "__main__":
-            nested = Workflow("inner", [Again]).as_task()
-            job = Job(Workflow("mine", [Double, nested]), Number(n=int(os.environ["N"])))
+            job = Job(Workflow("mine", [Workflow("first", [Double]).as_task(), Last]), Number(n=int(os.environ["N"])))
             compile_workflow(job, "{"Makefile" if typed.engine == "make" else "Snakefile"}")
     """)
     for n in 1, 2:
         typed.env["N"] = str(n)
         typed.call(sys.executable, "tasks.py")
-        assert (typed.again().trace, typed.result) == (["Double", "Again"], {"n": 4 * n})
+        assert (typed.again().trace, typed.result) == (["Double", "last", "Again"], {"n": 4 * n})
 
 
 def test_a_script_with_no_main_guard_is_told_so(typed):

@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import pytest
@@ -306,6 +307,26 @@ def test_one_value_is_unpacked_into_several_fields():
     ):
         with pytest.raises(WorkflowDefinitionError, match=words):
             run_map(Area, {"bad": value}, **unpack)
+
+
+def test_the_items_of_an_upstream_collection_must_fit():
+    class Found(BaseModel):
+        names: list[str]
+
+    class Opening(BaseModel):
+        key: str
+        path: Path
+
+    def build(item_task, field):
+        builder = Workflow.builder("found")
+        found = builder.task(task(EmptyConfig, Found, lambda *_: Found(names=["a/b"]), "find"))
+        builder.map_task(item_task, over=found.field("names"), key_as="key", value_as=field)
+        return builder.build()
+
+    Depth = task(Opening, Number, lambda given, _: Number(n=len(given.path.parts)), "depth")
+    assert numbers(build(Depth, "path").run(EmptyConfig()).result) == [("0", 2)]
+    with pytest.raises(WorkflowDefinitionError, match=r"each item in field `names` of `find` gives str.*takes int"):
+        build(Invert, "n")
 
 
 def test_a_map_over_a_map_unless_that_key_is_configured():

@@ -240,6 +240,21 @@ def test_a_map_over_an_upstream_collection_reruns_only_new_items(typed, shape):
     assert "nothing to do" in typed.again().output
 
 
+def test_each_item_has_its_own_log(typed, shape):
+    typed.code("""
+        class Speak(Negate):
+            def run(self, input, ctx):
+                os.system(f"echo {input.key} speaks" if input.n else "true")
+                return input
+    """)
+    typed.tasks(MAP.replace("Negate", "Speak") % ", max_concurrency: 2", **shape)
+    for loud in "cf", "ac":
+        typed.inputs(each={"items": {key: int(key in loud) for key in "abcdef"}})
+        typed.run()
+        logs = {path.stem.rstrip("]")[-1]: path.read_text() for path in typed.folder.glob(".horus/*/units/*/logs/*")}
+        assert {key: text for key, text in logs.items() if text} == {key: f"{key} speaks\n" for key in loud}
+
+
 def test_the_generated_id_and_scratch_folder_outlast_a_run(typed):
     typed.code("""
         class Leave(Task[EmptyConfig, Number]):

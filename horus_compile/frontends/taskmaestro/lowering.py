@@ -19,7 +19,7 @@ from horus_compile.typed.code import is_own, source_files
 from horus_compile.typed.configuration import JobConfiguration
 from horus_compile.typed.digests import digest
 from horus_compile.typed.events import BaseHook
-from horus_compile.typed.nested import entrances, inner_workflow
+from horus_compile.typed.nested import entrances, inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address, dumps
 from horus_compile.typed.recipe import Recipe, modules_behind, steps_within
 from horus_compile.typed.setting import HookSetting
@@ -36,7 +36,7 @@ def lower(definition: Definition) -> ir.Workflow:
     """The working folder is the present one. Raises Refused for what cannot be carried to another process."""
     workflow, whole = definition.workflow, Span(Source(str(definition.document), ""))
     for step in (each for top in workflow.steps.values() for each in steps_within(top)):
-        if not inner_workflow(step.task) and (address(step.task) or ("__main__",))[0] == "__main__":
+        if not is_wrapper(step.task) and (address(step.task) or ("__main__",))[0] == "__main__":
             message = f"a job could not import the class of task `{step.name}`, {step.task.__qualname__}"
             raise Refused.because(message, "give it a name at the top level of a module or script", whole)
     try:

@@ -13,7 +13,7 @@ from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.typed import inputs
 from horus_compile.typed.digests import digest
 from horus_compile.typed.edges import Ref
-from horus_compile.typed.nested import inner_workflow
+from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
 from horus_compile.typed.recipe import steps_within
 from horus_compile.typed.step import Step
@@ -87,7 +87,7 @@ def _identity(step: Step) -> Any:
         )
         for name, each in workflow.steps.items()
     ]
-    return inside, workflow.result_task_name, mapping, merging
+    return is_wrapper(step.task) or address(step.task), inside, workflow.result_task_name, mapping, merging
 
 
 def _takers(workflow: Workflow) -> Takers:
