@@ -132,8 +132,8 @@ class Units:
         except (ValueError, TypeError):
             return "unknown"
 
-    def note_code(self, paths: Iterable[str]) -> None:
-        listing = encode(sorted(map(self.plan.shown, paths))).encode()
+    def note_code(self, names: Iterable[str]) -> None:
+        listing = encode(sorted(names)).encode()
         if files.read(f"{self.folder}/code.json") != listing:
             files.replace(f"{self.folder}/code.json", listing)
         vars(self).pop("code", None)

@@ -34,6 +34,12 @@ def is_own(path: str) -> bool:
     return not path.startswith(STANDARD_LIBRARY) and LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
 
 
+def seen_from(folder: str, path: str | os.PathLike[str]) -> str:
+    """A file's relative name, so that a copy of the project looks at its own. `folder` has no links in it."""
+    above, name = os.path.split(path)
+    return os.path.relpath(os.path.join(os.path.realpath(above), name), folder)
+
+
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
     """Let `folder` lead `sys.path` from now on, and write no `.pyc` meanwhile: it would hide a quick edit."""

@@ -25,7 +25,7 @@ from horus_compile.runtime.run import Run
 from horus_compile.runtime.typed_steps import STATUSES, typed_step
 from horus_compile.runtime.typed_units import own_records, slot_of, value_file
 from horus_compile.typed import inputs
-from horus_compile.typed.code import import_as_written, source_files
+from horus_compile.typed.code import import_as_written, is_own, seen_from, source_files
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.job import JobStatus
 from horus_compile.typed.memory import Memory
@@ -65,7 +65,9 @@ class PlanJob:
         find = cache(source_files)
         for name, units in self.rule.units.items():
             paths = find(modules_behind(recipe.workflow.steps[name]), self.plan.root)
-            units.note_code(paths)
+            units.note_code(
+                seen_from(self.plan.root, path) if is_own(path) else self.plan.shown(path) for path in paths
+            )
             units.code  # noqa: B018 (hashed now, before any call)
             if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
                 units.code = "edited while it was imported"

@@ -287,3 +287,16 @@ def test_bytecode_that_somebody_else_wrote_hides_no_edit(typed):
     source.write_text(source.read_text().replace("2 * input.n", "3 * input.n"))
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (typed.again().trace, typed.result) == (["Double"], {"n": 3})
+
+
+def test_a_copied_project_follows_its_own_code_above_the_document(typed):
+    typed.document = "flows/wf.yaml"
+    typed.write({"flows/steps.py": "import sys; sys.path.append('.')\nfrom tasks import Double"})
+    typed.tasks("task: steps.Double")
+    typed.inputs(Double={"n": 1})
+    typed.horus("compile", typed.document, "--input", "input.yaml", "-o", "Makefile")
+    typed.again()
+    typed.folder = shutil.copytree(typed.folder, typed.folder.with_name("copy"))
+    assert "nothing to do" in typed.again().output
+    typed.write({"tasks.py": typed.read("tasks.py").replace("2 * input.n", "5 * input.n")})
+    assert (typed.again().trace, typed.result) == (["Double"], {"n": 5})

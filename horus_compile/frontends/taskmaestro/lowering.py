@@ -15,7 +15,7 @@ from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.nodes import nodes_of
 from horus_compile.frontends.taskmaestro.shape import why_one_process
 from horus_compile.runtime.typed_result import RESULT
-from horus_compile.typed.code import is_own, source_files
+from horus_compile.typed.code import is_own, modules_of, seen_from, source_files
 from horus_compile.typed.configuration import JobConfiguration
 from horus_compile.typed.digests import digest
 from horus_compile.typed.events import BaseHook
@@ -53,10 +53,8 @@ class _Lowering:
         self.root = os.path.realpath(definition.document.parent)
         self.reason = why_one_process(definition.workflow, definition.setting)
         self.services = {str(name): digest(service) for name, service in definition.setting.services.items()}
-        self.code = source_files(set().union(*map(modules_behind, self.steps.values())))
-
-    def _relative(self, path: str | os.PathLike[str]) -> str:
-        return os.path.relpath(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), self.root)
+        hooks = [modules_of(_class_of(hook)) for hook in definition.setting.hooks]
+        self.code = source_files(set().union(*map(modules_behind, self.steps.values()), *hooks))
 
     def _import_paths(self) -> list[str]:
         """The document's folder, then any other entry of `sys.path` that the user's own code comes from."""
@@ -82,7 +80,7 @@ class _Lowering:
             taken = {edge.source for edge in edges} - {definition.workflow.result_task_name}
             edges += [ir.Edge(source, last, transfer=False) for source in self.steps if source not in taken]
             notes = []
-        sources = tuple(map(self._relative, definition.sources))
+        sources = tuple(seen_from(self.root, path) for path in definition.sources)
         return ir.Workflow(name, tuple(tasks), tuple(edges), sources=sources, notes=tuple(notes))
 
     def _task(self, step: Step, node: Node) -> ir.Task:
@@ -111,14 +109,17 @@ class _Lowering:
             "always": "a hook hears of every job" if any(map(_hears_jobs, definition.setting.hooks)) else "",
             "recipe": b2a_base64(dumps(recipe), newline=False).decode(),
         }
-        code = [self._relative(path) for path in self.code if is_own(path)] if self.reason or not nodes else []
+        code = [seen_from(self.root, path) for path in self.code if is_own(path)] if self.reason or not nodes else []
         return ir.TypedNode(shown, json.dumps(data), tuple(code))
+
+
+def _class_of(hook: object) -> type:
+    return hook.hook if isinstance(hook, HookSetting) else type(hook)
 
 
 def _hears_jobs(hook: object) -> bool:
     """The built-in hooks have nothing to say of a job that runs no task."""
-    kind = hook.hook if isinstance(hook, HookSetting) else type(hook)
-    handlers = [getattr(kind, event, getattr(BaseHook, event)) for event in JOB_EVENTS]
+    handlers = [getattr(_class_of(hook), event, getattr(BaseHook, event)) for event in JOB_EVENTS]
     return any(not getattr(handler, "__module__", "").startswith("horus_compile.") for handler in handlers)
 
 
