@@ -35,6 +35,7 @@ class Teller(logging.Handler):
         self.spares: dict[
             int, tuple[int, str]
         ] = {}  # an empty log, by process: a forked child must not take its parent's
+        self.with_failed_items: set[str] = set()
         self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -114,14 +115,15 @@ class Teller(logging.Handler):
     def failed(self, name: str, key: Key | None, error: BaseException, seconds: float) -> str:
         """Returns the error in words."""
         text, log = in_words(error), self._log(name, key)
-        summary = isinstance(error, MappedTaskExecutionError)
+        summary = key is None and name in self.with_failed_items  # which are the news
+        self.with_failed_items.add(name)
         if summary and len(text) > LONGEST_SUMMARY:
             text = text[:LONGEST_SUMMARY] + " ..."
         problems = error.errors() if isinstance(error, ValidationError) else []
         issues = [{"field": ".".join(map(str, problem["loc"])), "code": problem["type"]} for problem in problems]
         facts = {"seconds": seconds, "summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
         shown = log if os.path.exists(log) and os.path.getsize(log) else ""
-        item = "" if key is None else str(key)
+        item = "" if key is None or (self.inside and slot_of(key) == str(key)) else str(key)
         report_failure(self.run, self.task.id, text, self._slot(name, key), item, shown, False, **facts)
         return text
 
