@@ -108,6 +108,7 @@ class PlanJob:
             return self.walk.visit(*self.job.workflow.steps.values())
         if self.rule.data["one_process"]:
             self.walk.run()
+            self.memory.teller.skipped(self.memory.held)
             if self.job.status == JobStatus.FAILED:
                 return False
         name = self.rule.data["result"][0]

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -35,6 +35,7 @@ class Teller(logging.Handler):
         self.spares: dict[
             int, tuple[int, str]
         ] = {}  # an empty log, by process: a forked child must not take its parent's
+        self.begun: set[str] = set()
         self.with_failed_items: set[str] = set()
         self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
 
@@ -65,10 +66,17 @@ class Teller(logging.Handler):
             files.remove(self._log(name, key))  # the unit may fail before it gets to write a new one
         self.run.events.emit("start", self.task.id, self._slot(name, key), item=item, reason=reason)
         if key is None:
+            self.begun.add(name)
             self.run.announce(name, reason)
 
     def listed(self, name: str, items: int, stale: int) -> None:
         self.run.events.emit("start", self.task.id, self._slot(name, None), slots=items, stale=stale)
+
+    def skipped(self, names: Iterable[str]) -> None:
+        """Those of the tasks that did not start. Only at the end is that known, since the walk may begin again."""
+        for name in names:
+            if name not in self.begun:
+                self.run.events.emit("skip", self.task.id, self._slot(name, None), reason="skipped")
 
     def completed(self, name: str, key: Key | None, seconds: float) -> None:
         self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
