@@ -27,6 +27,9 @@ def fence_paths(workflow: Workflow) -> Workflow:
         for around in enclosing(folder, path):
             inside[around].append((owner, path))
 
+    plain = {task.id for task in workflow.tasks if not task.map and not task.loop}
+    editors = {task.id for task in workflow.tasks if any(port.edited for port in task.outputs)}
+
     def makers_around(path: str) -> list[str]:
         return [name for around in enclosing(folder, path) for name in at.get(around, ())]
 
@@ -41,6 +44,13 @@ def fence_paths(workflow: Workflow) -> Workflow:
         skip = [path for _, path in others]
         skip += [path for path in read if not port.follows and absolute(folder, path).startswith(place + "/")]
         return replace(port, skip=tuple(dict.fromkeys(skip))) if skip else port
+
+    def with_makers(task: Task, port: Port) -> Port:
+        """The earlier tasks that may write this output as part of a folder, in order."""
+        around = [] if port.follows or task.id not in plain else makers_around(port.path)
+        makers = [name for name in around if name in plain and name not in editors and order.before(name, task.id)]
+        makers.sort(key=lambda name: order.ancestors[name].bit_count())
+        return replace(port, writers=tuple(dict.fromkeys(makers))) if makers else port
 
     def fenced_input(task: Task, port: Port) -> Port:
         writers = [] if port.source else [name for name in makers_around(port.path) if order.link(name, task.id)]
@@ -68,17 +78,28 @@ def fence_paths(workflow: Workflow) -> Workflow:
         unfed = [port for port in task.inputs if port.value is not None and port.tracked and not port.fed]
         words += [port.path for port in unfed if port.path not in values and reads(task, port.id, bare=False)]
         tasks[task.id] = replace(
-            task, inputs=tuple(fenced_input(task, port) for port in task.inputs), words=tuple(words)
+            task,
+            inputs=tuple(fenced_input(task, port) for port in task.inputs),
+            outputs=tuple(with_makers(task, port) for port in task.outputs),
+            words=tuple(words),
         )
     return _watch_chains(replace(workflow, tasks=order.applied(tasks)))
 
 
 def _watch_chains(workflow: Workflow) -> Workflow:
-    """The first writer of a chain must foresee its other members, and whatever they still wait for."""
+    """The first writer of a chain must foresee its other members, and whatever they still wait for.
+
+    A task whose output lies inside another's may turn out to be such a member.
+    """
     graph = graph_of(workflow)
+    position = {name: index for index, name in enumerate(graph)}
+    members = {task.id: list(task.chain) for task in workflow.tasks}
+    for task in workflow.tasks:
+        for name in (name for port in task.outputs for name in port.writers):
+            members[name].append(task.id)
 
     def watching(task: Task) -> Task:
-        ahead = reach(graph, task.chain) - reach(graph, [task.id]) if task.chain else set()
-        return replace(task, watch=tuple(name for name in graph if name in ahead)) if ahead else task
+        ahead = reach(graph, members[task.id]) - reach(graph, [task.id]) if members[task.id] else set()
+        return replace(task, watch=tuple(sorted(ahead, key=position.__getitem__))) if ahead else task
 
     return replace(workflow, tasks=tuple(map(watching, workflow.tasks)))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     # A part is None while it waits on a task that may run.
     Parts = Mapping[str, str | None]
 
+DANGLING = "?"  # ends the digest of a link that led nowhere when it was written
 COMPLETE: Verdict = ("skip", "complete")
 UNFINISHED = {
     "started": "interrupted last time",
@@ -64,9 +65,10 @@ def spoken(part: str) -> str:
     return f"{kind} `{name}`" if name else kind
 
 
-def missing_output(base: str, names: Mapping[str, str] | list[str]) -> str:
-    for name in names:
+def missing_output(base: str, wrote: Mapping[str, str]) -> str:
+    """A link counts as missing once its target is, as when a project with absolute links has moved."""
+    for name in wrote:
         path = name if name[0] == "/" else f"{base}/{name}"
-        if not os.access(path, os.F_OK) and not os.path.islink(path):
+        if not os.access(path, os.F_OK) and not (wrote[name].endswith(DANGLING) and os.path.islink(path)):
             return "output deleted"
     return ""

@@ -30,7 +30,7 @@ class Item(Binding):
     The `value` of an element or a row is JSON text, which is also what its file holds.
     """
 
-    __slots__ = ("alias", "fields_first", "files", "key", "label", "slot")
+    __slots__ = ("alias", "collection", "fields_first", "files", "key", "label", "slot")
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Item(Binding):
         return str(self.value).encode()
 
     def named(self, over: Over, task: Task) -> Item:
-        self.alias = over.item
+        self.alias, self.collection = over.item, over.input
         # Documents written for the original expect `${item.name}` to be the attribute.
         self.fields_first = self.kind == "row" or task.habits.strict_fields or over.key not in (None, "value")
         return self
@@ -71,7 +71,8 @@ class Item(Binding):
             return None if self.value is None else values.words_of(data)
         if field in ATTRIBUTES:
             kind = "json" if self.value is not None else "folder" if os.path.isdir(self.path) else "file"
-            return {"kind": kind, "key": self.key, "description": ""}.get(field, self.alias)
+            name = f"{self.collection}:{os.path.basename(self.path) if self.value is None else self.key}"
+            return {"name": name, "kind": kind, "key": self.key, "description": ""}.get(field, self.alias)
         return super().words(field)
 
     def facts(self) -> dict[str, Any]:
@@ -114,7 +115,8 @@ def list_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
     keyed = over.key is not None
     if port.kind == "folder":
         skip = {plan.path(other) for other in port.skip}
-        names = sorted(name for name in os.listdir(path) if name not in BOOKKEEPING and f"{path}/{name}" not in skip)
+        names = sorted(name for name in os.listdir(path) if name not in BOOKKEEPING)
+        names = [name for name in names if not _only_holds(f"{path}/{name}", skip)] if skip else names
         items = [Item(f"{path}/{name}", "child", None, _key_of(over, name), name) for name in _matching(over, names)]
     elif port.kind == "json":
         data = values.read_json(path, f"its collection `{port.id}` ({port.path})") if port.value is None else port.value
@@ -136,6 +138,14 @@ def list_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
         item.key = item.key if keyed else slot
         item.path = item.path or f"{folder}/{slot}.json"
     return items
+
+
+def _only_holds(path: str, skip: set[str]) -> bool:
+    """Whether a child is somebody else's output, or a folder with nothing else in it."""
+    if path in skip:
+        return True
+    leads_there = any(other.startswith(path + "/") for other in skip)
+    return leads_there and all(_only_holds(f"{path}/{name}", skip) for name in files.names_in(path))
 
 
 def chained_items(over: Over, path: str, index: list[list[str]]) -> list[Item]:

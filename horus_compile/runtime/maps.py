@@ -12,7 +12,6 @@ from .decision import COMPLETE, decide, missing_output
 from .digests import BOOKKEEPING
 from .failure import Failure, describe
 from .items import Item, chained_items, index_path, list_items
-from .outputs import Place
 from .records import encode
 from .slots import Layout, Slot, SlotUnit, combine, item_digest
 from .step import FanOut, Outlook, SlotOutlook
@@ -70,9 +69,8 @@ class MapStep(FanOut):
 
     def take_back(self, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         """Clear the folder, if later tasks have changed it."""
-        layout = self.layout
         if self.overtaken:
-            Place(layout.folder, layout.output.path, layout.digests, layout.skip).clear(self.overtaken, keep, delete)
+            self.layout.whole.clear(self.overtaken, keep, delete)
 
     def _foresee_slots(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         layout, pending = self.layout, self.pending_among(earlier)
@@ -135,7 +133,7 @@ class MapStep(FanOut):
             return parts
 
         def lost(record: Record) -> str:
-            reason = missing_output(f"{layout.folder}/{slot.name}", record["wrote"] or ["."])
+            reason = missing_output(f"{layout.folder}/{slot.name}", record["wrote"] or {".": ""})
             if not reason and record.get("doubt") and not layout.place(slot.name).intact(record["wrote"]):
                 return "its record is damaged"
             return reason
@@ -185,13 +183,13 @@ class MapStep(FanOut):
         self._write_items(collections, attic)
         records = self.records.load()
         files.remove(index_path(self.plan, self.task.id))
-        if os.path.lexists(layout.folder) and not os.path.isdir(layout.folder):
-            attic.take(layout.folder, "a folder belongs here")
-        os.makedirs(layout.folder, exist_ok=True)
         # Cleared now, not at the gather: an old slot `a` may be in the way of a new `a/1`, or of `A`.
         gone = set() if self.choices.limit is not None else records.keys() - {slot.name for slot in slots}
         for name in gone:
             self.remove_slot(name, records.pop(name), attic)
+        if os.path.lexists(layout.folder) and not os.path.isdir(layout.folder):
+            attic.take(layout.folder, "a folder belongs here")
+        os.makedirs(layout.folder, exist_ok=True)
         for name in list(self._strays(slots)) if self.choices.limit is None else ():
             layout.place(name).clear(None, attic.take)
         if gone or self.records.untidy():
@@ -226,7 +224,7 @@ class MapStep(FanOut):
     def remove_slot(self, name: str, record: Record, attic: Attic) -> None:
         from .scratch import Scratch
 
-        self.layout.place(name).clear(record, attic.take)
+        (self.layout.place(name) if name else self.layout.whole).clear(record, attic.take)  # no name: it was no map
         files.remove(self.plan.log(self.task, name))
         Scratch(attic.run, self.task).discard(record.get("scratch", ""))
         self._prune_above(name)

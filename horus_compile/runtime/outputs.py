@@ -6,6 +6,7 @@ import os
 from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_IWUSR
 
 from . import files
+from .decision import DANGLING
 from .digests import BOOKKEEPING
 from .names import digest_of
 
@@ -72,11 +73,13 @@ class Place:
                 wrote[name] = MIXED if inherited.get(name, MIXED) == MIXED else self._digest(path, status)
             elif name in inherited:
                 wrote[name] = inherited[name]
+            if S_ISLNK(status.st_mode) and wrote.get(name, MIXED) != MIXED and not os.path.exists(path):
+                wrote[name] = wrote[name].rstrip(DANGLING) + DANGLING
         return wrote
 
     def intact(self, wrote: Mapping[str, str]) -> bool:
         return all(
-            wrote[name] in (MIXED, self._digest(path, status))
+            wrote[name].rstrip(DANGLING) in (MIXED, self._digest(path, status))
             for path, name, status in self._walk(False)
             if name in wrote
         )
@@ -115,7 +118,7 @@ class Place:
                     sweep(child, child_name, ours)
                 if ours:
                     (delete or files.remove_if_empty)(path)
-            elif known is not None and known == self._digest(path, status):
+            elif known is not None and known.rstrip(DANGLING) == self._digest(path, status):
                 (delete or os.unlink)(path)
             elif known is not None:
                 keep(

@@ -32,6 +32,12 @@ class Owned:
         finally:
             lock.release()
 
+    def withdraw(self) -> None:
+        """Take away the files of a folder of items, so that the task which makes the folder around it starts clean."""
+        for folder in {os.path.dirname(self.plan.path(name)) for name in read_ledger(self.ledger)}:
+            self.write({}, prune=True)
+            files.remove_if_empty(folder)
+
     def _write(self, wanted: dict[str, bytes], prune: bool) -> None:
         before = read_ledger(self.ledger)
         after = {name: [digest_of(data)] for name, data in wanted.items()}

@@ -96,6 +96,7 @@ class Layout:
         self.caches = [plan.digests(port.path) for port in self.ports]
         self.part_names = ["item", *(f"item {over.item}" for over in self.overs[1:])]
         self.digests = plan.digests(self.output.path)
+        self.whole = Place(self.folder, self.output.path, self.digests, self.skip)
 
     def place(self, slot: str) -> Place:
         return Place(f"{self.folder}/{slot}", "", self.digests, self.skip)

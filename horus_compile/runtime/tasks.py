@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from . import files
-from .chains import latest_at, left_by, left_out_before, too_late
+from .chains import as_one, inner_outputs, latest_at, left_by, left_out_before, places, too_late, with_inner_chains
 from .decision import decide, missing_output
 from .failure import Failure
-from .names import task_file
-from .outputs import Place
+from .names import digest_of, task_file
+from .outputs import FOLDER, Place
 from .records import Records
 from .step import Outlook, Step
 
@@ -17,19 +17,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-    from horus_compile.ir import Port
+    from horus_compile.ir import Port, Task
 
     from .attic import Attic
     from .bindings import Binding
+    from .choices import Choices
     from .decision import Parts, Verdict
     from .inputs import Look
     from .outputs import Keeper
+    from .plan import Plan
     from .records import Record
     from .run import Outcome, Run
 
 
 class TaskStep(Step):
     slot = label = suffix = ""
+
+    def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
+        super().__init__(plan, with_inner_chains(plan, task), choices)
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         record = self.record()
@@ -72,8 +77,8 @@ class TaskStep(Step):
         record = self.records.load().get("")
         if record is None and self.records.damaged:
             # It has run, and nobody knows what it wrote.
-            places = [port.path for port in self.task.outputs]
-            return {"slot": "", "serial": 0, "state": "started", "parts": {}, "wrote": {}, "places": places}
+            paths = [port.path for port in self.task.outputs]
+            return {"slot": "", "serial": 0, "state": "started", "parts": {}, "wrote": {}, "places": paths}
         return record
 
     def _decide(self, record: Record | None, earlier: Mapping[str, Outlook], parts: Callable[[], Parts]) -> Verdict:
@@ -87,10 +92,9 @@ class TaskStep(Step):
 
     def _lost(self, record: Record) -> str:
         wrote = record["wrote"]
-        for port in self.task.outputs:
-            if port.followers:
-                theirs = self._handed_on(port, wrote)
-                wrote = {name: digest for name, digest in wrote.items() if not any(_within(name, t) for t in theirs)}
+        theirs = [path for port in self.task.outputs if port.followers for path in self._handed_on(port, wrote)]
+        if theirs := theirs + self._other_places(record):
+            wrote = {name: digest for name, digest in wrote.items() if not any(_within(name, top) for top in theirs)}
         if not all(os.path.exists(self.plan.path(port.path)) for port in self.task.outputs):
             return "output deleted"  # or it is a link, and its target is gone
         if reason := missing_output(self.plan.root, wrote):
@@ -99,6 +103,11 @@ class TaskStep(Step):
             return "files that it works on in place changed"
         doubted = record.get("doubt") and not all(self.place(port).intact(wrote) for port in self.task.outputs)
         return "its record is damaged" if doubted else ""
+
+    def _other_places(self, record: Record | None) -> list[str]:
+        """Where it wrote, and has no output: at those of later tasks, or at what it used to declare."""
+        declared = {port.path for port in self.task.outputs}
+        return [path for path in record.get("places", ()) if path not in declared] if record else []
 
     def _handed_on(self, port: Port, wrote: Mapping[str, str]) -> list[str]:
         """Where followers may have removed things. The last of them answers for it; a map, for its slots alone."""
@@ -127,21 +136,48 @@ class TaskStep(Step):
         ]
 
     def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
+        if record and (others := self._other_places(record)):
+            inner = {port.path: (name, port) for name, port in inner_outputs(self.plan, self.task)}
+            for path in others:
+                if path in inner:
+                    name, port = inner[path]
+                    earlier = port.writers[: port.writers.index(self.task.id)]
+                    if not any(path in places(self.plan, maker) for maker in earlier):
+                        self.place(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
+                elif place := self._in_the_way(path, record):
+                    place.clear(record, keep, delete)
         for port in self._own_outputs():
             place = self.place(port)
             if port.follows or not os.path.lexists(place.path):
                 continue
-            own = record if record and port.path in record.get("places", ()) else self._former_writer(port)
+            own = record if record and port.path in record.get("places", ()) else self._former_writer(port, record)
             place.clear(latest_at(self.plan, port, own), keep, delete)
 
-    def _former_writer(self, port: Port) -> Record | None:
-        """The record of a task that wrote this output and has since been renamed or removed."""
-        present = set(map(task_file, self.plan.outline.tasks))
-        for name in set(files.names_in(f"{self.plan.state}/units")) - present:
-            record = Records(f"{self.plan.state}/units/{name}").load().get("")
-            if record and port.path in record.get("places", ()):
-                return record
+    def _in_the_way(self, old: str, record: Record) -> Place | None:
+        """A former output that lies inside a present one, or is a file where a present one needs a folder."""
+        for port in self._own_outputs():
+            inside = _within(old, port.path) and not any(_within(old, other) for other in port.skip)
+            if not port.follows and (
+                inside or (_within(port.path, old) and record["wrote"].get(old, FOLDER) != FOLDER)
+            ):
+                return Place(self.plan.path(old), old, self.plan.digests(old), self.place(port).skip)
         return None
+
+    def _given_up(self, path: str) -> Records:
+        """Remembers what a task left at a path that it no longer declares."""
+        return Records(f"{self.plan.state}/given-up/{digest_of(path)}")
+
+    def _former_writer(self, port: Port, own: Record | None) -> Record | None:
+        """The record of whoever wrote at this output under an earlier version of the document."""
+        if own is None and (slots := self.records.load()):  # it was a map
+            return as_one(slots, port)
+        units = f"{self.plan.state}/units"
+        # A task that never ran looks at removed tasks only, or a first run over old results would be quadratic.
+        present = set() if own else set(map(task_file, self.plan.outline.tasks))
+        sources = [Records(f"{units}/{name}") for name in files.names_in(units) if name not in present]
+        records = [source.load().get("") for source in (*sources, self._given_up(port.path))]
+        there = [record for record in records if record and port.path in record.get("places", ())]
+        return max(there, key=lambda record: record["serial"], default=None)
 
     # What a worker needs of a unit.
 
@@ -152,7 +188,15 @@ class TaskStep(Step):
         return {}
 
     def prepare(self, record: Record | None, attic: Attic) -> Record:
+        for path in (path for port in self.task.outputs if not port.follows for path in port.skip):
+            if path.endswith(".items"):
+                from .owned import Owned
+
+                Owned(self.plan, path, attic).withdraw()
         self.clear(record, attic.take)
+        inner = [port for _, port in inner_outputs(self.plan, self.task)]
+        for path in set(self._other_places(record)).difference(port.path for port in inner):
+            self._given_up(path).settle({"": record or {}})
         found: dict[str, str] = {}
         inherited: dict[str, str] = {}
         for port in self._own_outputs():
@@ -160,14 +204,22 @@ class TaskStep(Step):
             before = left_by(self.plan, port.follows) if port.follows else record
             found |= there
             inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
+        for port in inner:
+            found |= self.place(port).found()
         for port in self.task.outputs:
+            files.remove(self._given_up(port.path).folder)
             path = self.plan.path(port.path)
             made = port.kind == "folder" and self.task.habits.make_folders
             os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
-        return {"found": found, "wrote": inherited, "places": [port.path for port in self._own_outputs()]}
+        return {"found": found, "wrote": inherited, "places": [port.path for port in (*self._own_outputs(), *inner)]}
 
     def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": {}}
+        record: Record = {"wrote": {}, "places": [port.path for port in self._own_outputs()]}
+        for _, port in inner_outputs(self.plan, self.task):
+            wrote = self.place(port).written(note["found"], {})
+            if any(digest != FOLDER for digest in wrote.values()):  # making folders for others is no chain
+                record["wrote"] |= wrote
+                record["places"].append(port.path)
         for port in self._own_outputs():
             record["wrote"] |= self.place(port).written(note["found"], note["wrote"])
         for port in self.task.outputs:

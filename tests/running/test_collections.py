@@ -192,3 +192,28 @@ def test_bad_sheets_name_the_row_and_the_cause(tmp_path, text, causes):
     with pytest.raises(Failure) as failure:
         rows(tmp_path, text)
     assert all(cause in str(failure.value) for cause in causes), failure.value
+
+
+def test_a_key_column_need_not_be_declared(project):
+    project.write({"s.csv": "name,path,note\nada,f,x\n", "f": "1"})
+    sheet = {"s": {"kind": "table", "path": "s.csv", "columns": {"path": "file"}}}
+    project.define(each("cp ${item.path} $out", sheet, over=over("s", key="name")))
+    project.run()
+    assert project.names("each/ada") == ["f"]
+    project.write({"s.csv": "name,path,note\nada,f,y\n"})
+    assert project.run().ran == []
+
+
+def test_an_item_may_be_the_script(project):
+    project.write({"d/a.py": "import sys; open(sys.argv[1], 'w').write('ran')"})
+    runtime = {"kind": "python_script", "script": "${item}", "args": "$out/f"}
+    project.define(each("", {"d": "d/"}, over=over("d"), runtime=runtime))
+    project.run()
+    assert project.read("each/0/f") == "ran"
+
+
+def test_half_a_character_fails_its_slot_alone(project):
+    project.write({"l.json": '["\\ud800", "a"]'})
+    project.define(each("echo ${item.value}", {"l": "l.json"}, over=over("l"), on_item_failure="drop"))
+    assert "no command can take" in project.run().output
+    assert project.names("each") == ["1"]

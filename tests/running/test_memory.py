@@ -204,3 +204,22 @@ def test_a_task_that_edits_the_users_file_in_place(project):
     assert project.run().ran == []
     project.write({"list": "d\nc\n"})
     assert project.run().ran == ["sort"] and project.read("list") == "c\nd\n"
+
+
+def test_the_file_of_an_input_with_its_own_value_counts_if_the_body_reads_it(project):
+    project.write({"s": "1"})
+    project.define(task("t", "cp ${s.path} $o", {"s": {"kind": "string", "value": "x"}}, {"o": "o"}))
+    project.run()
+    project.write({"s": "2"})
+    project.run()
+    assert project.read("o") == "2"
+
+
+@pytest.mark.skipif(os.geteuid() == 0 and not shutil.which("setpriv"), reason="root ignores permissions")
+def test_read_only_folders_that_a_body_made_are_cleared(project):
+    body = "mkdir $o $o/sub && touch $o/sub/f && chmod -R a-w $o"
+    project.define(task("t", body, {}, {"o": "o/"}, skip_if_complete=False))
+    project.compile()
+    as_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    for _ in range(2):
+        assert project.call(*as_user, "make").ran == ["t"]

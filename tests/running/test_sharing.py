@@ -123,3 +123,72 @@ def test_a_link_to_nothing_is_no_output(project):
     project.folder = project.folder.rename(project.folder.with_name("moved"))
     assert project.run().ran == ["link"]
     assert project.read("out") == "1"
+
+
+def test_links_in_slots_are_made_again_when_their_targets_move(project):
+    project.write({"d/a": "1"})
+    project.define(task("link", "ln -s $item $o/v; ln -s /nowhere $o/w", {"d": "d/"}, {"o": "o/"}, over=over("d")))
+    project.run()
+    assert project.run().ran == []
+    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    assert project.run().ran == ["link[0]"]
+    assert (project.read("o/0/v"), project.attic()) == ("1", [])
+
+
+@pytest.mark.parametrize("reads", [{}, {"old": "tree/conf"}])
+def test_a_task_patches_a_file_that_another_wrote_in_its_folder(project, reads):
+    project.write({"seed": "1", "patch": "+"})
+    unpack = task("unpack", "mkdir $tree && cat $seed >> $tree/conf", {"seed": "seed"}, {"tree": "tree/"})
+    patch = task("patch", "cat $patch >> $conf", {"patch": "patch", **reads}, {"conf": "tree/conf"})
+    project.define(patch, unpack)
+    for change, result in [({}, "1+"), ({"seed": "2"}, "2+"), ({"patch": "-"}, "2-")]:
+        project.write(change)
+        assert project.run().trace == ["unpack", "patch"]
+        assert (project.read("tree/conf"), project.attic()) == (result, [])
+        assert project.run().ran == []
+
+
+def test_making_folders_for_other_tasks_is_no_chain(project):
+    project.write({"seed": "1"})
+    setup = task("setup", "mkdir -p $out/sub", {}, {"out": "out/"})
+    project.define(setup, task("use", "mkdir -p $sub; cp $seed $sub", {"seed": "seed"}, {"sub": "out/sub/"}))
+    project.run()
+    project.write({"seed": "2"})
+    assert project.run().ran == ["use"]
+
+
+def test_a_path_that_is_declared_again_starts_clean(project):
+    for first, second in ["ab", "cd", "ab", "ba", ("b/inner", "a")]:
+        project.define(task("one", "echo 1 >> $f", {}, {"f": first}), task("two", "echo 2 >> $f", {}, {"f": second}))
+        project.run()
+        assert (project.read(first), project.read(second)) == ("1\n", "2\n")
+    assert project.attic() == []
+
+
+def test_a_map_becomes_a_task_and_back(project):
+    project.write({"d/a": "1"})
+    as_map = task("t", "touch $o/v", {"d": "d/"}, {"o": "o/"}, over=over("d"))
+    for one, names in [
+        (as_map, ["0"]),
+        (task("t", "mkdir -p $o; touch $o/w", {}, {"o": "o/"}), ["w"]),
+        (as_map, ["0"]),
+    ]:
+        project.define(one)
+        project.run()
+        assert (project.names("o"), project.attic()) == (names, [])
+
+
+def test_the_way_to_a_maps_output_is_no_item(project):
+    project.write({"d/a": "1"})
+    project.define(task("t", "echo ${item.name} > $o/v", {"d": "d/"}, {"o": "d/results/slots/"}, over=over("d")))
+    project.run()
+    assert project.run().ran == []
+    assert project.read("d/results/slots/0/v") == "d:a\n"
+
+
+def test_item_files_do_not_keep_a_folder_from_starting_afresh(project):
+    make = task("make", "mkdir $d && echo [1] > $d/l.json", {}, {"d": "d/"}, skip_if_complete=False)
+    project.define(make, task("each", "cp $item $o", {"l": "d/l.json"}, {"o": "o/"}, over=over("l")))
+    project.run()
+    assert project.run().ran == ["make"]
+    assert project.read("d/l.items/0.json") == "1"
