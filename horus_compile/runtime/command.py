@@ -86,9 +86,9 @@ class CommandLine:
                 continue
             words = self._words(part)
             if part.quoting == "arithmetic":
-                if not isinstance(words, str) or not re.fullmatch(r"[-+]?[0-9.]+", words):
+                if not isinstance(words, str) or not re.fullmatch(r"\s*[-+]?[0-9.]+\s*", words):
                     raise Failure(printable(f"`{part.name}` is used as a number, but is `{words}`"))
-                line.append(words)
+                line.append(words.strip())
                 continue
             references = []
             for word in [words] if isinstance(words, str) else words if part.quoting == "word" else [" ".join(words)]:

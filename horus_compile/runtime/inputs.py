@@ -31,6 +31,7 @@ class Inputs:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task = plan, task
         self.static = dict(task.fingerprint)
+        self.versions: dict[str, str] = {}
 
     def _measures(self) -> Iterator[tuple[str, Collection[str | None], Measure]]:
         """Each part that the disk decides, with the tasks that write what it reads."""
@@ -53,8 +54,10 @@ class Inputs:
             yield f"uses {pattern}", (), self._glob_measure(pattern)
 
     def _version(self, task_id: str) -> str:
-        serials = [record["serial"] for record in Records(self.plan.units_folder(task_id)).load().values()]
-        return f"{max(serials, default=0)}/{len(serials)}"
+        if task_id not in self.versions:  # it has ended, so a map need not ask again for each slot
+            serials = [record["serial"] for record in Records(self.plan.units_folder(task_id)).load().values()]
+            self.versions[task_id] = f"{max(serials, default=0)}/{len(serials)}"
+        return self.versions[task_id]
 
     def _port_measure(self, port: Port) -> Measure:
         def measure(seen: Sightings | None) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_IWUSR
+from stat import S_IRWXU, S_ISDIR, S_ISLNK
 
 from . import files
 from .decision import DANGLING
@@ -31,7 +31,11 @@ class Place:
         self.path, self.name, self.digests, self.skip = path, name, digests, skip
 
     def _children(self, folder: str, name: str) -> Iterator[tuple[str, str]]:
-        for child in os.listdir(folder):
+        try:
+            children = os.listdir(folder)
+        except PermissionError:
+            return
+        for child in children:
             path = f"{folder}/{child}"
             if child not in BOOKKEEPING and path not in self.skip:
                 yield path, f"{name}/{child}" if name else child
@@ -57,7 +61,10 @@ class Place:
             return FOLDER
         if S_ISLNK(status.st_mode):
             return digest_of(f"link {os.readlink(path)}")
-        return self.digests.file(path, status)
+        try:
+            return self.digests.file(path, status)
+        except PermissionError:  # a container may leave files that only its own user can read
+            return digest_of(_stamp(status))
 
     def found(self) -> dict[str, str]:
         """What is there before a body starts."""
@@ -112,10 +119,15 @@ class Place:
                         return keep(path, stray)
                     known = FOLDER
                 ours = known == FOLDER or not name
-                if ours and not status.st_mode & S_IWUSR:  # as `cp -r` makes of read-only data
+                if ours and ~status.st_mode & S_IRWXU:  # as `cp -r` makes of read-only data
                     os.chmod(path, status.st_mode | S_IRWXU)
-                for child, child_name in self._children(path, name):
-                    sweep(child, child_name, ours)
+                try:
+                    for child, child_name in self._children(path, name):
+                        sweep(child, child_name, ours)
+                except PermissionError:
+                    if not ours or shared or not os.access(path, os.W_OK):
+                        raise
+                    return keep(path, "it holds what only another user may delete")
                 if ours:
                     (delete or files.remove_if_empty)(path)
             elif known is not None and known.rstrip(DANGLING) == self._digest(path, status):

@@ -171,10 +171,13 @@ class TaskStep(Step):
         """The record of whoever wrote at this output under an earlier version of the document."""
         if own is None and (slots := self.records.load()):  # it was a map
             return as_one(slots, port)
+        if record := self._given_up(port.path).load().get(""):
+            return record
         units = f"{self.plan.state}/units"
         # A task that never ran looks at removed tasks only, or a first run over old results would be quadratic.
         present = set() if own else set(map(task_file, self.plan.outline.tasks))
         sources = [Records(f"{units}/{name}") for name in files.names_in(units) if name not in present]
+        # Once more at the end: a task that runs beside this one may be giving it up just now.
         records = [source.load().get("") for source in (*sources, self._given_up(port.path))]
         there = [record for record in records if record and port.path in record.get("places", ())]
         return max(there, key=lambda record: record["serial"], default=None)

@@ -87,7 +87,11 @@ def breach(value: Any, limits: Limits) -> str:
             return f"{counted}, and needs at least {limits.shortest}"
         if limits.longest is not None and len(value) > limits.longest:
             return f"{counted}, and may have at most {limits.longest}"
-    if several and limits.unique and len(set(map(text_of, value))) < len(value):
+    if (
+        several
+        and limits.unique
+        and len({text_of(one) if isinstance(one, list | dict) else one for one in value}) < len(value)
+    ):
         return "has an element twice, and must not"
     for element in value if several else [value]:
         if problem := _element_breach(element, limits):
@@ -100,6 +104,8 @@ def _element_breach(value: Any, limits: Limits) -> str:
         return f"which is not among its options ({', '.join(map(text_of, limits.options))})"
     if value in limits.exclude:
         return "which is excluded"
+    if not isinstance(value, int | float) and (limits.min is not None or limits.max is not None):
+        return "which is not a number"
     if isinstance(value, str):
         matches = limits.pattern is None or re.fullmatch(limits.pattern, value)
         return "" if matches else f"which does not match `{limits.pattern}`"
@@ -111,6 +117,7 @@ def _element_breach(value: Any, limits: Limits) -> str:
         return f"above its maximum of {limits.max:.15g}"
     if limits.whole and value % 1:
         return "which is not a whole number"
-    if limits.step and not 0.5 - abs((value - (limits.min or 0)) / limits.step % 1 - 0.5) < 1e-9:
+    steps = (value - (limits.min or 0)) / limits.step if limits.step else 0
+    if not 0.5 - abs(steps % 1 - 0.5) < 1e-9 + abs(steps) * 1e-15:
         return f"which is not a step of {limits.step:.15g} from {limits.min or 0:.15g}"
     return ""

@@ -217,9 +217,18 @@ def test_the_file_of_an_input_with_its_own_value_counts_if_the_body_reads_it(pro
 
 @pytest.mark.skipif(os.geteuid() == 0 and not shutil.which("setpriv"), reason="root ignores permissions")
 def test_read_only_folders_that_a_body_made_are_cleared(project):
-    body = "mkdir $o $o/sub && touch $o/sub/f && chmod -R a-w $o"
+    body = "mkdir $o $o/sub && touch $o/sub/f && chmod -R a-w $o && chmod 0 $o/sub/f"
     project.define(task("t", body, {}, {"o": "o/"}, skip_if_complete=False))
     project.compile()
-    as_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    as_user = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     for _ in range(2):
         assert project.call(*as_user, "make").ran == ["t"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="it takes two users")
+def test_what_a_container_left_as_another_user_goes_to_the_attic(project):
+    project.define(task("t", "mkdir $o $o/sub && echo 1 > $o/sub/f", {}, {"o": "o/"}, skip_if_complete=False))
+    project.run()
+    os.chown(project / "o/sub", 4242, 4242)
+    project.call("setpriv", "--bounding-set", "-dac_override,-fowner", "make")
+    assert project.attic() == ["1\n"]
