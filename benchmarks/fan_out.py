@@ -55,7 +55,7 @@ TUNED = [
     "--scheduler",
     "greedy",
     "--max-jobs-per-timespan",
-    "100000/0s",
+    "100000/1s",
     "--quiet",
     "all",
     "--drop-metadata",

@@ -80,7 +80,10 @@ class Digests:
         if 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
             time.sleep(wait / 1e9)
             wait = 0
-        digest = _read_digest(path, size)
+        try:
+            digest = _read_digest(path, size)
+        except PermissionError:  # nor can a body read it, so its times will do
+            return digest_of(stamp)
         if wait <= 0:
             self.known[key] = self.learnt[key] = stamp + digest
             self.unsaved_bytes += size + 4096
@@ -106,7 +109,12 @@ class Digests:
         lines: list[str],
         above: tuple[int, ...],
     ) -> None:
-        for name in sorted(os.listdir(folder)):
+        try:
+            names = sorted(os.listdir(folder))
+        except PermissionError:  # such as lost+found
+            names = []
+            lines.append(f"{folder[cut:]}\0unreadable")
+        for name in names:
             path = f"{folder}/{name}"
             if name in BOOKKEEPING or path in skip:
                 continue

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 NOTHING_TO_DO = "nothing to do: all is up to date"
 MOST_WAITING = 100
+_engines: dict[str, int] = {}  # the process of each run that we lead
 
 
 def usable_cores() -> int:
@@ -70,7 +71,7 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
             for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
                 signal.signal(number, signal.SIG_IGN)
             run.flag("over")
-            end_processes(os.getpid())
+            end_processes(_engines.get(run.id))  # not all of our children: we may be a call in somebody's program
             # Before the sweep for orphans: if this machine is a node, that would end a body behind its job's back.
             with suppress(Refusal):  # the next run asks again
                 end_what_went_away(run)
@@ -87,4 +88,6 @@ def start_engine(arguments: Sequence[str], variables: dict[str, str], output: in
     """In our own process group, so that whatever kills the group kills all. Returns its process id."""
     actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
     environment = os.environ | variables
-    return os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
+    pid = os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
+    _engines[variables["HORUS_RUN"]] = pid
+    return pid

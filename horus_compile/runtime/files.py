@@ -65,6 +65,11 @@ def remove(path: str) -> None:
         from shutil import rmtree
 
         rmtree(path, ignore_errors=True)
+        if os.path.isdir(path):  # a body may have copied read-only folders into it
+            for folder, _, _ in os.walk(path):
+                if os.stat(folder).st_uid == os.getuid():
+                    os.chmod(folder, 0o700)
+            rmtree(path, ignore_errors=True)
 
 
 def remove_if_empty(folder: str) -> bool:

@@ -1,6 +1,6 @@
 """The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number.
 
-In front of these, `placed NAME` marks a job that SLURM has put on a node.
+`task FILE then FILE...` runs several in turn. In front of any, `placed NAME` marks a job that SLURM has put on a node.
 """
 
 from __future__ import annotations
@@ -36,6 +36,8 @@ def main(plan: Plan, arguments: list[str]) -> int:
             return lead_make(plan, *arguments[1:])
         if arguments[0] == "placed":
             return _placed_job(Run.current(plan), *arguments[1:])
+        if arguments[2:3] == ["then"]:
+            return _relay(plan, [arguments[1], *arguments[3:]])
         return _job(Run.current(plan), *arguments)
     except Refusal as refusal:
         tell(str(refusal))
@@ -46,6 +48,16 @@ def main(plan: Plan, arguments: list[str]) -> int:
     except KeyboardInterrupt:
         end_processes(os.getpid(), f"/{os.environ.get('HORUS_RUN', 'no run')}-{WRITER}-")
         return 130
+
+
+def _relay(plan: Plan, files: list[str]) -> int:
+    """Tasks one after another, which stop where the engine would have stopped starting them."""
+    kept_going = Run.current(plan).flagged("halted")
+    for file in files:
+        run = Run.current(plan)
+        if status := _job(run, "task", file) or int(file != files[-1] and not kept_going and run.flagged("halted")):
+            return status
+    return 0
 
 
 def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:

@@ -10,6 +10,7 @@ import os
 import re
 import signal
 import sys
+from collections import Counter
 
 from . import files
 from .choices import Choices
@@ -23,8 +24,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from horus_compile.ir import Task
+
     from .plan import Plan
     from .run import Run
+
+LONGEST_RELAY = 40
 
 
 def lead_make(plan: Plan, *arguments: str) -> int:
@@ -73,12 +78,27 @@ def _goals(plan: Plan) -> list[str]:
     return [ids[goal] for goal in goals]
 
 
-def _variables(plan: Plan, todo: list[str], jobs: int, pools: dict[str, int]) -> bytes:
-    """A small makefile that tells the real one what is stale."""
-    tasks = [plan.task(task_id) for task_id in todo]
-    lines = ["TODO := " + " ".join(task.rule for task in tasks)]
+def _relays(tasks: list[Task]) -> list[list[Task]]:
+    """Tasks that can only run one after another share a job, since starting Python takes longer than a small body."""
+    plain = {task.id for task in tasks if not (task.map or task.slurm or task.body.kind == "typed")}
+    waits = {task.id: {link.task for link in task.links if link.task} for task in tasks}
+    waits = {name: before & waits.keys() for name, before in waits.items()}
+    followers = Counter(name for before in waits.values() for name in before)
+    by_last: dict[str, list[Task]] = {}
     for task in tasks:
-        lines.append(f"todo.{task.rule} := {task.rule}")
+        before = min(waits[task.id]) if len(waits[task.id]) == 1 else ""
+        joins = {task.id, before} <= plain and followers[before] == 1 and len(by_last[before]) < LONGEST_RELAY
+        by_last[task.id] = [*by_last.pop(before), task] if joins else [task]
+    return list(by_last.values())
+
+
+def _variables(relays: list[list[Task]], jobs: int, pools: dict[str, int]) -> bytes:
+    """A small makefile that tells the real one what is stale."""
+    lines = ["TODO := " + " ".join(relay[0].rule for relay in relays)]
+    for task, *rest in relays:
+        lines.append(f"todo.{(rest[-1] if rest else task).rule} := {task.rule}")
+        if rest:
+            lines.append(f"then.{task.rule} := then " + " ".join(later.file for later in rest))
         if task.map:
             lanes = " ".join(f"{task.rule}__lane{number}" for number in range(lanes_for(task, jobs, pools)))
             lines.append(f"lanes.{task.rule} := {lanes}")
@@ -91,7 +111,7 @@ def _command(make: Sequence[str], variables: str) -> list[str]:
 
 def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
     variables = f"{run.folder}/todo.mk"
-    files.replace(variables, _variables(run.plan, run.todo(), run.choices.jobs, run.pools))
+    files.replace(variables, _variables(_relays(list(map(run.plan.task, run.todo()))), run.choices.jobs, run.pools))
     exported = {"HORUS_RUN": run.id, "HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
     return start_engine(_command(make, variables), exported, output)
 
@@ -105,5 +125,5 @@ def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
     if not todo:
         tell(NOTHING_TO_DO)
         return 0
-    variables = _variables(plan, todo, choices.jobs, pool_sizes(plan, choices, todo))
+    variables = _variables([[plan.task(task_id)] for task_id in todo], choices.jobs, pool_sizes(plan, choices, todo))
     return run(_command(make, "-"), input=variables, close_fds=False).returncode

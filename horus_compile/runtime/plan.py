@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from . import files
 from .digests import Digests
 from .failure import Refusal
-from .names import digest_of, task_file
+from .names import digest_of, hashed_name, task_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ class Plan:
         return f"{self.state}/units/{task_file(task_id)}"
 
     def log(self, task: Task, slot: str = "") -> str:
-        return f"{self.state}/units/{task.file}/" + (f"logs/{slot.replace('/', '~')}.log" if slot else "task.log")
+        name = slot.replace("/", "~") if len(os.fsencode(slot)) < 250 else hashed_name(slot)
+        return f"{self.state}/units/{task.file}/" + (f"logs/{name}.log" if slot else "task.log")
 
     def digests(self, written: str) -> Digests:
         """The digests of what lies at a declared path. Each has its own cache, so no job reads them all."""

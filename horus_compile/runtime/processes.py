@@ -57,13 +57,13 @@ def interrupt_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def end_processes(parent: int | None = None, marker: str = "") -> None:
-    """End the descendants of `parent`, and all whose side folder holds `marker`: politely, then by force."""
+def end_processes(root: int | None = None, marker: str = "") -> None:
+    """End the tree of `root`, but for ourselves, and all whose side folder holds `marker`: politely, then by force."""
     held = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
     started = time.monotonic()
     doomed: set[int] = set()
     while (waited := time.monotonic() - started) < GRACE + 5:
-        asked, doomed = doomed, _find(parent, marker, doomed)
+        asked, doomed = doomed, _find({root, *doomed}, marker)
         if not doomed:
             break
         # Parents first, or a shell would go on to its next command when its child dies.
@@ -76,9 +76,9 @@ def end_processes(parent: int | None = None, marker: str = "") -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
 
-def _find(parent: int | None, marker: str, known: set[int]) -> set[int]:
+def _find(roots: set[int | None], marker: str) -> set[int]:
     parents = _parents()
-    found = {pid for pid in parents if pid in known or parents[pid] == parent or (marker and _marked(pid, marker))}
+    found = {pid for pid in parents if pid in roots or (marker and _marked(pid, marker))}
     while grown := {pid for pid, above in parents.items() if above in found} - found:
         found |= grown
     return found - {os.getpid()}
