@@ -16,6 +16,7 @@ from horus_compile.runtime.choices import Choices
 from horus_compile.runtime.failure import Refusal
 from horus_compile.runtime.leader import outlast_previous_run
 from horus_compile.runtime.locks import lead
+from horus_compile.runtime.maps import MapStep
 from horus_compile.runtime.names import digest_of
 from horus_compile.runtime.outputs import Place
 from horus_compile.runtime.owned import read_ledger
@@ -63,6 +64,8 @@ class Cleaning:
         )
         wanted: dict[str, dict[str, Record]] = {}
         for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
+            if task.map and not task.outputs[0].follows:
+                MapStep(self.plan, task, Choices()).take_back(self._keep, self._delete)
             if task.map or task.loop:
                 wanted[task.id] = self._clean_slots(task, records[task.id])
             else:

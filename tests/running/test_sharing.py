@@ -192,3 +192,10 @@ def test_item_files_do_not_keep_a_folder_from_starting_afresh(project):
     project.run()
     assert project.run().ran == ["make"]
     assert project.read("d/l.items/0.json") == "1"
+
+
+def test_clean_takes_away_what_a_maps_follower_wrote(filled):
+    filled.define(fill(), FINISH, edges=[edge("fill", "finish")])
+    filled.run()
+    filled.horus("clean", "wf.yaml")
+    assert not (filled / "out").exists() and filled.attic() == []

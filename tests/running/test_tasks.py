@@ -151,3 +151,9 @@ def test_retries_start_clean(project):
     project.define(task("t", 'echo x >> $o; test $(wc -l < "$TRACE") = 3', outputs={"o": "o"}, retries=5))
     assert project.run().ran == ["t"] * 3
     assert project.read("o") == "x\n" and project.attic() == []
+
+
+def test_a_number_without_a_value_starts_at_its_minimum(project):
+    project.define(artifacts=[{"kind": "number", "id": "n", "path": "n", "min": 3}])
+    project.run()
+    assert project.read("n") == "3"

@@ -100,7 +100,8 @@ class NumberArtifact(BaseArtifact):
     exclude: list[Number] = Field(default_factory=list)
 
     def port_fields(self) -> dict[str, Any]:
-        return _value(self.value, min=self.min, max=self.max, step=self.step, exclude=tuple(self.exclude))
+        value = self.value if "value" in self.model_fields_set or self.min is None else self.min
+        return _value(value, min=self.min, max=self.max, step=self.step, exclude=tuple(self.exclude))
 
 
 class BooleanArtifact(BaseArtifact):
