@@ -1,6 +1,7 @@
 """The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number.
 
-`task FILE then FILE...` runs several in turn. In front of any, `placed NAME` marks a job that SLURM has put on a node.
+After `task FILE` or `gather FILE`, `then FILE...` adds tasks to run in turn.
+In front of any, `placed NAME` marks a job that SLURM has put on a node.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ def main(plan: Plan, arguments: list[str]) -> int:
         if arguments[0] == "placed":
             return _placed_job(Run.current(plan), *arguments[1:])
         if arguments[2:3] == ["then"]:
-            return _relay(plan, [arguments[1], *arguments[3:]])
+            return _relay(plan, arguments[0], [arguments[1], *arguments[3:]])
         return _job(Run.current(plan), *arguments)
     except Refusal as refusal:
         tell(str(refusal))
@@ -50,12 +51,14 @@ def main(plan: Plan, arguments: list[str]) -> int:
         return 130
 
 
-def _relay(plan: Plan, files: list[str]) -> int:
-    """Tasks one after another, which stop where the engine would have stopped starting them."""
+def _relay(plan: Plan, action: str, files: list[str]) -> int:
+    """Jobs one after another, which stop where the engine would have stopped starting them."""
     kept_going = Run.current(plan).flagged("halted")
-    for file in files:
+    for position, file in enumerate(files):
         run = Run.current(plan)
-        if status := _job(run, "task", file) or int(file != files[-1] and not kept_going and run.flagged("halted")):
+        if position and not kept_going and run.flagged("halted"):
+            return 1
+        if status := _job(run, "task" if position else action, file):
             return status
     return 0
 

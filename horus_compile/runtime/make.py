@@ -80,14 +80,15 @@ def _goals(plan: Plan) -> list[str]:
 
 def _relays(tasks: list[Task]) -> list[list[Task]]:
     """Tasks that can only run one after another share a job, since starting Python takes longer than a small body."""
-    plain = {task.id for task in tasks if not (task.map or task.slurm or task.body.kind == "typed")}
+    local = {task.id for task in tasks if not (task.slurm or task.body.kind == "typed")}
     waits = {task.id: {link.task for link in task.links if link.task} for task in tasks}
     waits = {name: before & waits.keys() for name, before in waits.items()}
     followers = Counter(name for before in waits.values() for name in before)
     by_last: dict[str, list[Task]] = {}
     for task in tasks:
         before = min(waits[task.id]) if len(waits[task.id]) == 1 else ""
-        joins = {task.id, before} <= plain and followers[before] == 1 and len(by_last[before]) < LONGEST_RELAY
+        joins = not task.map and {task.id, before} <= local and followers[before] == 1
+        joins = joins and len(by_last[before]) < LONGEST_RELAY
         by_last[task.id] = [*by_last.pop(before), task] if joins else [task]
     return list(by_last.values())
 

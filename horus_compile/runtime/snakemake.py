@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import sys
+import threading
 from contextlib import contextmanager
 
 from . import files
@@ -112,5 +113,9 @@ class SnakemakePlan:
         return [self.stamp(name) for name in (f"{rule}__list", *earlier)]
 
     def finish(self, succeeded: bool) -> None:
+        # The scheduler is done, but a timer that it set to wake itself would hold up the exit by a second.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and "snakemake." in getattr(thread.function, "__module__", ""):
+                thread.cancel()
         if self.leading and not finish(Run.current(self.plan), succeeded) and succeeded:
             raise SystemExit(1)
