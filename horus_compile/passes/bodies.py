@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import fields
+from itertools import pairwise
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Hole, Over, Port, Resources, Task, Text, Workflow
@@ -20,6 +21,7 @@ PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 SHELL_WORD = re.compile(r"""(>[>|&]?[ \t]*)?((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()`'"\\])+)""")
 QUOTES, SEPARATORS = re.compile(r"""\\(.)|['"]"""), re.compile(r"[\s=,:;&|<>()`]+")
 HERE, ELSEWHERE = re.compile(r"^\$\{?PWD\}?/"), re.compile(r"^(/|\.\.(/|$)|\.$)|[\0\n$]")
+MOST_FOLDERS = 20  # that one body enters; each multiplies the words that a job looks up
 
 
 def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
@@ -199,15 +201,24 @@ def _words(task: Task) -> Iterator[str]:
     text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
     words: list[str] = []
     targets = set()
-    for redirection, word in SHELL_WORD.findall(text):
+    for redirection, word in (found := SHELL_WORD.findall(text)):
         if word == HOLE:
             continue
-        whole = QUOTES.sub(lambda found: found[1] or "", word)
+        whole = _unquoted(word)
         if redirection:
             targets.add(posixpath.normpath(whole))
         else:
             words += [whole, *SEPARATORS.split(whole)]
+    # After a `cd`, a word may start in that folder.
+    folders = [_unquoted(word) for (_, before), (_, word) in pairwise(found) if before in ("cd", "pushd")]
+    folders = list(dict.fromkeys(folders))[:MOST_FOLDERS]
+    words += [posixpath.join(folder, word) for folder in folders for word in words]
+    targets |= {posixpath.normpath(posixpath.join(folder, path)) for folder in folders for path in targets}
     for word in dict.fromkeys(words):
         path = posixpath.normpath(HERE.sub("", word))
         if path not in targets and len(path) < 1024 and not ELSEWHERE.search(path):
             yield path
+
+
+def _unquoted(word: str) -> str:
+    return QUOTES.sub(lambda found: found[1] or "", word)

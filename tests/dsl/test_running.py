@@ -40,6 +40,17 @@ task input() -> run: file { after task
     assert project.read("out") == "k!1\n"
 
 
+def test_a_script_counts_in_a_folder_that_the_body_enters(written):
+    text = 'task t() -> o: file = "o" { run "(cd \'my tools\' && sh say.sh > $o 2> log)" }'
+    project = written(text, {"my tools/say.sh": "echo one | tee -a $TRACE"})
+    project.run()
+    project.write({"my tools/log": "not an input"})
+    assert not project.run().ran
+    project.write({"my tools/say.sh": "echo two"})
+    project.run()
+    assert project.read("o") == "two\n"
+
+
 def test_an_item_or_an_argument_may_be_called_task(written):
     text = """
 input tasks: folder = "tasks"
