@@ -11,9 +11,10 @@ from horus_compile.api.choosing import choose
 from horus_compile.api.document import Document
 from horus_compile.api.plans import DraftPlan, compiler_id, current_plan
 from horus_compile.runtime import files
-from horus_compile.runtime.engines import engine_jobs, start_engine, supervise
+from horus_compile.runtime.engines import NOTHING_TO_DO, engine_jobs, start_engine, supervise
 from horus_compile.runtime.failure import Refusal
 from horus_compile.runtime.run import tell
+from horus_compile.runtime.survey import Survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from horus_compile.api.document import PathLike
     from horus_compile.api.tally import Tally
     from horus_compile.api.watching import Display
+    from horus_compile.runtime.choices import Choices
     from horus_compile.runtime.plan import Plan
     from horus_compile.runtime.run import Run
     from horus_compile.typed.job import Job
@@ -32,6 +34,12 @@ if TYPE_CHECKING:
 
 SUFFIXES = {"make": ".mk", "snakemake": ".smk"}
 CHATTER_SHOWN = 4000  # bytes
+# The options under which each engine runs no job. A short one may follow others that take no value, as in `-pn`.
+QUESTIONS = {
+    "make": r"-[BLRSbdeikmprsw]*[hnqtv].*|--(dry.*|just.*|recon|question|touch|version|help)",
+    "snakemake": r"-[Ffkp]*[DShlntv].*|(-e|--executor=)?(dryrun|touch)|--(dry.*|touch|version|help|lint.*|list.*"
+    r"|(d3)?dag(=.*)?|(rule|file)graph.*|(detailed-)?summary|print-compilation|unlock|report(=.*)?)",
+}
 
 
 def run_workflow(
@@ -52,9 +60,9 @@ def run_workflow(
     document = Document.of(document)
     plan = current_plan(document)
     choices = choose(plan, **work)
-    make = find_make() if engine != "snakemake" else None
-    if engine == "make" and not make:
-        raise Refusal("GNU Make is not installed; install it, or use `--engine snakemake`")
+    make = _make_for(engine)
+    if only_asks(engine, engine_arguments):
+        return _ask_engine(document, plan, choices, make, engine_arguments)
     choices.log_level = log_level
     loud = debug or bool(engine_arguments)
     choices.live = bool(display and display.live and not loud)
@@ -116,9 +124,38 @@ class Launch:
             from horus_compile.runtime.make import start_make
 
             return start_make(run, [self.make, "-f", self.engine_file, *common], output)
-        snakemake = [sys.executable, "-P", "-m", "horus_compile.api.quick_snakemake", log]
-        where = ["-s", self.engine_file, "-d", os.path.dirname(self.engine_file)]
-        return start_engine([*snakemake, *where, *common], {"HORUS_RUN": run.id}, output)
+        return start_engine([*_snakemake(self.engine_file, log), *common], {"HORUS_RUN": run.id}, output)
+
+
+def _snakemake(engine_file: str, log: str = "") -> list[str]:
+    program = [sys.executable, "-P", "-m", "horus_compile.api.quick_snakemake", log]
+    return [*program, "-s", engine_file, "-d", os.path.dirname(engine_file)]
+
+
+def only_asks(engine: Engine | None, arguments: Sequence[str]) -> bool:
+    """Whether the engine, given these arguments, runs no job: a dry run, a listing, its help."""
+    if not arguments:
+        return False
+    import re
+
+    return any(re.fullmatch(QUESTIONS["make" if _make_for(engine) else "snakemake"], word) for word in arguments)
+
+
+def _ask_engine(document: Document, plan: Plan, choices: Choices, make: str | None, arguments: Sequence[str]) -> int:
+    """No run begins. The engine's file looks for the stale tasks itself, as it does under a bare engine."""
+    from subprocess import run
+
+    if choices.force or choices.limit is not None:
+        raise Refusal("the engine's dry run knows nothing of forcing or of `--limit`; use `horus plan`")
+    engine_file = _engine_file(document, plan, "make" if make else "snakemake")
+    goals = [plan.task(name).rule for name in (Survey(plan, choices).todo if choices.goals else ())]
+    if choices.goals and not goals:
+        tell(NOTHING_TO_DO)
+        return 0
+    program = [make, "-f", engine_file] if make else _snakemake(engine_file)
+    environment = {name: value for name, value in os.environ.items() if name != "HORUS_RUN"}
+    command = [*program, *goals, "-j", str(choices.jobs), *arguments]
+    return min(abs(run(command, env=environment | {"HORUS_PYTHON": sys.executable}).returncode), 1)
 
 
 def _engine_file(document: Document, plan: Plan, engine: Engine) -> str:
@@ -136,6 +173,14 @@ def _engine_file(document: Document, plan: Plan, engine: Engine) -> str:
             if name.endswith(tuple(SUFFIXES.values())) and not name.startswith(stem):
                 files.remove(f"{folder}/{name}")
     return path
+
+
+def _make_for(engine: Engine | None) -> str | None:
+    """None if the engine is Snakemake."""
+    make = find_make() if engine != "snakemake" else None
+    if engine == "make" and not make:
+        raise Refusal("GNU Make is not installed; install it, or use `--engine snakemake`")
+    return make
 
 
 def find_make() -> str | None:

@@ -125,6 +125,17 @@ def test_arguments_after_the_dashes_reach_the_engine(on_both):
     assert wrong.status == 1 and "no-such-option" in wrong.output
 
 
+def test_an_engines_dry_run_begins_no_run(on_both):
+    screening(on_both)
+    on_both.horus("run", "wf.yaml")
+    run(on_both, "--", "--version")  # writes the engine's file
+    (on_both / "poses/0/pose").unlink()
+    before = on_both.snapshot()
+    assert "dock" in run(on_both, "--", "-kn").output
+    assert on_both.snapshot() == before
+    assert "horus plan" in run(on_both, "--force", "rank", "--", "-n", fails=True).output
+
+
 def test_debug_shows_the_engines_own_output(project):
     project.define(task("t", "exit 1"))
     assert "make: ***" in run(project, "--debug", fails=True).output
