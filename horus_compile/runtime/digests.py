@@ -97,35 +97,28 @@ class Digests:
                 sightings.append(_sighting(status))
             return self.file(path, status, sightings is not None)
         lines: list[str] = []
-        self._walk(path, len(path), skip, sightings, lines, (status.st_ino,))
+        self._walk(path, len(path), skip, sightings, lines)
         return digest_of("\0".join(["folder", *lines]))
 
-    def _walk(
-        self,
-        folder: str,
-        cut: int,
-        skip: Collection[str],
-        seen: Sightings | None,
-        lines: list[str],
-        above: tuple[int, ...],
-    ) -> None:
+    def _walk(self, folder: str, cut: int, skip: Collection[str], seen: Sightings | None, lines: list[str]) -> None:
         try:
-            names = sorted(os.listdir(folder))
+            # The listing tells plain folders, which saves a `stat` for each slot of a map.
+            children = sorted([(entry.name, entry.is_dir(follow_symlinks=False)) for entry in os.scandir(folder)])
         except PermissionError:  # such as lost+found
-            names = []
+            children = []
             lines.append(f"{folder[cut:]}\0unreadable")
-        for name in names:
+        for name, plain_folder in children:
             path = f"{folder}/{name}"
             if name in BOOKKEEPING or path in skip:
                 continue
             try:
-                status = os.stat(path)
+                status = None if plain_folder else os.stat(path)
             except OSError:
                 if os.path.islink(path):
                     lines.append(f"{path[cut:]}\0link {os.readlink(path)}")
                     continue
                 raise
-            if not S_ISDIR(status.st_mode):
+            if status and not S_ISDIR(status.st_mode):
                 if seen is not None:
                     seen.append(_sighting(status))
                 lines.append(f"{path[cut:]}\0{self.file(path, status, seen is not None)}")
@@ -133,8 +126,8 @@ class Digests:
             # A folder on the way to somebody else's output comes and goes with that output.
             if not (skip and any(other.startswith(path + "/") for other in skip)):
                 lines.append(f"{path[cut:]}\0folder")
-            if status.st_ino not in above or not _leads_back(path):
-                self._walk(path, cut, skip, seen, lines, (*above, status.st_ino))
+            if plain_folder or not _leads_back(path):
+                self._walk(path, cut, skip, seen, lines)
 
 
 def _leads_back(path: str) -> bool:
