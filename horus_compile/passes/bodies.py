@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import fields
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Hole, Over, Port, Resources, Task, Text, Workflow
@@ -19,7 +19,7 @@ from horus_compile.runtime.names import column_name
 PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:\.([^{}$\n]+))?\})")
 PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 SHELL_WORD = re.compile(r"""(>[>|&]?[ \t]*)?((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()`'"\\])+)""")
-QUOTES, SEPARATORS = re.compile(r"""\\(.)|['"]"""), re.compile(r"[\s=,:;&|<>()`]+")
+QUOTES, SEPARATORS = re.compile(r"""\\(.)|['"]"""), re.compile(r"(?::-|[\s=,:;&|<>(){}`@])+")
 HERE, ELSEWHERE = re.compile(r"^\$\{?PWD\}?/"), re.compile(r"^(/|\.\.(/|$)|\.$)|[\0\n$]")
 MOST_FOLDERS = 20  # that one body enters; each multiplies the words that a job looks up
 
@@ -38,7 +38,7 @@ def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
                 yield Diagnostic(task.span, message, suggest(named[1] or named[2], inputs))
             body = replace(body, args=(yield from _parse(task, body.args, python=False)))
             task = replace(task, body=body, scripts=() if named else (posixpath.normpath(body.script),))
-        tasks.append(_with_needs(task))
+        tasks.append(_with_needs(task, workflow.folder))
     return replace(workflow, tasks=tuple(tasks))
 
 
@@ -68,7 +68,7 @@ def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, 
         yield Diagnostic(text.span, f"the body of `{task.id}` holds a NUL character")
         return text
     names = Names(task)
-    found: list[tuple[str, Hole, list[str] | None]] = []
+    found: list[tuple[re.Match[str], Hole, list[str] | None]] = []
 
     def mark(match: re.Match[str]) -> str:
         name, field = match[1] or match[2], match[3] or ""
@@ -79,7 +79,7 @@ def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, 
         choices = names.choices_if_unknown(name, field)
         if choices is not None and not names.is_strict(name):
             return match[0]
-        found.append((match[0], Hole(name, field, names.constant(name, field)), choices))
+        found.append((match, Hole(name, field, names.constant(name, field)), choices))
         return HOLE
 
     marked = PLACEHOLDER.sub(mark, text.written)
@@ -92,21 +92,24 @@ def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, 
         holes = [None if q is None else replace(f[1], quoting=q) for f, q in zip(found, quotings, strict=True)]
     first, *rest = marked.split(HOLE)
     parts: list[str | Hole] = [first]
-    for (written, _, choices), hole, after in zip(found, holes, rest, strict=True):
-        parts += [hole or written, after]
+    for (match, _, choices), hole, after in zip(found, holes, rest, strict=True):
+        parts += [hole or match[0], after]
         if hole and choices is not None:
             what = "column" if names.columns(hole.name) else "field"
             message = f"`{hole.name}` has no {what} `{hole.field}`, which the body of `{task.id}` names"
-            yield Diagnostic(_locate(text.span, written), message, suggest(hole.field, choices))
+            yield Diagnostic(_locate(text.span, match), message, suggest(hole.field, choices))
     return replace(text, parts=tuple(part for part in parts if part != ""))
 
 
-def _locate(body: Span, written: str) -> Span:
-    lines = body.source.lines
-    for number in range(body.line, len(lines) + 1) if body.line else ():
-        if (at := lines[number - 1].find(written, body.column - 1 if number == body.line else 0)) >= 0:
-            return Span(body.source, number, at + 1, len(written))
-    return body
+def _locate(body: Span, match: re.Match[str]) -> Span:
+    """The same text may stand earlier in the body, as in a comment."""
+    lines, written = body.source.lines, re.compile(re.escape(match[0]))
+    places = (
+        Span(body.source, number, found.start() + 1, len(match[0]))
+        for number in range(body.line, len(lines) + 1 if body.line else 0)
+        for found in written.finditer(lines[number - 1], body.column - 1 if number == body.line else 0)
+    )
+    return next(islice(places, match.string.count(match[0], 0, match.start()), None), body)
 
 
 class Names:
@@ -168,10 +171,10 @@ class Names:
         return None if field in choices else choices + (PATH_FIELDS if self._is_bound(name) else [])
 
 
-def _with_needs(task: Task) -> Task:
+def _with_needs(task: Task, root: str) -> Task:
     """What the parsed body tells of the task: which collections and columns it reads, and the files it may name."""
     if task.habits.track_words:
-        task = replace(task, words=tuple(dict.fromkeys(_words(task))))
+        task = replace(task, words=tuple(dict.fromkeys(_words(task, root))))
     if not task.map:
         return task
     holes = [part for part in text_of(task).parts if isinstance(part, Hole)]
@@ -191,7 +194,7 @@ def _with_needs(task: Task) -> Task:
     )
 
 
-def _words(task: Task) -> Iterator[str]:
+def _words(task: Task, root: str) -> Iterator[str]:
     """Anything in the body that could be the path of a file under the document's folder."""
     texts = {port.id: port.value for port in task.inputs if isinstance(port.value, str)}
     text = "".join(
@@ -216,6 +219,8 @@ def _words(task: Task) -> Iterator[str]:
     targets |= {posixpath.normpath(posixpath.join(folder, path)) for folder in folders for path in targets}
     for word in dict.fromkeys(words):
         path = posixpath.normpath(HERE.sub("", word))
+        if path.startswith(("/", "../")):
+            path = posixpath.normpath(posixpath.join(root, path)).removeprefix(root + "/")
         if path not in targets and len(path) < 1024 and not ELSEWHERE.search(path):
             yield path
 

@@ -154,3 +154,9 @@ def test_files_that_multiply_each_other_are_refused(written):
 
 def test_a_document_has_a_limit_of_size(written):
     assert "limit of 1,000,000 words" in written("a\n" * 500_001).refusal()
+
+
+def test_a_field_is_reported_at_each_place_where_it_counts(written):
+    body = "# ${o.pth}\necho $${o.pth}\necho ${o.pth}\ncat ${o.pth}"
+    refusal = written(f'task t() -> o: file {{ run """\n{body}\n""" }}').refusal()
+    assert [line.split(":", 1)[1] for line in refusal.splitlines() if "-->" in line] == ["5:6", "6:5"]

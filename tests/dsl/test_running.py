@@ -40,6 +40,16 @@ task input() -> run: file { after task
     assert project.read("out") == "k!1\n"
 
 
+def test_a_script_counts_however_its_path_is_spelled(written, tmp_path):
+    spellings = ["../work/say.sh", f"{tmp_path.resolve()}/work/say.sh", "${OTHER:-say.sh}"]
+    tasks = [f'task t{n}() -> o: file {{ run "sh {word} > $o" }}' for n, word in enumerate(spellings)]
+    project = written("\n".join(tasks), {"say.sh": "echo one"})
+    project.run()
+    project.write({"say.sh": "echo two"})
+    project.run()
+    assert [project.read(f"horus-out/t{n}/o") for n in range(3)] == ["two\n"] * 3
+
+
 def test_a_script_counts_in_a_folder_that_the_body_enters(written):
     text = 'task t() -> o: file = "o" { run "(cd \'my tools\' && sh say.sh > $o 2> log)" }'
     project = written(text, {"my tools/say.sh": "echo one | tee -a $TRACE"})
