@@ -138,8 +138,10 @@ class Names:
 
     def _constants(self, name: str) -> dict[str, object]:
         task = self.task
-        if name in self.items or name == self.index:
+        if name in self.items:
             return {}
+        if name == self.index and name not in self.ports:
+            return {"id": name, "name": name, "kind": "file", "description": ""}
         if name in self.ports:
             port = self.ports[name]
             kind = "file" if task.map and task.map.file and port in task.outputs else port.kind

@@ -71,3 +71,10 @@ def test_each_mistake_is_one_error(project, entry, message):
     project.define(task("make", "true", outputs={"o": "o/"}), entry, GATHER)
     refusal = project.refusal()
     assert message in refusal and refusal.count("error:") == 1, refusal
+
+
+def test_the_index_has_the_attributes_of_any_input(project):
+    template = task("t", "echo ${n.id} ${n.kind} $(cat $n) > $out", {"n": "n"}, {"out": "out.txt"})
+    project.define({"id": "m", "map": {"range": 1, "index_input": "n", "template": template}})
+    project.run()
+    assert project.read("m.gathered/0/out.txt") == "n file 0\n"
