@@ -7,7 +7,7 @@ const count = (number) => number.toLocaleString("en");
 const data = JSON.parse($("#data").textContent);
 const units = data.units.map((row) => {
   const unit = Object.fromEntries(data.columns.map((column, index) => [column, row[index]]));
-  unit.id = unit.slot ? `${unit.task}[${unit.slot}]` : unit.task;
+  unit.id = unit.task + (!unit.slot ? "" : data.loops.includes(unit.task) ? `#${unit.slot}` : `[${unit.slot}]`);
   if (unit.item === unit.slot) unit.item = null;
   if (unit.reason === "never ran") unit.reason += " before";
   unit.rank = STATES.indexOf(unit.state);

@@ -13,7 +13,6 @@ from horus_compile.api.plans import current_plan
 from horus_compile.api.roster import Roster
 from horus_compile.runtime.decision import UNFINISHED
 from horus_compile.runtime.engines import lanes_for
-from horus_compile.runtime.events import unit_id
 from horus_compile.runtime.pools import pool_sizes
 from horus_compile.runtime.records import Records
 
@@ -45,7 +44,8 @@ class Forecast:
                 action = "skip" if outlook.action == "left out" else outlook.action
                 yield {"id": task, "task": task, "action": action, "reason": outlook.reason}
             for slot in outlook.slots or ():
-                unit = {"id": unit_id(task, slot.slot), "task": task, "action": slot.action, "reason": slot.reason}
+                name = self.roster.unit_id(task, slot.slot)
+                unit = {"id": name, "task": task, "action": slot.action, "reason": slot.reason}
                 yield unit | {"item": slot.label} if slot.label != slot.slot else unit
 
     def counts(self, task: str) -> Counter[str]:

@@ -25,10 +25,11 @@ class UnitLog(NamedTuple):
     state: str  # of its record: `started`, `complete`, `failed`, `disturbed` or `cleaned`
     error: str
     path: str | None  # None if there is no log, as when it failed before its body could start
+    id: str = ""
 
     @property
     def title(self) -> str:
-        return unit_title(self.task, self.slot, self.item)
+        return unit_title(self.id, self.slot, self.item)
 
 
 def find_logs(document: Document | PathLike, name: str | None = None, failed: bool = False) -> list[UnitLog]:
@@ -69,7 +70,8 @@ def units_of(roster: Roster, tasks: Collection[str], only_failed: bool = False) 
 
 def _with_log(roster: Roster, unit: UnitLog) -> UnitLog:
     path = roster.log(unit.task, unit.slot)
-    return unit._replace(path=path if unit.path is not None and os.path.exists(path) else None)
+    exists = unit.path is not None and os.path.exists(path)
+    return unit._replace(path=path if exists else None, id=roster.unit_id(unit.task, unit.slot))
 
 
 def _named(roster: Roster, written: str) -> list[UnitLog]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 
-from horus_compile.runtime.events import unit_id
 from horus_compile.runtime.failure import printable
 
 TYPE_CHECKING = False
@@ -62,8 +61,6 @@ def no_such_slot(task: str, name: str, slots: Sequence[Names], which: str = "") 
     return unknown(message, name, dict.fromkeys(names[-1] for names in slots))
 
 
-def unit_title(task: str, slot: str = "", item: str = "") -> str:
+def unit_title(unit_id: str, slot: str, item: str) -> str:
     """Its id, and its item where the id does not tell it."""
-    return printable(
-        unit_id(task, slot) + (f" ({item})" if item and slot not in (item, os.path.splitext(item)[0]) else "")
-    )
+    return printable(unit_id + (f" ({item})" if item and slot not in (item, os.path.splitext(item)[0]) else ""))

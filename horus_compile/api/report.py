@@ -74,6 +74,7 @@ def _page(plan: Plan, run: Run) -> str:
     data = {
         "began": tally.began,
         "seconds": tally.seconds,
+        "loops": [task for task in tally.roster.names if tally.roster.parts_of(task) == "round"],
         "columns": COLUMNS,
         "units": [[unit.get(column) for column in COLUMNS] for unit in units],
     }

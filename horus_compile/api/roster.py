@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from horus_compile.runtime.choices import Choices
 from horus_compile.runtime.decision import COMPLETE
+from horus_compile.runtime.events import unit_id
 from horus_compile.runtime.step import Outlook, SlotOutlook
 from horus_compile.runtime.survey import Survey
 
@@ -39,6 +40,9 @@ class Roster:
             return "slot" if self.inner[name]["mapped"] else ""
         task = self.plan.task(name)
         return "slot" if task.map else "round" if task.loop else ""
+
+    def unit_id(self, name: str, slot: str) -> str:
+        return unit_id(name, slot, bool(slot and not self.inner and self.plan.task(name).loop))
 
     def waits_for(self, name: str) -> list[str]:
         if self.inner:

@@ -15,7 +15,6 @@ from horus_compile.api.roster import Roster
 from horus_compile.api.tally import Tally, TaskTally
 from horus_compile.runtime.choices import Choices
 from horus_compile.runtime.decision import UNFINISHED
-from horus_compile.runtime.events import unit_id
 from horus_compile.runtime.run import Run
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ class Timing(NamedTuple):
     task: str
     slot: str
     item: str
+    id: str
 
 
 class Status:
@@ -64,11 +64,11 @@ class Status:
         failed = {failure.task for failure in self.failures}
         self.tasks = [self._task(task, outlook, live.get(task), task in failed) for task, outlook in outlooks.items()]
         self.running = [
-            Timing(now - start["time"], task.task, slot, start.get("item", ""))
+            Timing(now - start["time"], task.task, slot, start.get("item", ""), self.roster.unit_id(task.task, slot))
             for task in live.values()
             for slot, start in task.active.items()
         ]
-        self.slowest = [Timing(*timing) for timing in nlargest(SLOWEST, _timings(outlooks))]
+        self.slowest = [Timing(*one, self.roster.unit_id(*one[1:3])) for one in nlargest(SLOWEST, _timings(outlooks))]
         self.attic_files, self.attic_bytes = attic_size(plan)
 
     def _task(self, task: str, outlook: Outlook, live: TaskTally | None, failed: bool) -> TaskStatus:
@@ -97,8 +97,7 @@ class Status:
             "run": run,
             "tasks": [task._asdict() for task in self.tasks],
             "failures": [
-                {"id": unit_id(unit.task, unit.slot), "item": unit.item, "error": unit.error, "log": unit.path}
-                for unit in self.failures
+                {"id": unit.id, "item": unit.item, "error": unit.error, "log": unit.path} for unit in self.failures
             ],
             "running": list(map(_timing_json, self.running)),
             "slowest": list(map(_timing_json, self.slowest)),
@@ -107,7 +106,7 @@ class Status:
 
 
 def _timing_json(timing: Timing) -> dict[str, object]:
-    return {"id": unit_id(timing.task, timing.slot), "item": timing.item, "seconds": round(timing.seconds, 4)}
+    return {"id": timing.id, "item": timing.item, "seconds": round(timing.seconds, 4)}
 
 
 def _timings(outlooks: dict[str, Outlook]) -> Iterator[tuple[float, str, str, str]]:

@@ -60,10 +60,11 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
     lock = lead(plan)
     try:
         survey = Survey(plan, choices)
-        if not survey.todo and not has_chores(plan):
-            plan.save_digests()
+        if not survey.todo:
             tell(NOTHING_TO_DO)
-            return 0
+            if not has_chores(plan):
+                plan.save_digests()
+                return 0
         run = begin(plan, new_run_id(), choices, survey)
         try:
             succeeded = not survey.todo or engine(run)

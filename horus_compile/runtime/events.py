@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     Event = dict[str, Any]
 
 
-def unit_id(task_id: str, slot: str = "") -> str:
-    return f"{task_id}[{slot}]" if slot else task_id
+def unit_id(task_id: str, slot: str = "", is_round: bool = False) -> str:
+    return task_id if not slot else f"{task_id}#{slot}" if is_round else f"{task_id}[{slot}]"
 
 
 class Events:

@@ -8,7 +8,6 @@ import time
 
 from . import files, values
 from .attic import Attic
-from .events import unit_id
 from .failure import printable
 from .locks import GRACE, Lock
 from .owned import Owned
@@ -111,7 +110,7 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     failures = sorted((event for event in failures if not event.get("summary")), key=lambda e: (e["task"], e["slot"]))
     if failures:
         keys = ("task", "slot", "item", "error", "log", "dropped")
-        listing = [{"id": unit_id(e["task"], e["slot"]), **{key: e.get(key) for key in keys}} for e in failures]
+        listing = [{"id": run.unit_id(e["task"], e["slot"]), **{key: e.get(key) for key in keys}} for e in failures]
         path = f"{run.plan.state}/failures.json"
         files.replace(path, json.dumps(listing, indent=1).encode() + b"\n")
         lines = [f"{len(failures):,} failed (the list is in {run.plan.shown(path)}):"]

@@ -8,7 +8,7 @@ import sys
 
 from . import files
 from .choices import Choices
-from .events import Events
+from .events import Events, unit_id
 from .failure import Refusal, printable
 from .names import task_file
 
@@ -49,6 +49,9 @@ class Run:
 
     def todo(self) -> list[str]:
         return json.loads(files.read(f"{self.folder}/todo.json") or b"[]")  # type: ignore[no-any-return]
+
+    def unit_id(self, task_id: str, slot: str) -> str:
+        return unit_id(task_id, slot, bool(slot and self.plan.task(task_id).loop))
 
     def say(self, message: str) -> None:
         self.events.emit("notice", message=message)

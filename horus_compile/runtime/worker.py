@@ -10,7 +10,6 @@ from .attic import Attic
 from .bindings import bind_ports
 from .command import CommandLine
 from .decision import spoken
-from .events import unit_id
 from .failure import Failure, describe, printable
 from .inputs import differences
 from .placement import Placement
@@ -80,7 +79,7 @@ class Worker:
                 if spoilt():
                     record["error"] += "; not tried again, since it had begun to change its output in place"
                     break
-                self.run.say(printable(f"{unit_id(task.id, unit.slot)}: {record['error']}; trying again"))
+                self.run.say(printable(f"{task.id}{unit.suffix}: {record['error']}; trying again"))
         assert record is not None
         error, seconds = record["error"], record["seconds"]
         report_failure(self.run, task.id, error, unit.slot, unit.label, log, droppable, seconds=seconds)

@@ -87,3 +87,13 @@ def test_until_must_name_an_output(project):
     entry["loop"]["until"] = "goo"
     project.define(entry)
     assert "loop `l` has no output `goo`" in project.refusal()
+
+
+def test_a_round_goes_by_one_name_everywhere(project):
+    project.document = "wf.horus"
+    block = 'until again\n max_iterations 3\n retries 1\n run "exit 1"'
+    project.write({"wf.horus": f"workflow w\nloop climb() -> again: json {{\n{block}\n}}"})
+    said = [project.run(fails=True).output, project.read(".horus/wf.horus/failures.json")]
+    for command in ("plan", "plan --json", "status", "status --json", "logs --failed"):
+        said.append(project.horus(*command.split(), "wf.horus").output)
+    assert all("climb#1" in text and "climb[1]" not in text for text in said), said

@@ -60,7 +60,7 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
         more = f", and {counts['maybe']:,} more may" if counts["run"] and counts["maybe"] else ""
         yield f"{head}: {counts['run'] or counts['maybe']:,} of {total}{more}"
     listed = outlook.slots if verbose else sorted(pending, key=lambda slot: slot.action != "run")[:FIRST_FEW]
-    titles = [unit_title(task, slot.slot, slot.label) for slot in listed]
+    titles = [unit_title(forecast.roster.unit_id(task, slot.slot), slot.slot, slot.label) for slot in listed]
     width = width_of(titles)
     for slot, title in zip(listed, titles, strict=True):
         doubt = "may run: " if slot.action == "maybe" else ""

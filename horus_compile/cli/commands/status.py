@@ -87,7 +87,7 @@ def _detail(status: Status, task: TaskStatus) -> str:
 
 
 def _timings(heading: str, timings: list[Timing]) -> Iterator[str]:
-    titles = [unit_title(timing.task, timing.slot, timing.item) for timing in timings]
+    titles = [unit_title(timing.id, timing.slot, timing.item) for timing in timings]
     yield from ("", bold(heading)) if timings else ()
     for title, timing in zip(titles, timings, strict=True):
         yield f"  {title:{width_of(titles)}}  {duration(timing.seconds)}"
