@@ -134,11 +134,8 @@ class Inputs:
     def is_large(look: Look) -> bool:
         return any(len(seen) > MANY_FILES for _, seen in look.values())
 
-    def is_by_product(self, part: str) -> bool:
-        """Whether a named file that changed while the body ran is taken for the body's own doing."""
-        if not part.startswith("file "):
-            return False
-        return not part.lower().endswith(SCRIPT_SUFFIXES) and not os.access(self.plan.path(part[5:]), os.X_OK)
+    def is_program(self, written: str) -> bool:
+        return written.lower().endswith(SCRIPT_SUFFIXES) or os.access(self.plan.path(written), os.X_OK)
 
 
 def _source_files(path: str) -> list[str]:

@@ -61,6 +61,7 @@ class Worker:
         self.shared = self.inputs.look(look)
         self.ports = bind_ports(self.plan, self.task)
         self.unchecked: list[Record] = []
+        self.by_products: set[str] = set()  # named files that the body is known to write
         self.next_check = self.next_save = 0.0
 
     def perform(
@@ -91,9 +92,11 @@ class Worker:
         if unit.label != unit.slot:
             note["label"] = unit.label
         descriptor = files.create(log, os.O_WRONLY | os.O_APPEND | (0 if attempt else os.O_TRUNC), self._log_mode())
+        again = previous is not None and previous["state"] == "disturbed"
         try:
             if previous:
                 scratch.discard(previous.get("scratch", ""))
+                self.by_products.update(previous.get("changed", ()))
             note |= unit.prepare(previous, self.attic)
             scratch.open()
             previous = self.records.add({**note, "scratch": scratch.name}, previous)
@@ -123,7 +126,7 @@ class Worker:
             record["scratch"] = kept
         if error := error or record.get("error", ""):
             record["state"], record["error"] = "failed", error
-        self._look_again(unit, before, record)
+        self._look_again(unit, before, record, again)
         self.records.add(record, previous)
         self._keep_up(record)
         return record
@@ -131,8 +134,11 @@ class Worker:
     def _log_mode(self) -> int:
         return 0o600 if self.task.secrets else 0o666
 
-    def _look_again(self, unit: Unit, before: Look, record: Record) -> None:
-        """Give the record its fingerprint, and its state by whether the inputs held still."""
+    def _look_again(self, unit: Unit, before: Look, record: Record, again: bool) -> None:
+        """Give the record its fingerprint, and its state by whether the inputs held still.
+
+        `again` tells that they did not in the attempt before.
+        """
         earlier = self.shared
         try:
             self.shared = self.inputs.look(earlier)
@@ -144,7 +150,8 @@ class Worker:
         for name in differences(before, after):
             if name in self.edited and name in after:
                 parts[name] = after[name][0]
-            elif after and self.inputs.is_by_product(name):
+            elif after and name.startswith("file ") and self._is_by_product(name, before, after, again):
+                self.by_products.add(name)
                 parts.pop(name, None)
                 record.setdefault("changed", []).append(name)
             else:
@@ -159,6 +166,15 @@ class Worker:
             )
         if moved and after:
             self.ports = bind_ports(self.plan, self.task)
+
+    def _is_by_product(self, part: str, before: Look, after: Look, again: bool) -> bool:
+        """Whether a named file that changed while the body ran is taken for the body's own doing.
+
+        A program is more likely edited by the user, unless it is new, or is once more written with the same bytes.
+        """
+        if part in self.by_products or part not in before or not self.inputs.is_program(part[5:]):
+            return True
+        return again and part in after and before[part][0] == after[part][0]
 
     def _keep_up(self, record: Record) -> None:
         """The chores that would cost too much after every small body."""

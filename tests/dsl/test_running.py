@@ -61,6 +61,19 @@ def test_a_script_counts_in_a_folder_that_the_body_enters(written):
     assert project.read("o") == "two\n"
 
 
+@pytest.mark.parametrize("left_over", [False, True])
+def test_a_program_that_the_body_builds_does_not_count(written, left_over):
+    text = 'task t() -> o: file = "o" { run "echo t >> $TRACE; install source prog; sh prog > $o" }'
+    project = written(text, {"source": "echo one"})
+    if left_over:  # at first this looks like an edit during the run
+        project.call("install", "source", "prog")
+        project.run()
+    assert project.run().ran and not project.run().ran
+    project.write({"source": "echo two"})
+    assert project.run().ran and not project.run().ran
+    assert project.read("o") == "two\n"
+
+
 def test_an_item_or_an_argument_may_be_called_task(written):
     text = """
 input tasks: folder = "tasks"
