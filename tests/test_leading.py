@@ -78,3 +78,14 @@ def test_read_only_folders_of_our_own_can_be_removed(tmp_path):
     code = f"from {files.__name__} import remove; remove('scratch')"
     subprocess.run([*without_privilege(), sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert not (tmp_path / "scratch").exists()
+
+
+def test_a_remembered_listing_notices_a_new_file_whatever_the_dates(project):
+    project.write({"data/inner/a": ""})
+    project.define(task("t", "ls $i/inner > $o", {"i": "data/"}, {"o": "o"}))
+    project.run()
+    assert project.run().ran == []
+    before = (project / "data/inner").stat()
+    project.write({"data/inner/b": ""})
+    os.utime(project / "data/inner", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.run().ran == ["t"] and project.read("o") == "a\nb\n"

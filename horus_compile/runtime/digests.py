@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import time
+from functools import cached_property
 from hashlib import sha256
 from stat import S_ISDIR, S_ISREG
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     Sightings = list[tuple[int, ...]]
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
+FEW_NAMES = 32
 CHUNK = 1 << 20
 COARSE_CLOCK = 5  # Linux stamps files from this one
 TICK = 1_000_000 + int(1e9 * (time.clock_getres(COARSE_CLOCK) if sys.platform == "linux" else 0.01))  # ns
@@ -27,7 +29,7 @@ BOOKKEEPING = (".horus", ".snakemake")
 
 
 class Digests:
-    """The cache holds `path: "size mtime ctime inode digest"`. Losing any of it costs only time."""
+    """The cache holds `file: "STAMP digest"` and `folder/: "STAMP /name/name"`. Losing any of it costs only time."""
 
     def __init__(self, top: str, cache: str) -> None:
         self.top, self.cache = top, cache
@@ -62,21 +64,22 @@ class Digests:
             os.close(descriptor)
         self.learnt, self.bloated, self.unsaved_bytes = {}, False, 0
 
+    def _key(self, path: str) -> str:
+        # Only a file that a sheet names lies elsewhere.
+        return path[len(self.top) :] if path.startswith(self.top) else "/" + os.path.relpath(path, self.top)
+
     def file(self, path: str, status: os.stat_result, patient: bool = False) -> str:
         """`patient` waits out the tick in which the file changed, so that any later change shows in its times."""
-        size, changed = status.st_size, status.st_ctime_ns
+        size = status.st_size
         if size > SMALL:
             self.load()
-        # Only a file that a sheet names lies elsewhere.
-        key = path[len(self.top) :] if path.startswith(self.top) else "/" + os.path.relpath(path, self.top)
-        stamp = f"{size} {status.st_mtime_ns} {changed} {status.st_ino} "
+        key, stamp = self._key(path), _stamp(status)
         entry = self.known.get(key)
         if entry is not None and entry[:-32] == stamp:
             return entry[-32:]
         if not S_ISREG(status.st_mode):
             return "special"  # reading a pipe or a device would eat it, or never end
-        tick = TICK if changed % 1_000_000_000 else SLOW_TICK
-        wait = changed + tick - time.time_ns()
+        tick, wait = _unsettled(status)
         if 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
             time.sleep(wait / 1e9)
             wait = 0
@@ -89,6 +92,24 @@ class Digests:
             self.unsaved_bytes += size + 4096
         return digest
 
+    def _names(self, folder: str, status: os.stat_result) -> list[str]:
+        """Listing a map's slots one by one would be a third of a run with nothing to do."""
+        key, stamp = self._key(folder) + "/", _stamp(status)
+        entry = self.known.get(key)
+        if entry is not None and entry.startswith(stamp):
+            return entry.split("/")[1:]
+        settled = _unsettled(status)[1] <= 0
+        names = sorted(os.listdir(folder))
+        # A mounted bucket makes its folders' times up. The disk that holds our own files does not.
+        if settled and len(names) <= FEW_NAMES and status.st_dev == self.home_device:
+            self.known[key] = self.learnt[key] = "/".join([stamp, *names])
+        return names
+
+    @cached_property
+    def home_device(self) -> int | None:
+        state = os.path.dirname(os.path.dirname(self.cache))
+        return os.stat(state).st_dev if os.path.isdir(state) else None
+
     def content(self, path: str, skip: Collection[str] = (), sightings: Sightings | None = None) -> str:
         """Of a file or a whole folder, through links. `sightings` collects what `disturbed` compares."""
         status = os.stat(path)
@@ -96,38 +117,50 @@ class Digests:
             if sightings is not None:
                 sightings.append(_sighting(status))
             return self.file(path, status, sightings is not None)
-        lines: list[str] = []
-        self._walk(path, len(path), skip, sightings, lines)
-        return digest_of("\0".join(["folder", *lines]))
+        lines = ["folder"]
 
-    def _walk(self, folder: str, cut: int, skip: Collection[str], seen: Sightings | None, lines: list[str]) -> None:
-        try:
-            # The listing tells plain folders, which saves a `stat` for each slot of a map.
-            children = sorted([(entry.name, entry.is_dir(follow_symlinks=False)) for entry in os.scandir(folder)])
-        except PermissionError:  # such as lost+found
-            children = []
-            lines.append(f"{folder[cut:]}\0unreadable")
-        for name, plain_folder in children:
-            path = f"{folder}/{name}"
-            if name in BOOKKEEPING or path in skip:
-                continue
+        def walk(folder: str, status: os.stat_result, above: tuple[int, ...]) -> None:
             try:
-                status = None if plain_folder else os.stat(path)
-            except OSError:
-                if os.path.islink(path):
-                    lines.append(f"{path[cut:]}\0link {os.readlink(path)}")
+                names = self._names(folder, status)
+            except PermissionError:  # such as lost+found
+                names = []
+                lines.append(f"{folder[len(path) :]}\0unreadable")
+            for name in names:
+                child = f"{folder}/{name}"
+                if name in BOOKKEEPING or child in skip:
                     continue
-                raise
-            if status and not S_ISDIR(status.st_mode):
-                if seen is not None:
-                    seen.append(_sighting(status))
-                lines.append(f"{path[cut:]}\0{self.file(path, status, seen is not None)}")
-                continue
-            # A folder on the way to somebody else's output comes and goes with that output.
-            if not (skip and any(other.startswith(path + "/") for other in skip)):
-                lines.append(f"{path[cut:]}\0folder")
-            if plain_folder or not _leads_back(path):
-                self._walk(path, cut, skip, seen, lines)
+                try:
+                    status = os.stat(child)
+                except OSError:
+                    if not os.path.islink(child):
+                        raise
+                    lines.append(f"{child[len(path) :]}\0link {os.readlink(child)}")
+                    continue
+                if not S_ISDIR(status.st_mode):
+                    if sightings is not None:
+                        sightings.append(_sighting(status))
+                    lines.append(f"{child[len(path) :]}\0{self.file(child, status, sightings is not None)}")
+                    continue
+                # A folder on the way to somebody else's output comes and goes with that output.
+                if not (skip and any(other.startswith(child + "/") for other in skip)):
+                    lines.append(f"{child[len(path) :]}\0folder")
+                if status.st_ino not in above or not _leads_back(child):
+                    walk(child, status, (*above, status.st_ino))
+
+        walk(path, status, (status.st_ino,))
+        digest = digest_of("\0".join(lines))
+        lines.clear()  # `walk` refers to itself, so they would stay until the next collection
+        return digest
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} "
+
+
+def _unsettled(status: os.stat_result) -> tuple[int, int]:
+    """The tick of a file's clock, and how long a further change could still leave its times as they are."""
+    tick = TICK if status.st_ctime_ns % 1_000_000_000 else SLOW_TICK
+    return tick, status.st_ctime_ns + tick - time.time_ns()
 
 
 def _leads_back(path: str) -> bool:
