@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there
         places: list[str]  # the outputs that `found` covers
+        links: dict[str, str]  # the outputs that are the user's links to files, with their targets
         label: str  # the item, as the user knows it
         run: str
         seconds: float

@@ -101,7 +101,7 @@ class TaskStep(Step):
             return reason
         if record.get("data") != self._users_share(record["wrote"]):
             return "files that it works on in place changed"
-        doubted = record.get("doubt") and not all(self.place(port).intact(wrote) for port in self.task.outputs)
+        doubted = record.get("doubt") and not all(self.place(port, record).intact(wrote) for port in self.task.outputs)
         return "its record is damaged" if doubted else ""
 
     def _other_places(self, record: Record | None) -> list[str]:
@@ -125,9 +125,13 @@ class TaskStep(Step):
             if place.name not in wrote and os.path.exists(place.path)
         ] or None
 
-    def place(self, port: Port) -> Place:
-        skip = {self.plan.path(other) for other in port.skip}
-        return Place(self.plan.path(port.path), port.path, self.plan.digests(port.path), skip)
+    def place(self, port: Port, record: Record | None = None) -> Place:
+        """If the `record` knows the output for the user's link to a file, what the body writes is its target."""
+        skip, path = {self.plan.path(other) for other in port.skip}, self.plan.path(port.path)
+        target = record.get("links", {}).get(port.path) if record else None
+        if target and target == _file_behind(path):
+            path = os.path.realpath(path)
+        return Place(path, port.path, self.plan.digests(port.path), skip)
 
     def _own_outputs(self) -> list[Port]:
         ports = [port for port in self.task.outputs if not port.edited]
@@ -147,7 +151,7 @@ class TaskStep(Step):
                 elif place := self._in_the_way(path, record):
                     place.clear(record, keep, delete)
         for port in self._own_outputs():
-            place = self.place(port)
+            place = self.place(port, record)
             if port.follows or not os.path.lexists(place.path):
                 continue
             own = record if record and port.path in record.get("places", ()) else self._former_writer(port, record)
@@ -202,8 +206,11 @@ class TaskStep(Step):
             self._given_up(path).settle({"": record or {}})
         found: dict[str, str] = {}
         inherited: dict[str, str] = {}
+        alone = [port.path for port in self._own_outputs() if not port.follows and not port.followers]
+        links = {path: target for path in alone if (target := _file_behind(self.plan.path(path)))}
+        note: Record = {"links": links} if links else {}
         for port in self._own_outputs():
-            there = self.place(port).found()
+            there = self.place(port, note).found()
             before = left_by(self.plan, port.follows) if port.follows else record
             found |= there
             inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
@@ -214,7 +221,8 @@ class TaskStep(Step):
             path = self.plan.path(port.path)
             made = port.kind == "folder" and self.task.habits.make_folders
             os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
-        return {"found": found, "wrote": inherited, "places": [port.path for port in (*self._own_outputs(), *inner)]}
+        note["places"] = [port.path for port in (*self._own_outputs(), *inner)]
+        return note | {"found": found, "wrote": inherited}
 
     def collect(self, note: Record) -> Record:
         record: Record = {"wrote": {}, "places": [port.path for port in self._own_outputs()]}
@@ -224,7 +232,7 @@ class TaskStep(Step):
                 record["wrote"] |= wrote
                 record["places"].append(port.path)
         for port in self._own_outputs():
-            record["wrote"] |= self.place(port).written(note["found"], note["wrote"])
+            record["wrote"] |= self.place(port, note).written(note["found"], note["wrote"])
         for port in self.task.outputs:
             path = self.plan.path(port.path)
             if not os.path.exists(path):
@@ -234,6 +242,11 @@ class TaskStep(Step):
         if share := self._users_share(record["wrote"]):
             record["data"] = share
         return record
+
+
+def _file_behind(path: str) -> str | None:
+    """Where a link points, if that is a file or nothing yet."""
+    return os.readlink(path) if os.path.islink(path) and (os.path.isfile(path) or not os.path.exists(path)) else None
 
 
 def _within(name: str, top: str) -> bool:

@@ -232,3 +232,15 @@ def test_what_a_container_left_as_another_user_goes_to_the_attic(project):
     os.chown(project / "o/sub", 4242, 4242)
     project.call("setpriv", "--bounding-set", "-dac_override,-fowner", "make")
     assert project.attic() == ["1\n"]
+
+
+@pytest.mark.parametrize("present", ["", "mine\n"])
+def test_an_output_that_is_the_users_link_to_a_file_starts_afresh(project, present):
+    project.write({"disk/result": present} if present else {"disk/other": ""})
+    (project / "o").symlink_to("disk/result")
+    project.define(task("t", "cat $i >> $o", {"i": "i"}, {"o": "o"}))
+    for text in ("1\n", "2\n", "3\n"):
+        project.write({"i": text})
+        project.run()
+    assert (project / "o").is_symlink() and project.read("disk/result") == "3\n"
+    assert project.attic() == ["mine\n1\n"] * bool(present) and project.run().ran == []
