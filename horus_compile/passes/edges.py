@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import replace
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import Edge, Port, Workflow, fits
+from horus_compile.ir.nodes import replace
 
 
 class Ports:

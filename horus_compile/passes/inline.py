@@ -5,11 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections import Counter
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Condition, Edge, Port, SubWorkflow, Task, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import check_edges
 from horus_compile.passes.names import distinct
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable
-from dataclasses import replace
 from typing import TypeVar
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Port, SubWorkflow, Task, Workflow
+from horus_compile.ir.nodes import replace
 
 Named = TypeVar("Named", bound=Task | Port | SubWorkflow)
 

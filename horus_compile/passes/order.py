@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from dataclasses import replace
 from itertools import pairwise
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Link, Task, Workflow
 from horus_compile.ir.graph import find_cycles, in_order, reversed_graph
+from horus_compile.ir.nodes import replace
 
 
 def graph_of(workflow: Workflow) -> dict[str, list[str]]:

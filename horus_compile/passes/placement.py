@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Container, Environment, Slurm, Task, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.ir.placement import job_seconds, seconds_of
 
 # Options of sbatch after which a job would not be one body that we can follow.

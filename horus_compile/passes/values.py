@@ -7,10 +7,10 @@ import math
 import os
 import re
 from collections.abc import Generator, Mapping
-from dataclasses import replace
 
-from horus_compile.diagnostics import Diagnostic, Refused, suggest
+from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Limits, Port, Scalar, Value, Workflow
+from horus_compile.ir.nodes import replace
 from horus_compile.runtime.values import breach, text_of
 
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -51,7 +51,7 @@ def apply_settings(workflow: Workflow, settings: Mapping[str, str]) -> Workflow:
                 problems.append(Diagnostic(roots[name].span, f"`--set {name}={text}`: `{name}` must be {wanted}"))
         elif name not in workflow.unread:
             message = f"`--set {name}`: there is no input or value `{name}`"
-            problems.append(Diagnostic(replace(workflow.span, line=0), message, suggest(name, roots)))
+            problems.append(Diagnostic(Span(workflow.span.source), message, suggest(name, roots)))
     if problems:
         raise Refused(problems)
     return replace(workflow, roots=tuple(roots[root.id] if root.id in settings else root for root in workflow.roots))

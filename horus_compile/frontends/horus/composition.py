@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from horus_compile import ir
 from horus_compile.diagnostics import listed
 from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask
+from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 import inspect
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.frontends.horus.user_code import code_files, find_code, located
+from horus_compile.ir.nodes import replace
 
 
 def bind_functions(workflow: ir.Workflow, folder: Path) -> tuple[ir.Workflow, list[Diagnostic]]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from horus_compile import ir
@@ -24,6 +23,7 @@ from horus_compile.frontends.horus.workflow import (
     WorkflowEdge,
 )
 from horus_compile.frontends.yaml_document import Location, YamlDocument
+from horus_compile.ir.nodes import replace
 
 ROOT = "artifact-"
 Element = TypeVar("Element")
