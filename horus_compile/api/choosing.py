@@ -100,6 +100,6 @@ def _forced_slots(roster: Roster, asked: list[tuple[str, str]], limit: int | Non
         else:
             slots = [(slot.slot, slot.key, slot.label) for slot in listed]
             if not (found := slots_named(name, slots)):
-                raise no_such_slot(task, name, slots)
+                raise no_such_slot(task, name, slots, "" if limit is None else f"among the first {limit:,}")
         forced.setdefault(task, []).extend(found)
     return forced

@@ -79,7 +79,7 @@ def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, 
         choices = names.choices_if_unknown(name, field)
         if choices is not None and not names.is_strict(name):
             return match[0]
-        found.append((match, Hole(name, field, names.constant(name, field)), choices))
+        found.append((match, Hole(name, names.meant(name, field), names.constant(name, field)), choices))
         return HOLE
 
     marked = PLACEHOLDER.sub(mark, text.written)
@@ -151,6 +151,11 @@ class Names:
         defaults = {"resources.cpus": 1, "resources.gpus": 0}
         unset = declared if any(declared.values()) and not task.habits.strict_fields else {}  # `None`, as in Horus
         return own | unset | defaults | {key: value for key, value in declared.items() if value is not None}
+
+    def meant(self, name: str, field: str) -> str:
+        """Horus YAML calls a folder's child `<collection>:<name>`, which no writer of the DSL expects."""
+        port = self.items.get(name) if field == "name" and self.task.habits.strict_fields else None
+        return "path.name" if port and port.kind == "folder" else field
 
     def constant(self, name: str, field: str) -> str | None:
         constants = self._constants(name) if field else {}

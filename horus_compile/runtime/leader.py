@@ -122,7 +122,7 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
             lines.append(f"  ... and {len(listing) - FAILURES_LISTED:,} more")
         run.say("\n".join(lines))
     if run.choices.limit is not None:
-        run.say(f"maps were limited to {run.choices.limit:,} items, so the results are partial")
+        run.say(f"each map was limited to {run.choices.limit:,} of its items, so the results are partial")
     if engine_succeeded:
         files.remove(f"{run.folder}/queues")
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")

@@ -74,6 +74,13 @@ def test_a_program_that_the_body_builds_does_not_count(written, left_over):
     assert project.read("o") == "two\n"
 
 
+def test_a_childs_name_is_its_files(written):
+    text = 'input d: folder = "d"\nmap m(x in d by stem) -> o: folder = "o" { run "echo ${x.key} ${x.name} > $o/x" }'
+    project = written(text, {"d/one.txt": ""})
+    project.run()
+    assert project.read("o/one/x") == "one one.txt\n"
+
+
 def test_an_item_or_an_argument_may_be_called_task(written):
     text = """
 input tasks: folder = "tasks"
