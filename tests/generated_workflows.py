@@ -52,7 +52,7 @@ class Generator:
                 {"kind": "boolean", "value": self.maybe(), **self.some(on={"value": "--on"}, off={"value": 0})},
                 {"kind": "choice", "options": options, **self.some(value=3)},
                 {"kind": "multichoice", "options": options, "value": [3, "lo"], **self.some(max_picks=2)},
-                {"kind": "list", "value": [1, self.text(), True][: self.pick([0, 3])], **self.some(unique=True)},
+                {"kind": "list", "value": [2, self.text(), True][: self.pick([0, 3])], **self.some(unique=True)},
             ]
         )
 
