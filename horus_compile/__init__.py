@@ -10,6 +10,22 @@ if TYPE_CHECKING:
     from horus_compile.frontends.taskmaestro import *  # noqa: F403
     from horus_compile.typed import *  # noqa: F403
 else:
+    import sys
+
+    # TaskMaestro's users also import from its modules. Changing the first word of such a line must be enough.
+    for _module in (
+        "context",
+        "exceptions",
+        "job",
+        "mapping",
+        "runner",
+        "task",
+        "visualization",
+        "workflow",
+        "yaml_config",
+    ):
+        sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
+
     _PACKAGES = ("typed", "api", "frontends.taskmaestro", "frontends.horus")
 
     def __getattr__(name):

@@ -33,3 +33,10 @@ def test_help_and_a_run_of_an_unchanged_document_load_no_library(project):
     assert "pydantic" in imported_by(project, "run", "wf.yaml")
     assert not HEAVY & imported_by(project, "run", "wf.yaml")
     assert not HEAVY & imported_by(project, "--help")
+
+
+def test_taskmaestros_module_paths_work_under_our_name():
+    from horus_compile.exceptions import MappedTaskExecutionError
+    from horus_compile.yaml_config import load_workflow_from_yaml
+
+    assert issubclass(MappedTaskExecutionError, Exception) and callable(load_workflow_from_yaml)

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import json
+import marshal
 import os
 import sys
 from collections.abc import Sequence
 from hashlib import sha256
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, source_hash
+from pathlib import Path
+from types import CodeType
 
 from horus_compile.ir import Task, Workflow
 from horus_compile.ir.nodes import as_data
 from horus_compile.shipped import PACKAGE, shipped
 
+CHECKED_BY_HASH = b"\3\0\0\0"  # the flags of a .pyc file, by PEP 552
 PRIVATE = "typed/"  # what lies here is for its owner's eyes only
 
 
@@ -20,7 +26,8 @@ def plan_files(
 ) -> dict[str, bytes]:
     """By their paths in the plan's folder. `sources` has the digests of documents, and `code` of typed tasks' files."""
     files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
-    files |= {f"horus_jobs/{path.name}": path.read_bytes() for path in sorted((PACKAGE / "runtime").glob("*.py"))}
+    modules = sorted((PACKAGE / "runtime").glob("*.py"))
+    files |= {f"horus_jobs/{path.name}": path.read_bytes() for path in modules}
     for task in workflow.tasks:
         if task.body.kind == "typed":
             files[f"{PRIVATE}{task.file}.json"] = task.body.data.encode()
@@ -46,7 +53,23 @@ def plan_files(
         origin["work"] = os.path.relpath(os.getcwd(), workflow.folder)
     if any(map(_runs_python, workflow.tasks)):
         files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
-    return files | {"plan.json": _json(origin | outline)}
+    return files | dict(map(_bytecode, modules)) | {"plan.json": _json(origin | outline)}
+
+
+def _bytecode(module: Path) -> tuple[str, bytes]:
+    """Spares a plan's first run from compiling the runtime. Checked by hash, so it holds in a copy of the plan too."""
+    name = f"horus_jobs/{module.name}"
+
+    def relocated(code: CodeType) -> CodeType:
+        inner = tuple(relocated(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+        return code.replace(co_filename=name, co_consts=inner)
+
+    code = SourceFileLoader(module.stem, str(module)).get_code(module.stem)
+    assert code
+    header = MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(module.read_bytes())
+    # Later versions of the format share objects by their reference counts, so the bytes would vary.
+    body = marshal.dumps(relocated(code), 2)
+    return f"horus_jobs/__pycache__/{module.stem}.{sys.implementation.cache_tag}.pyc", header + body
 
 
 def _runs_python(task: Task) -> bool:
