@@ -57,11 +57,6 @@ def begin_typed(run: Run, todo: list[str]) -> None:
     typed_step(run.plan, run.plan.task(todo[-1]), run.choices).result.clear(run)
 
 
-def unit_folders(plan: Plan, task: Task) -> list[str]:
-    """Where a rule's records lie. Under one rule, each task keeps the folder that it has with a rule of its own."""
-    return [plan.units_folder(name) for name in {task.id, *typed_step(plan, task, Choices()).units}]
-
-
 def unit_slot(name: str, slot: str = "") -> str:
     """In a plan of one rule, the tasks and their items are that rule's slots."""
     return slot_of(name) + (f"[{slot}]" if slot else "")
