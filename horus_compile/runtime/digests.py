@@ -65,8 +65,11 @@ class Digests:
         self.learnt, self.bloated, self.unsaved_bytes = {}, False, 0
 
     def _key(self, path: str) -> str:
-        # Only a file that a sheet names lies elsewhere.
-        return path[len(self.top) :] if path.startswith(self.top) else "/" + os.path.relpath(path, self.top)
+        if path.startswith(self.top):
+            return path[len(self.top) :]
+        # Only a file that a sheet names lies elsewhere, and mostly beside it.
+        beside = self.top.rpartition("/")[0] + "/"
+        return "/../" + path[len(beside) :] if path.startswith(beside) else "/" + os.path.relpath(path, self.top)
 
     def file(self, path: str, status: os.stat_result, patient: bool = False) -> str:
         """`patient` waits out the tick in which the file changed, so that any later change shows in its times."""

@@ -63,11 +63,12 @@ def read_table(port: Port, path: str, needed: Collection[str] = (), key: str | N
 
     rows, problems = [], []
     keys: dict[str, int] = {}
-    folder = os.path.dirname(path)
+    folder, key_column = os.path.dirname(path), fold(key or "")
+    checked = [(name, kind) for name, kind in types.items() if kind != "str"]
     for number, cells in lines:
         row = Row(number, {name: cell for name, cell in zip(names, cells + [""] * len(names), strict=False) if name})
-        found = [_check_cell(row, name, kind, folder) for name, kind in types.items() if kind != "str"]
-        if any(map(str.strip, cells[len(names) :])):
+        found = [_check_cell(row, name, kind, folder) for name, kind in checked]
+        if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
             found = [f"it has {len(cells)} cells, and the header {len(names)}; quote cells that hold the separator"]
         elif len(cells) == 1 < _filled(header):
             found = [
@@ -75,11 +76,12 @@ def read_table(port: Port, path: str, needed: Collection[str] = (), key: str | N
             ]
         elif cells == header:
             found = ["it repeats the header"]
-        elif key and not (cell := row.cells[fold(key)]).strip():
+        elif key and not (cell := row.cells[key_column]).strip():
             found.append(f"its key `{key}` is empty")
         elif key and keys.setdefault(cell, number) != number:
             found.append(f"the key `{cell}` is also in row {keys[cell]}")
-        problems += [f"{port.path}, row {number}: {problem}" for problem in found if problem]
+        if any(found):
+            problems += [f"{port.path}, row {number}: {problem}" for problem in found if problem]
         rows.append(row)
     if problems:
         more = [f"... and {len(problems) - MOST_PROBLEMS:,} more"] if len(problems) > MOST_PROBLEMS else []
@@ -96,7 +98,7 @@ def _check_cell(row: Row, name: str, kind: str, folder: str) -> str:
     if not cell.strip():
         return f"`{name}` is empty, and must name a {kind}"
     for spelling in (cell, cell.strip()):
-        path = os.path.join(folder, spelling.removeprefix("./"))
+        path = spelling if spelling[0] == "/" else f"{folder}/{spelling.removeprefix('./')}"
         if os.path.isdir(path) if kind == "folder" else os.path.isfile(path):
             row.cells[name], row.files[name] = spelling, path.rstrip("/")
             return ""
@@ -162,9 +164,10 @@ def row_items(over: Over, port: Port, path: str) -> list[Item]:
 
     # Where columns are declared, a body can see the others only in the row's file.
     visible = [fold(column.name) for column in port.columns or ()] if not over.items_folder else []
+    key_column, as_json = fold(over.key or ""), json.JSONEncoder(sort_keys=True, check_circular=False).encode
     items = []
     for row in read_table(port, path, over.columns, over.key):
-        key = row.cells[fold(over.key)] if over.key else ""
-        text = json.dumps({name: row.cells[name] for name in visible} or row.cells, sort_keys=True)
+        key = row.cells[key_column] if over.key else ""
+        text = as_json({name: row.cells[name] for name in visible} or row.cells)
         items.append(Item("", "row", text, key, key or f"row {row.number}", row.files))
     return items
