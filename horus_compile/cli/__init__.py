@@ -32,7 +32,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (Refusal, OSError) as error:
-            click.echo(f"error: {describe(error) if isinstance(error, OSError) else error}", err=True)
+            click.echo(f"error: {describe(error)}", err=True)
         except Exception as error:
             from horus_compile.diagnostics import Refused
 

@@ -68,8 +68,7 @@ def _zip(overs: Sequence[Over], collections: list[list[Item]]) -> list[tuple[Ite
         if key not in theirs
     ]
     if unmatched:
-        more = [f"... and {len(unmatched) - 20:,} more"] if len(unmatched) > 20 else []
-        raise Failure("\n".join(unmatched[:20] + more))
+        raise Failure.listing(unmatched)
     return [tuple(items[key] for items in by_key) for key in by_key[0]]
 
 

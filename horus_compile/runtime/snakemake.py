@@ -36,7 +36,7 @@ def _plainly() -> Iterator[None]:
     try:
         yield
     except (Refusal, OSError) as error:
-        tell(describe(error) if isinstance(error, OSError) else str(error))
+        tell(describe(error))
         raise SystemExit(2) from None
 
 

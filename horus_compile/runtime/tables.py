@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 DELIMITERS = ",\t;|"
 HEADER_WITHIN = 50  # rows
-MOST_PROBLEMS = 20
 CELL_TYPES = {
     "int": (r"[-+]?[0-9]+", "a whole number"),
     "float": (r"(?i)[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", "a number such as 1.5"),
@@ -84,8 +83,7 @@ def read_table(port: Port, path: str, needed: Collection[str] = (), key: str | N
             problems += [f"{port.path}, row {number}: {problem}" for problem in found if problem]
         rows.append(row)
     if problems:
-        more = [f"... and {len(problems) - MOST_PROBLEMS:,} more"] if len(problems) > MOST_PROBLEMS else []
-        raise Failure("\n".join(problems[:MOST_PROBLEMS] + more))
+        raise Failure.listing(problems)
     return rows
 
 
