@@ -38,9 +38,6 @@ class _AsDocumentsAreRead(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
-    def tagged_union_schema(self, schema: Any) -> Schema:
-        return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}
-
     def model_schema(self, schema: Any) -> Schema:
         described, model = super().model_schema(schema), schema["cls"]
         if model is FileArtifact:

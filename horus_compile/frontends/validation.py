@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pydantic import ValidationError
 
 from horus_compile.diagnostics import Diagnostic, listed, suggest
-from horus_compile.frontends.yaml_document import Location, YamlDocument
+from horus_compile.frontends.yaml_document import Location, YamlDocument, inside
 
 EXPECTED = {
     "string_type": "text",
@@ -33,14 +33,11 @@ def explain(
 ) -> Iterator[Diagnostic]:
     """`at` is where the validated value lies. `known_keys` gives the keys allowed at a location inside that value."""
     for problem in error.errors(include_url=False):
-        inside = problem["loc"]
-        kind, context = problem["type"], problem.get("ctx", {})
-        last = inside[-1:] if kind in ("extra_forbidden", "invalid_key") else ()  # a key, even if it reads like a tag
-        location = (*_without_tags(document.data, (*at, *inside[: len(inside) - len(last)])), *last)
+        kind, context, location = problem["type"], problem.get("ctx", {}), (*at, *problem["loc"])
         key = next((step for step in reversed(location) if isinstance(step, str)), None)
         owner = _owner(document, location)
         if kind in ("extra_forbidden", "invalid_key"):
-            hint = suggest(location[-1], known_keys(inside[:-1]))
+            hint = suggest(location[-1], known_keys(problem["loc"][:-1]))
             yield Diagnostic(document.span(location, key=True), f"unknown key `{location[-1]}`{owner}", hint)
         elif kind == "missing":
             yield Diagnostic(document.span(location[:-1]), f"the key `{key}` is missing{owner}")
@@ -64,22 +61,6 @@ def explain(
             yield Diagnostic(document.span(location), what + owner, "put it in quotes" if scalar else "")
 
 
-def _without_tags(value: object, location: Location) -> tuple[str | int, ...]:
-    """Pydantic puts the `kind` of a union's member into the location, where it can be mistaken for a key."""
-    steps = []
-    tagged = None
-    for step in location:
-        if isinstance(value, dict) and value is not tagged and value.get("kind") == step:
-            tagged = value
-            continue
-        steps.append(step)
-        if isinstance(value, dict):
-            value = value.get(step, value)
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-    return tuple(steps)
-
-
 def _quoted(text: str) -> list[str]:
     return re.findall(r"'([^']*)'", text)
 
@@ -89,10 +70,7 @@ def _owner(document: YamlDocument, location: Location) -> str:
     ids = []
     value = document.data
     for step in location:
-        if isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-            if isinstance(value, dict) and isinstance(value.get("id"), str):
-                ids.append(f"`{value['id']}`")
-        elif isinstance(value, dict):
-            value = value.get(step, value)
+        value = inside(value, step)
+        if isinstance(step, int) and isinstance(name := inside(value, "id"), str):
+            ids.append(f"`{name}`")
     return f" (in {' of '.join(reversed(ids))})" if ids else ""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import yaml
@@ -23,18 +24,36 @@ class YamlDocument:
     data: Any
     root: yaml.Node | None = None
     repeated_keys: list[Diagnostic] = field(default_factory=list)
+    respelled: Set[float] = frozenset()  # numbers and truths that print otherwise than written: `010`, `3.10`, `NO`
 
     def span(self, location: Location = (), *, key: bool = False) -> Span:
-        """Where the value (or its key) stands. Steps that the document lacks, such as pydantic's tags, are skipped."""
-        node = label = self.root
+        """Where the value, or its key, stands."""
+        node = self._key_and_value(location)[0 if key else 1]
+        return Span(self.source) if node is None else _span(self.source, node.start_mark, node.end_mark)
+
+    def keep_as_text(self, location: Location) -> None:
+        """Replaces a number or a truth in `data` by the text that it was read from."""
+        holder = reduce(inside, location[:-1], self.data)
+        if isinstance(inside(holder, location[-1]), int | float):
+            holder[location[-1]] = self._key_and_value(location)[1].value
+
+    def _key_and_value(self, location: Location) -> tuple[Any, Any]:
+        """Steps that the document lacks are skipped."""
+        key = node = self.root
         for step in location:
             if isinstance(node, yaml.MappingNode):
                 # Merged pairs come first, so the last match is the one in force.
-                label, node = next((pair for pair in reversed(node.value) if pair[0].value == str(step)), (label, node))
+                key, node = next((pair for pair in reversed(node.value) if pair[0].value == str(step)), (key, node))
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
-                label = node = node.value[step]
-        chosen = label if key else node
-        return Span(self.source) if chosen is None else _span(self.source, chosen.start_mark, chosen.end_mark)
+                key = node = node.value[step]
+        return key, node
+
+
+def inside(value: object, step: str | int) -> Any:
+    """One step into a document's data. None if there is nothing there."""
+    if isinstance(value, list):
+        return value[step] if isinstance(step, int) and step < len(value) else None
+    return value.get(step) if isinstance(value, dict) else None
 
 
 def _span(source: Source, start: Any, end: Any = None) -> Span:
@@ -47,6 +66,7 @@ class _Loader(yaml.CSafeLoader):
         super().__init__(source.text)
         self.source = source
         self.repeated_keys: list[Diagnostic] = []
+        self.respelled: set[float] = set()
         self.flattened: set[int] = set()
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
@@ -66,10 +86,13 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
-            return super().construct_object(node, deep)
+            value = super().construct_object(node, deep)
         except (ValueError, KeyError, AttributeError) as error:  # a date such as 2026-13-45, or `!!bool maybe`
             problem = f"this is no valid {node.tag.rpartition(':')[2]}; put it in quotes if it is text"
             raise yaml.constructor.ConstructorError(None, None, problem, node.start_mark) from error
+        if isinstance(value, int | float) and (len(node.value) > 100 or str(value).lower() != node.value):
+            self.respelled.add(value)
+        return value
 
 
 def parse_yaml(source: Source) -> YamlDocument:
@@ -83,7 +106,7 @@ def parse_yaml(source: Source) -> YamlDocument:
         raise Refused([_syntax_error(source, error)]) from None
     except yaml.YAMLError as error:
         raise Refused.because(f"this is not YAML: {str(error).splitlines()[0]}", span=Span(source)) from None
-    return YamlDocument(source, data, root, loader.repeated_keys)
+    return YamlDocument(source, data, root, loader.repeated_keys, loader.respelled)
 
 
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Diagnostic:

@@ -40,9 +40,7 @@ class PythonFunctionRuntime(Model):
     func: Reference
 
 
-Runtime = Annotated[
-    CommandRuntime | PythonScriptRuntime | PythonCodeStringRuntime | PythonFunctionRuntime, Field(discriminator="kind")
-]
+Runtime = Annotated[CommandRuntime | PythonScriptRuntime | PythonCodeStringRuntime | PythonFunctionRuntime, ByKind()]
 
 
 class BaseExecutor(Model):

@@ -12,20 +12,13 @@ from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
 from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, lower_sub, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
+from horus_compile.frontends.horus.salvage import SalvagedWorkflow
 from horus_compile.frontends.horus.saved import SavedForms
 from horus_compile.frontends.horus.tasks import BaseTask, Entry, LoopTask, MapOver, MapTask, OlderMapTask, SavedLoop
-from horus_compile.frontends.horus.workflow import (
-    HorusWorkflow,
-    Nesting,
-    SalvagedWorkflow,
-    SavedSub,
-    SubTask,
-    WorkflowEdge,
-)
+from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow, Nesting, SavedSub, SubTask, WorkflowEdge
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 from horus_compile.ir.nodes import replace
 
-ROOT = "artifact-"
 Element = TypeVar("Element")
 
 
@@ -111,11 +104,7 @@ class Lowering:
         }
 
     def port(self, artifact: BaseArtifact, at: Location) -> ir.Port:
-        facts: dict[str, Any] = {
-            "kind": artifact.kind,
-            "name": artifact.name,
-            "description": artifact.description,
-        }
+        facts: dict[str, Any] = {"kind": artifact.kind, "name": artifact.name, "description": artifact.description}
         if is_custom(artifact):
             from horus_compile.frontends.horus.custom_kinds import plugin_of
 

@@ -8,8 +8,8 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
-from pydantic_core import PydanticKnownError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError, PydanticKnownError
 
 from horus_compile import ir
 from horus_compile.frontends.durations import parse_duration
@@ -37,8 +37,13 @@ def _no_truth(value: object) -> object:
     return value
 
 
-def _word(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
+def _word(value: object, info: ValidationInfo) -> object:
+    """Text that may be written without quotes. `reading` looks up the spelling of one that YAML has changed."""
+    if not isinstance(value, int | float):
+        return value
+    if value in (info.context or {}).get("respelled", ()):
+        raise PydanticCustomError("respelled", "put it in quotes")
+    return str(value).lower()
 
 
 def reference_to(code: Any) -> str:

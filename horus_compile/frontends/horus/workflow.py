@@ -14,6 +14,8 @@ from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Refe
 from horus_compile.frontends.horus.tasks import Entry, HorusTask, LoopTask, MapTask, OlderMapTask, SavedLoop
 from horus_compile.ir.workflow import Operator
 
+ROOT = "artifact-"  # before the id of a root, where an edge names its source
+
 
 class EdgeCondition(Model):
     kind: Literal["declarative"] = "declarative"
@@ -97,9 +99,3 @@ class HorusWorkflow(Model):
     @classmethod
     def _drop_anchor_holders(cls, data: Any) -> Any:
         return {key: value for key, value in data.items() if str(key)[:1] != "_"} if isinstance(data, dict) else data
-
-
-class SalvagedWorkflow(HorusWorkflow):
-    """What is sound of a workflow with mistakes. Its lists hold None where an element was not."""
-
-    unread: frozenset[str] = frozenset()
