@@ -77,6 +77,8 @@ def _holds(plan: Plan, condition: Condition) -> bool:
         if not os.path.exists(path):
             raise Failure(f"{what} does not exist")
         found = values.read_value(port, path) if values.holds_value(port) else values.read_json(path, what)
+    elif port.switch and (condition.op == "truthy" or condition.value in ("true", "false")) and not condition.ref:
+        found = found == port.switch[0]  # the param itself is tested, not a stand-in such as `--slow`
     if condition.ref:
         return _ask(plan, condition.ref, found)
     for step in condition.key.split(".") if condition.key else ():

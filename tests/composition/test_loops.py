@@ -82,6 +82,13 @@ def test_a_stray_round_goes_to_the_attic(project):
     assert (project.names("l.iter"), project.attic()) == (["1", "notes.txt"], ["mine"])
 
 
+def test_a_round_is_named_by_its_id(project):
+    project.write({"top.txt": "0"})
+    project.define(loop("l", "echo ${task.name} > $got", name="Nice"))
+    project.run()
+    assert project.read("l.iter/1/got") == "l#1\n"
+
+
 def test_until_must_name_an_output(project):
     entry = loop("l")
     entry["loop"]["until"] = "goo"

@@ -7,6 +7,7 @@ from horus_compile.api import Refused, check_workflow
 BODY = '{ run "true" }'
 MADE = f"task a() -> out: file {BODY}\n"
 DOCS = 'input docs: folder = "d"\n'
+PARAMS = 'param n: int = 3\nparam v: bool = true\nparam mode: choice("fast", "full") = "fast"\n'
 
 SYNTAX = [
     ('task a() @{\n run "x"\n\ntask b() {\n run "y"\n}', "this `{` is never closed"),
@@ -92,6 +93,22 @@ MEANING = [
     ('sub s() {\n@when a ran\nparam p: bool = true\ntask t() { when p\nrun "" }\n}\n' + MADE, "cannot have a `when`"),
     ('task a() { @function "nowhere:f" }', "nowhere"),
     ('input x: @custom("nowhere:Kind") = "x"', "nowhere"),
+    ("sub @s() {}", "has no tasks"),
+    ('loop l() -> o: json = @"o" { run "x"\nuntil o\nmax_iterations 2 }', "of a loop cannot have a path"),
+    ('map @m() -> o: folder { run "x"\nrange 2\nindex o }', "the index `o` of `m` clashes"),
+    (f'{DOCS}task t() {{ run "echo $(ls @$docs)" }}', "add `docs` to its arguments"),
+    (f'{MADE}task t() {{ run """\n  true\n  x --out @${{out.path}}\n""" }}', "add `a.out` to its arguments"),
+    (f"""{PARAMS}task t() {{ code "print('@$n')" }}""", "uses `n`, which it does not take"),
+    (f'{PARAMS}task t() {{ run "x"\nwhen mode == @"fsat" }}', "did you mean `fast`?"),
+    (f'{PARAMS}task t() {{ run "x"\nwhen mode not in @["fast", "all"] }}', "`all` is not an option"),
+    (f'{PARAMS}task t() {{ run "x"\nwhen n > @"3" }}', 'cannot be compared with "3"'),
+    (f'{PARAMS}task t() {{ run "x"\nwhen v == @"true" }}', "is of type `bool`"),
+    (f'{PARAMS}task t() {{ run "x"\nwhen n contains @3 }}', "contains nothing"),
+    (f'{PARAMS}task t() {{ run "x"\nwhen n.@size }}', "has no keys"),
+    (f'{MADE}task t() {{ run "x"\nwhen a.out in @3 }}', "needs a list"),
+    (f'{PARAMS}task t(@x: bool = v [on "-v"]) {BODY}', "give `v` the same `on` and `off`"),
+    (f'{PARAMS}sub s(@v) {{ param v: bool [on "-v"]\ntask t(v) {BODY} }}', "give `v` the same `on` and `off`"),
+    (f"sub s(n = @2.5) {{ param n: int = 1\ntask t(n) {BODY} }}", "must be a whole number"),
     ("@workflow again", "stands once"),
 ]
 
@@ -103,6 +120,37 @@ def test_one_mistake_gets_one_message(written, text, says):
     assert says in refusal
     assert f"wf.horus:{len(before) + 1}:{len(before[-1]) + 1}\n" in refusal
     assert refusal.count("error:") == 1, refusal
+
+
+def test_mistakes_of_syntax_come_together(written):
+    text = """
+input x @= "x"
+task a(
+    x @y,
+    z,
+) -> out: file {
+    run "fine"
+}
+sub s() {
+    task b() {
+        retries@: 2
+        timeout @= 3
+        run @|
+            echo {a,b}
+    }
+    @taks c() { run "true" }
+}
+task d() { run @'echo' }
+task e()@:
+    run "true"
+task sound() { run "true" }
+param n@ 3
+"""
+    lines = text.split("\n")
+    with pytest.raises(Refused) as refused:
+        check_workflow(written(text.replace("@", "")) / "wf.horus")
+    found = [one.span.line for one in refused.value.diagnostics]
+    assert found == [number for number, line in enumerate(lines, 2) if "@" in line]
 
 
 def test_mistakes_of_all_kinds_come_together(written):
@@ -137,6 +185,22 @@ def test_a_document_starts_with_its_name(written, text, says):
 )
 def test_no_message_shows_a_secret(written, line):
     assert "hunter2" not in written(f'task a() {{\n run "true"\n {line}\n}}').refusal()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n=1; echo $n",
+        "for n in 1 2; do echo $n; done",
+        "while read -r a n; do echo $n; done",
+        "echo $$n ${n:-1} \\$n '$n' # $n",
+        ". ./settings.sh; echo $n",
+        "cat <<'END'\n$n\nEND",
+        "echo $unknown",
+    ],
+)
+def test_a_variable_of_the_shell_may_share_a_params_name(written, body):
+    assert check_workflow(written(f'{PARAMS}task t() {{ run """{body}""" }}') / "wf.horus").tasks
 
 
 def test_sub_workflows_have_a_limit_of_depth(written):

@@ -355,6 +355,38 @@ sub s(text = a.out) {{
     assert project.run().ran == ["s/always"]
 
 
+def test_a_sub_is_left_out_with_the_task_before_it_though_a_task_in_it_has_a_when(written):
+    project = written(f"""
+param wanted: bool = false
+task a() {{ when wanted
+    run "{TRACE}" }}
+sub s(wanted) {{ after a
+    param wanted: bool
+    task optional() {{ when wanted
+        run "{TRACE}" }}
+    task plain() {{ run "{TRACE}" }}
+}}
+""")
+    assert project.run().ran == []
+
+
+def test_a_when_tests_a_bool_and_not_its_stand_in(written):
+    tests = {"plain": "", "is_false": "== false", "is_true": "== true", "spelled": '== "--slow"'}
+    text = "".join(f'task {name}() {{ when fast {test}\nrun "{TRACE}" }}\n' for name, test in tests.items())
+    assert written(f'param fast: bool = false [on "--fast", off "--slow"]\n{text}').run().ran == ["is_false", "spelled"]
+
+
+def test_a_literal_argument_of_a_sub_has_the_type_of_its_param(written):
+    project = written("""
+sub s(mode = "b", loud = true) {
+    param mode: choice("a", "b") = "a"
+    param loud: bool = false [on "-v", off "-q"]
+    task t(mode, loud) { run "echo $mode $loud >> $TRACE" }
+}
+""")
+    assert project.run().ran == ["b -v"]
+
+
 def test_a_range_and_a_custom_collection(written):
     kinds = """
 from horus_compile import BaseArtifact, FileArtifact, IterableArtifact

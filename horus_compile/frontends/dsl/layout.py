@@ -9,8 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from horus_compile.diagnostics import Source
-from horus_compile.frontends.dsl.parsing import CLOSERS, parse
+from horus_compile.frontends.dsl.parsing import parse
 from horus_compile.frontends.dsl.syntax import Token
+from horus_compile.frontends.dsl.tokens import CLOSERS
 
 WIDTH, INDENT = 100, 4
 COMMA = Token.at(",", "COMMA", 0, 0, 0)

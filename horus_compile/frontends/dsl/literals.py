@@ -74,6 +74,13 @@ def value_in(node: Value) -> Any:
     raise Mistake(node, f"`{node}` is not a value", f'text goes in double quotes: "{node}"')
 
 
+def json_in(at: Token, written: str) -> object:
+    try:
+        return json.loads(written)
+    except (ValueError, RecursionError) as error:
+        raise Mistake(at, f"this is not JSON: {error}") from None
+
+
 def as_name(name: str) -> str:
     return name if PLAIN_NAME.fullmatch(name) and name not in WORDS else _quoted(name, "`")
 

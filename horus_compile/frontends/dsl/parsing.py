@@ -1,31 +1,25 @@
-"""From text to the syntax tree.
-
-Lark parses, and this module hands it the tokens, cut by the grammar's own patterns. Lark's lexers cannot
-drop a line break for the sake of the token after it, and take several times as long.
-"""
+"""From tokens to the syntax tree. Lark parses; this module decides which line breaks and keywords it is fed."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from functools import cache
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
 from lark import UnexpectedToken
 
-from horus_compile.diagnostics import Refused, Source, Span
+from horus_compile.diagnostics import Diagnostic, Refused, Source
 from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.literals import span_of
-from horus_compile.frontends.dsl.syntax import Statement, Token
+from horus_compile.frontends.dsl.secrets import mask_likely_secrets
+from horus_compile.frontends.dsl.syntax import LastMistake, Mistake, Statement, Token
+from horus_compile.frontends.dsl.tokens import CLOSERS, OPENERS, fixed_terminals, indentation, tokenize
 
 DEEPEST = 50
-MOST_TOKENS = 1_000_000  # some 30,000 tasks
-PATTERNS = ("NAME", "_NEWLINE", "STRING", "COMPARISON", "NUMBER", "COMMENT")
-OPENERS, CLOSERS = {"LPAR", "LSQB", "LBRACE"}, {"RPAR", "RSQB", "RBRACE"}
+MOST_MISTAKES = 20
 NO_BREAK_AFTER = {"_NEWLINE", "LBRACE", "COMMA", "ARROW"}
 NO_BREAK_BEFORE = {"LBRACE", "ARROW"}
-SECRETS = re.compile(r'\bsecrets?\b(?:"""[\s\S]*?"""|,\s*+|\{[^{}]*+|.)*+')
 
 
 class Parsed(NamedTuple):
@@ -34,37 +28,49 @@ class Parsed(NamedTuple):
     comments: list[Token]
 
 
-@cache
-def _vocabulary() -> tuple[re.Pattern[str], dict[str, str]]:
-    """The pattern of any token, and the terminals of the keywords and marks."""
-    terminals = {terminal.name: terminal.pattern for terminal in load_grammar().terminals}
-    fixed = {pattern.value: name for name, pattern in terminals.items() if pattern.type == "str"}
-    marks = "|".join(re.escape(text) for text in fixed if not text.isalpha())
-    groups = "|".join(f"(?P<{name}>{terminals[name].value})" for name in PATTERNS)
-    return re.compile(rf"[^\S\n]*+(?:{groups}|(?P<MARK>{marks})|(?P<STRAY>.)|\Z)"), fixed
-
-
 def parse(source: Source) -> Parsed:
-    """Raises Refused at the first mistake of syntax."""
-    pattern, fixed = _vocabulary()
-    if len(source.text) > MOST_TOKENS and next(islice(pattern.finditer(source.text), MOST_TOKENS, None), None):
-        message = f"`{source.name}` has more than the limit of {MOST_TOKENS:,} words, marks and lines"
-        raise Refused.because(message, "keep data in files of its own, and map over them", Span(source))
-    parser = load_grammar().parse_interactive()
-    feed: Callable[..., Any] = parser.parser_state.feed_token
-    tokens: list[Token] = []
-    comments: list[Token] = []
-    opened: list[Token] = []
-    line, line_start, before = 1, 0, "_NEWLINE"
-    pending: Token | None = None  # a line break, until the next token shows whether it counts
-    try:
-        for match in pattern.finditer(source.text):
-            if (kind := match.lastgroup) is None:
-                break
-            text, start = match[kind], match.start(kind)
-            token = Token.at(text, fixed[text] if kind == "MARK" else kind, start, line, start - line_start + 1)
-            if "\n" in text:
-                line, line_start = line + text.count("\n"), start + text.rindex("\n") + 1
+    """Raises Refused with the mistakes of syntax. After each, it goes on at the next statement."""
+    stream = tokenize(source)
+    parser = _Parser([])
+    parsed = parser.parse(stream)
+    if parsed:
+        return parsed
+    mask_likely_secrets(source)
+    mistakes = [parser.explain(source)]
+    while len(mistakes) < MOST_MISTAKES and not isinstance(mistakes[-1], LastMistake):
+        position, blocks = _next_statement(source, stream, parser)
+        parser = _Parser(blocks)
+        # A brace that is missing or left over by now may well be in what was skipped.
+        if parser.parse(islice(stream, position, None)) or parser.stopped_at_a_brace():
+            break
+        mistakes.append(parser.explain(source))
+    raise Refused(Diagnostic(span_of(source, m.token), source.mask(m.message), source.mask(m.hint)) for m in mistakes)
+
+
+class _Parser:
+    def __init__(self, blocks: list[Token]) -> None:
+        """It starts inside the blocks that these braces open."""
+        self.tokens = [token for brace in blocks for token in (Token.at("_", "NAME", 0, 1, 1), brace)]
+        self.opened = list(blocks)
+
+    def parse(self, stream: Iterable[Token]) -> Parsed | None:
+        """None at a mistake, which is then the last of `tokens`."""
+        try:
+            return self._feed(stream)
+        except UnexpectedToken:
+            return None
+
+    def _feed(self, stream: Iterable[Token]) -> Parsed | None:
+        tokens, opened, keywords = self.tokens, self.opened, fixed_terminals()
+        lark = load_grammar().parse_interactive()
+        feed: Callable[..., Any] = lark.parser_state.feed_token
+        for token in tokens:
+            feed(token)
+        comments = []
+        before = "_NEWLINE"
+        pending: Token | None = None  # a line break, until the next token shows whether it counts
+        for token in stream:
+            kind = token.type
             if kind == "_NEWLINE":
                 if pending is None and before not in NO_BREAK_AFTER and (not opened or opened[-1].type == "LBRACE"):
                     pending = token
@@ -72,35 +78,59 @@ def parse(source: Source) -> Parsed:
             if kind == "COMMENT":
                 comments.append(token)
                 continue
-            if pending is not None and token.type not in NO_BREAK_BEFORE:
+            if kind == "$END":
+                break
+            if pending is not None and kind not in NO_BREAK_BEFORE:
                 tokens.append(pending)
                 feed(pending)
-            if kind == "NAME" and text in fixed and fixed[text] in parser.choices():  # type: ignore[no-untyped-call]
-                token.type = fixed[text]
-            pending, before = None, token.type
+            if kind == "NAME" and token in keywords and keywords[token] in lark.choices():  # type: ignore[no-untyped-call]
+                token.type = keywords[token]
+            pending, before = None, kind
             tokens.append(token)
             feed(token)
-            if before in CLOSERS:
+            if kind in CLOSERS:
                 opened.pop()
-            elif before in OPENERS:
+            elif kind in OPENERS:
                 opened.append(token)
                 if len(opened) > DEEPEST:
-                    _mask_secrets(source)
-                    message = f"brackets and blocks are nested deeper than the limit of {DEEPEST}"
-                    raise Refused.because(message, "is a closing one missing above?", span_of(source, token))
-        end = len(source.text)
-        tokens.append(pending or Token.at("", "$END", end, line, end - line_start + 1))
-        tokens[-1].type = "$END"
+                    return None
+        end = pending or token  # a statement that is cut short ends on its own line
+        tokens.append(Token.at("", "$END", end.start, end.line, end.column))
         return Parsed(feed(tokens[-1], is_end=True), tokens[:-1], comments)
-    except UnexpectedToken:
+
+    def statement(self) -> list[Token]:
+        """The one that it stopped in, as far as it got."""
+        ends = [index for index, token in enumerate(self.tokens[:-1]) if token.type in ("_NEWLINE", "LBRACE")]
+        return self.tokens[ends[-1] + 1 if ends else 0 :]
+
+    def stopped_at_a_brace(self) -> bool:
+        return self.statement() == ["}"] or (self.tokens[-1].type == "$END" and bool(self.opened))
+
+    def explain(self, source: Source) -> Mistake:
         from horus_compile.frontends.dsl.slips import explain
 
-        _mask_secrets(source)
-        raise Refused([explain(source, tokens, opened)]) from None
+        if len(self.opened) > DEEPEST:
+            message = f"brackets and blocks are nested deeper than the limit of {DEEPEST}"
+            return LastMistake(self.tokens[-1], message, "is a closing one missing above?")
+        return explain(source, self.tokens, self.statement(), self.opened)
 
 
-def _mask_secrets(source: Source) -> None:
-    """With no tree to find them in, all that might be a secret's value is kept out of messages."""
-    for statement in SECRETS.findall(source.text):
-        values = re.findall(r'"([^"\n]+)|[=:][ \t]*([^\s"]+)', statement)
-        source.secrets += [value for found in values for value in found if value.strip(", =")]
+def _next_statement(source: Source, stream: list[Token], parser: _Parser) -> tuple[int, list[Token]]:
+    """Its place in the stream, and the blocks open there. What is indented under a broken statement is part of it."""
+    broken = parser.statement()
+    blocks = [token for token in parser.opened if token.type == "LBRACE"]
+    depth, margin = len(blocks), indentation(source, broken[0])
+    ended = False
+    for position in range(bisect_left(stream, broken[-1].start, key=lambda token: token.start), len(stream)):
+        token = stream[position]
+        if token.type in ("_NEWLINE", "COMMENT"):
+            ended = len(blocks) <= depth
+            continue
+        if ended and token.type == "NAME" and indentation(source, token) <= margin:
+            break
+        ended = False
+        if token.type == "LBRACE":
+            blocks.append(token)
+        elif token.type == "RBRACE" and blocks:
+            blocks.pop()
+    return position, blocks

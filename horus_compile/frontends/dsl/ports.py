@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, Literal, get_args
 
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings, syntax
-from horus_compile.frontends.dsl.literals import text_in, value_in
+from horus_compile.frontends.dsl.literals import json_in, text_in, value_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token
+from horus_compile.ir.nodes import replace
 
 Role = Literal["input", "param", "argument", "output"]
 Cell = Literal["str", "int", "float", "bool", "file", "folder"]
@@ -20,6 +20,7 @@ TYPES: dict[str, ir.Kind] = {
     "str": "string", "int": "number", "float": "number", "bool": "boolean",
     "list": "list", "choice": "choice", "multichoice": "multichoice",
 }  # fmt: skip
+TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
 MEANT = {
     "string": "str", "text": "str", "integer": "int", "number": "float", "boolean": "bool",
     "dir": "folder", "directory": "folder", "path": "file", "csv": "table", "tsv": "table",
@@ -41,6 +42,10 @@ def identifier(token: Token) -> str:
     if not (name := text_in(token)) or "\0" in name:
         raise Mistake(token, "a name cannot be empty, or hold a NUL character")
     return name
+
+
+def type_name(port: ir.Port) -> str:
+    return "int" if port.limits and port.limits.whole else TYPE_NAMES[port.kind]
 
 
 def literal_of(node: syntax.Port) -> syntax.Value | None:
@@ -68,58 +73,64 @@ def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") ->
     """Of a port with a type. `path` is its default. Raises Mistake only if the type itself is wrong."""
     assert node.type
     name, written = identifier(node.name), node.type.name
-    if (kind := TYPES.get(written)) is None:
-        raise Mistake(written, f"there is no type `{written}`", suggest(MEANT.get(written, written), TYPES))
-    is_value = kind in ir.VALUE_KINDS
-    if role == ("input" if is_value else "param"):
-        other = "param" if is_value else "input"
-        raise Mistake(written, f"the {role} `{name}` cannot be of type `{written}`", f"declare it with `{other}`")
+    kind = _kind(name, written, role)
     facts = _details(node.type)
     found: dict[str, Any] = {}
     if node.attributes:
-        entries = settings.PORT | settings.LIMITS.get(kind, {}) | settings.OF_KIND.get(kind, {})
-        entries |= {} if not is_value else OUTPUT_VALUE if role == "output" else VALUE_PATH
-        found = reader.settings(node.attributes, entries, f"the {written} `{name}`")
+        found = reader.settings(node.attributes, _attributes(kind, role), f"the {written} `{name}`")
         facts |= settings.fields_in(found, settings.PORT)
-    literal = literal_of(node) if role == "argument" or not node.reference else node.reference[0]
-    if is_value:
+    if kind == "custom":
+        facts["plugin"] = _plugin(reader, written, facts.pop("ref"), found.get("fields", "{}"))
+    if kind in ir.VALUE_KINDS:
         limits = settings.fields_in(found, settings.LIMITS.get(kind, {}))
         stated = ir.Limits(**limits, options=facts.pop("options", ()), whole=written == "int")
         facts["limits"] = None if stated == ir.Limits() else stated
         if "on" in found or "off" in found:
             facts["switch"] = found.get("on", True), found.get("off", False)
-        if role == "param" and literal is None and "path" in found:
-            reader.note(node.name, f"the param `{name}` has a path to be written to, but no value")
-        if (value := found.get("value") if role == "output" else literal) is not None:
-            path = path or _nowhere(node.name)
-            with reader:
-                facts["value"] = _value(name, written, value, node.reference)
-                path = path if role == "output" else ""
-        path = found.get("path", path)
-    if literal is not None and (role == "output" or not is_value):
-        path = _nowhere(node.name)
-        with reader:
-            path = _path(name, literal)
-    if kind == "custom":
-        facts["plugin"] = _plugin(reader, written, facts.pop("ref"), found.get("fields", "{}"))
-    return ir.Port(name, kind, path, span=reader.span(node.name), **facts)
+    port = ir.Port(name, kind, found.get("path", path), span=reader.span(node.name), **facts)
+    # Only an argument can refer to something. Elsewhere a bare word is a literal that lacks its quotes.
+    literal = literal_of(node) if role == "argument" or not node.reference else node.reference[0]
+    with reader:
+        if role == "output" or kind not in ir.VALUE_KINDS:
+            port = port if literal is None else with_path(port, literal)
+            return with_value(port, found["value"]) if "value" in found else port
+        if literal is not None:
+            return with_value(replace(port, path=found.get("path", "")), literal, len(node.reference or ()) > 1)
+        if role == "param" and "path" in found:
+            raise Mistake(node.name, f"the param `{name}` has a path to be written to, but no value")
+        return port
+    return replace(port, path=_nowhere(node.name))
 
 
-def _path(name: str, node: syntax.Value) -> str:
+def _kind(name: str, written: Token, role: Role) -> ir.Kind:
+    if (kind := TYPES.get(written)) is None:
+        raise Mistake(written, f"there is no type `{written}`", suggest(MEANT.get(written, written), TYPES))
+    wrong, right = ("input", "param") if kind in ir.VALUE_KINDS else ("param", "input")
+    if role == wrong:
+        raise Mistake(written, f"the {role} `{name}` cannot be of type `{written}`", f"declare it with `{right}`")
+    return kind
+
+
+def _attributes(kind: ir.Kind, role: Role) -> settings.Table:
+    entries = settings.PORT | settings.LIMITS.get(kind, {}) | settings.OF_KIND.get(kind, {})
+    return entries | ({} if kind not in ir.VALUE_KINDS else OUTPUT_VALUE if role == "output" else VALUE_PATH)
+
+
+def with_path(port: ir.Port, node: syntax.Value) -> ir.Port:
     if not isinstance(node, Token) or node.type != "STRING" or not text_in(node):
-        raise Mistake(node, f"the path of `{name}` must be text in double quotes, and not empty")
-    return text_in(node)
+        raise Mistake(node, f"the path of `{port.id}` must be text in double quotes, and not empty")
+    return replace(port, path=text_in(node))
 
 
-def _value(name: str, written: str, node: syntax.Value, reference: syntax.Path | None) -> Any:
-    shapes, wanted = SHAPES[written]
-    value = value_in(node) if len(reference or ()) < 2 else None
+def with_value(port: ir.Port, node: syntax.Value, is_reference: bool = False) -> ir.Port:
+    shapes, wanted = SHAPES[type_name(port)]
+    value = None if is_reference else value_in(node)
     if type(value) not in shapes:
-        raise Mistake(node, f"`{name}` is of type `{written}`, so its value must be {wanted}")
+        raise Mistake(node, f"`{port.id}` is of type `{type_name(port)}`, so its value must be {wanted}")
     for element in node.elements if isinstance(node, List) else ():
         if isinstance(element, List):
-            raise Mistake(element, f"the list `{name}` cannot hold a list", "put nested data in a `json` input")
-    return value
+            raise Mistake(element, f"the list `{port.id}` cannot hold a list", "put nested data in a `json` input")
+    return replace(port, value=value)
 
 
 def _details(node: syntax.Type) -> dict[str, Any]:
@@ -163,10 +174,3 @@ def _plugin(reader: Reader, at: Token, ref: str, fields: str) -> ir.Plugin:
         raise Mistake(at, f"the `{'.'.join(map(str, fault['loc']))}` of `{ref}` is wrong: {reason}") from None
     except ValueError as error:
         raise Mistake(at, str(error)) from None
-
-
-def json_in(at: Token, written: str) -> object:
-    try:
-        return json.loads(written)
-    except (ValueError, RecursionError) as error:
-        raise Mistake(at, f"this is not JSON: {error}") from None

@@ -23,7 +23,7 @@ from horus_compile.frontends.dsl.spelling import (
 )
 from horus_compile.frontends.dsl.tasks import HABITS
 from horus_compile.ir.nodes import replace
-from horus_compile.passes.inline import offered_ports
+from horus_compile.passes.inline import edge_sources
 
 WHY_DEFAULTS = "# These are the defaults of Horus YAML. Remove a line for the safer default of this language."
 
@@ -65,11 +65,7 @@ class Printer:
 
     def declarations(self, workflow: ir.Workflow, depth: int) -> list[str]:
         lines = [f"{'param' if root.kind in ir.VALUE_KINDS else 'input'} {declared(root)}" for root in workflow.roots]
-        origins: dict[tuple[str | None, str | None], ir.Port] = {(None, root.id): root for root in workflow.roots}
-        origins |= {(task.id, port.id): port for task in workflow.tasks for port in task.outputs}
-        origins |= {
-            (child.id, name): port for child in workflow.children for name, port in offered_ports(child).items()
-        }
+        origins = edge_sources(workflow)
         into = defaultdict(list)
         for edge in workflow.edges:
             into[edge.target].append(edge)

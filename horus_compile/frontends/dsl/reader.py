@@ -31,11 +31,14 @@ class Reader:
 
     def __exit__(self, _type: object, error: object, _traceback: object) -> bool:
         if isinstance(error, Mistake):
-            self.note(error.token, error.message, error.hint)
+            self.report(error)
         return isinstance(error, Mistake)
 
     def span(self, token: Token) -> Span:
         return span_of(self.source, token)
+
+    def report(self, mistake: Mistake) -> None:
+        self.note(mistake.token, mistake.message, mistake.hint)
 
     def note(self, at: Value | Statement, message: str, hint: str = "") -> None:
         span = self.span(first_token(at))

@@ -10,12 +10,14 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.parsing import parse
 from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
 from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.secrets import mask_secrets
 from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When
-from horus_compile.frontends.dsl.tasks import Presets, lower_task, mask_secrets, merged, read_block
-from horus_compile.frontends.dsl.wiring import Offers, Wiring
+from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
+from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.source import read_source
 from horus_compile.ir.nodes import replace
@@ -58,7 +60,7 @@ def default_path(within: tuple[str, ...], task: str, output: str) -> str:
 def _file(scope: Scope, statements: list[Statement]) -> ir.Workflow:
     reader, name = scope.reader, ""
     if "sec" in reader.source.text.lower():
-        mask_secrets(reader, statements)
+        mask_secrets(reader.source, statements)
     headers = [one for one in statements if isinstance(one, Setting) and one.name == "workflow"]
     if statements and statements[0] not in headers[:1]:
         first = statements[0]
@@ -242,12 +244,10 @@ class Scope:
                 self.reader.note(node.item, "a `sub` cannot go over a collection", "put a `map` inside it")
         whens = [one for one in job.block if isinstance(one, When)]
         wiring.wait_for(self._sub_settings(job).get("after", ()), whens)
-        # A task runs if any of its gates is open, so one from outside would overrule a `when` inside.
-        if inner := _gate_on_a_root(child.workflow):
-            wiring.edges = [replace(edge, gates=False) for edge in wiring.edges]
-            if whens:
-                message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"
-                self.reader.note(whens[0], message, "decide both in one task, whose output a `when` then reads")
+        # A task runs if any of its gates is open, so a `when` inside would overrule this one.
+        if whens and (inner := _gate_on_a_root(child.workflow)):
+            message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"
+            self.reader.note(whens[0], message, "decide both in one task, whose output a `when` then reads")
         return wiring
 
 

@@ -14,13 +14,13 @@ from horus_compile.frontends.dsl.literals import text_in, value_in
 from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token, Value
 from horus_compile.frontends.durations import parse_duration
 
-Reader = Callable[[Setting], Any]
+Read = Callable[[Setting], Any]
 LARGEST = 10**9
 
 
 class Entry(NamedTuple):
     field: str
-    read: Reader
+    read: Read
     repeats: bool = False  # it may be written again, and then adds to what it said
 
 
@@ -113,7 +113,7 @@ def number(setting: Setting) -> float:
     return value_in(token)  # type: ignore[no-any-return]
 
 
-def whole(least: int) -> Reader:
+def whole(least: int) -> Read:
     wanted = f"a whole number from {least}"
 
     def read(setting: Setting) -> int:
@@ -158,7 +158,7 @@ flag, count, positive = OneOf(true=True, false=False), whole(0), whole(1)
 SEVERAL = (tokens, words, shell_words, pairs, secrets)
 
 
-def table(**entries: Reader | tuple[str, Reader]) -> Table:
+def table(**entries: Read | tuple[str, Read]) -> Table:
     """A setting fills the field of its own name, unless another is given."""
     named = {name: entry if isinstance(entry, tuple) else (name, entry) for name, entry in entries.items()}
     return {name: Entry(field, read, read in SEVERAL) for name, (field, read) in named.items()}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-from horus_compile.diagnostics import Diagnostic, Source
+from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl.grammar import load_grammar
-from horus_compile.frontends.dsl.literals import span_of
-from horus_compile.frontends.dsl.syntax import Mistake, Token
+from horus_compile.frontends.dsl.syntax import LastMistake, Mistake, Token
+from horus_compile.frontends.dsl.tokens import indentation
 
 DECLARATIONS = ["input", "param", "task", "map", "loop", "sub"]
 ELSEWHERE = {"rule": "task", "process": "task", "def": "task", "step": "task", "for": "map", "let": "param"}
@@ -32,11 +32,9 @@ SWALLOWED = re.compile(r"(?m)^[ \t]*\}\s*?^[ \t]*(task|map|loop|sub) \w+\(")
 TRIPLE = 'a body that holds double quotes, or several lines, goes between `"""` and `"""`'
 
 
-def explain(source: Source, tokens: list[Token], opened: list[Token]) -> Diagnostic:
-    """The parser took all `tokens` but the last. `opened` are the brackets that were not closed by then."""
-    starts = [index + 1 for index, token in enumerate(tokens[:-1]) if token.type in ("_NEWLINE", "LBRACE")]
-    statement = tokens[starts[-1] if starts else 0 :]
-    mistake = (
+def explain(source: Source, tokens: list[Token], statement: list[Token], opened: list[Token]) -> Mistake:
+    """The parser took all `tokens` but the last. They end in `statement`, with the brackets `opened` not closed."""
+    return (
         _runaway_body(tokens)
         or _unclosed(source, tokens, opened)
         or _yaml_habit(source, statement)
@@ -44,35 +42,31 @@ def explain(source: Source, tokens: list[Token], opened: list[Token]) -> Diagnos
         or _misspelled(statement)
         or _unexpected(tokens, statement)
     )
-    return Diagnostic(span_of(source, mistake.token), source.mask(mistake.message), source.mask(mistake.hint))
+
+
+def _unclosed_body(start: Token) -> Mistake:
+    return LastMistake(start.saying('"""'), 'this `"""` is never closed', 'end the body with `"""`')
 
 
 def _runaway_body(tokens: list[Token]) -> Mistake | None:
     """A body without its closing quotes ends at the opening quotes of the next."""
     body = next((token for token in reversed(tokens) if token.startswith('"""')), None)
-    if body and SWALLOWED.search(body):
-        return Mistake(body.saying('"""'), 'this `"""` is never closed', 'end the body with `"""`')
-    return None
+    return _unclosed_body(body) if body and SWALLOWED.search(body) else None
 
 
 def _unclosed(source: Source, tokens: list[Token], opened: list[Token]) -> Mistake | None:
     if tokens[-1].type != "$END" or not opened:
         return None
-
-    def indent(token: Token) -> int:
-        line = source.lines[token.line - 1]
-        return len(line) - len(line.lstrip())
-
     # A block that lost its `}` takes that of the block around it. The indentation tells.
     culprit, blocks = opened[-1], []
     for token in tokens if culprit == "{" else ():
         if token.type == "LBRACE":
             blocks.append(token)
-        elif token.type == "RBRACE" and indent(opener := blocks.pop()) > indent(token):
+        elif token.type == "RBRACE" and indentation(source, opener := blocks.pop()) > indentation(source, token):
             culprit = opener
             break
     closer = {"{": "}", "(": ")", "[": "]"}[culprit]
-    return Mistake(culprit, f"this `{culprit}` is never closed", f"add the missing `{closer}`")
+    return LastMistake(culprit, f"this `{culprit}` is never closed", f"add the missing `{closer}`")
 
 
 def _yaml_habit(source: Source, statement: list[Token]) -> Mistake | None:
@@ -81,7 +75,7 @@ def _yaml_habit(source: Source, statement: list[Token]) -> Mistake | None:
         return Mistake(found, "a line cannot start with `-`", "this is not YAML: write one statement a line")
     if found in (":", "=") and len(statement) == 2 and first.type == "NAME":
         if first in ("kind", "tasks", "edges", "artifacts"):
-            return Mistake(found, "this looks like YAML", "name the file *.yaml; `horus convert` then translates it")
+            return LastMistake(found, "this looks like YAML", "name it *.yaml; `horus convert` then translates it")
         return Mistake(found, f"`{first}` takes no `{found}`", f"write its value straight after it: `{first} VALUE`")
     if found == ":" and first in DECLARATIONS and not source.lines[found.line - 1][found.column :].strip():
         return Mistake(found, "a block stands between `{` and `}`, not under a `:`", f"write {FORMS[first]}")
@@ -95,11 +89,11 @@ def _stray(source: Source, statement: list[Token]) -> Mistake | None:
     before = statement[-2] if len(statement) > 1 else found
     touching = before.start + len(before) == at
     if found.type == "STRAY" and source.text.startswith('"""', at):
-        return Mistake(found.saying('"""'), 'this `"""` is never closed', 'end the body with `"""`')
+        return _unclosed_body(found)
     if before.type == "STRING" and touching and found.type in ("STRAY", "NAME", "NUMBER", "STRING") and found != ";":
         return Mistake(found, "the quote before this ends the text", f'write `\\"` for a quote inside it; {TRIPLE}')
     if found.type == "STRAY" and found in '"`':
-        return Mistake(found, "this quote is never closed on its line", TRIPLE if first in ("run", "code") else "")
+        return LastMistake(found, "this quote is never closed on its line", TRIPLE if first in ("run", "code") else "")
     if found.type == "STRAY" and found in "'\u2018\u2019\u201c\u201d":
         return Mistake(found, f"text cannot start with `{found}`", 'put it in plain double quotes: "..."')
     if found == ";":

@@ -8,11 +8,10 @@ from typing import Any
 
 from horus_compile import ir
 from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.conditions import OPERATORS
 from horus_compile.frontends.dsl.literals import PLAIN_NAME, as_body, as_literal, as_name
-from horus_compile.frontends.dsl.ports import TYPES
-from horus_compile.frontends.dsl.wiring import OPERATORS
+from horus_compile.frontends.dsl.ports import type_name
 
-TYPE_NAMES = {kind: name for name, kind in TYPES.items()}
 SIGNS = {operator: sign for sign, operator in OPERATORS.items()}
 
 
@@ -30,7 +29,7 @@ def settings_of(node: Any, entries: settings.Table, usual: Any = None) -> list[s
     return lines
 
 
-def _spelled(value: Any, read: settings.Reader) -> str:
+def _spelled(value: Any, read: settings.Read) -> str:
     if isinstance(read, settings.OneOf):
         return next(choice for choice, meaning in read.meanings.items() if meaning == value)
     if read is settings.duration:
@@ -68,8 +67,7 @@ def type_of(port: ir.Port) -> str:
     details = [f"{as_name(column.name)}: {column.type}" for column in port.columns or ()]
     details += map(as_literal, port.limits.options if port.limits else ())
     details += [as_literal(port.plugin.ref)] if port.plugin else []
-    name = "int" if port.limits and port.limits.whole else TYPE_NAMES[port.kind]
-    return f"{name}({', '.join(details)})" if details else name
+    return type_name(port) + (f"({', '.join(details)})" if details else "")
 
 
 def attributes_of(port: ir.Port, *more: str) -> str:

@@ -22,6 +22,12 @@ class Token(str):
     def saying(self, text: str) -> Token:
         return Token.at(text, self.type, self.start, self.line, self.column)
 
+    def part(self, text: str) -> Token:
+        """The first place of `text` in it, or its start."""
+        before = self[: max(0, self.find(text))]
+        column = len(before) - before.rindex("\n") if "\n" in before else self.column + len(before)
+        return Token.at(text, self.type, self.start + len(before), self.line + before.count("\n"), column)
+
 
 Path = tuple[Token, ...]
 
@@ -100,6 +106,10 @@ class Mistake(Exception):
 
     def __init__(self, at: Value, message: str, hint: str = "") -> None:
         self.token, self.message, self.hint = first_token(at), message, hint
+
+
+class LastMistake(Mistake):
+    """A mistake of syntax after which nothing can be read with any confidence."""
 
 
 def first_token(node: Value | Statement) -> Token:

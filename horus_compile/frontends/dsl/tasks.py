@@ -13,7 +13,8 @@ from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.settings import fields_in
-from horus_compile.frontends.dsl.syntax import Job, Mistake, Pair, Setting, Statement, Token, When
+from horus_compile.frontends.dsl.syntax import Job, Mistake, Setting, Statement, When, first_token
+from horus_compile.frontends.dsl.unpassed import unpassed_names
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.ir.nodes import replace
 
@@ -52,12 +53,11 @@ def read_block(reader: Reader, block: Iterable[Statement], keyword: str, owner: 
     found: Found = {}
     plain: list[Statement] = []
     for statement in block:
-        name = statement.name if isinstance(statement, Setting) else None
         if isinstance(statement, When) and keyword != "preset":
             found.setdefault("when", []).append(statement)
-        elif not isinstance(statement, Setting) or name is None:
+        elif not isinstance(statement, Setting):
             plain.append(statement)
-        elif name in PLACES:
+        elif (name := statement.name) in PLACES:
             key = "slurm" if name == "slurm" else "executor"
             if key in found:
                 reader.note(name, f"{owner} says twice where it runs", f"the first is on line {found[key].span.line}")
@@ -69,19 +69,6 @@ def read_block(reader: Reader, block: Iterable[Statement], keyword: str, owner: 
         else:
             plain.append(statement)
     return found | reader.settings(plain, TABLES[keyword], owner, (*PLACES, "when"))
-
-
-def mask_secrets(reader: Reader, statements: Iterable[Statement]) -> None:
-    """Wherever they stand and however they are misspelled, so that no diagnostic shows one."""
-    for statement in statements:
-        if isinstance(statement, Setting) and statement.name.lower().startswith("sec"):
-            inner = [value for one in statement.block or () if isinstance(one, Setting) for value in one.values]
-            for value in (*statement.values, *inner):
-                token = value.value if isinstance(value, Pair) else value
-                if isinstance(token, Token) and (token is not value or token.type == "STRING"):
-                    reader.source.secrets += [line.strip() for line in token.strip('"').splitlines() if line.strip()]
-        elif isinstance(statement, Setting | Job) and statement.block:
-            mask_secrets(reader, statement.block)
 
 
 def _place(reader: Reader, setting: Setting) -> ir.Executor | ir.Slurm:
@@ -114,13 +101,10 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
             if (port := wiring.inputs.get(text_in(token))) is None:
                 raise Mistake(token, f"`{name}` has no argument `{token}`", suggest(token, wiring.inputs))
             wiring.inputs[port.id] = replace(port, tracked=False)
-    if index := found.get("number"):
-        if index in wiring.inputs or "index" in found:
-            reader.note(job.name, f"the `index` of `{name}` clashes with an argument, or with `index_input`")
-        found["index"] = index
-        wiring.inputs.setdefault(index, ir.Port(index, "number", "", value=0, tracked=False))
+    if job.keyword != "task" and (index := found.get("number") or found.get("index")):
+        _add_index(reader, wiring, outputs, found, index)
     resources = fields_in(found, settings.RESOURCES)
-    return ir.Task(
+    task = ir.Task(
         name,
         _body(reader, job, found),
         tuple(wiring.inputs.values()),
@@ -136,6 +120,23 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
         **fields_in(found, settings.TASK),
         **fields_in(found, settings.LABELS),
     )
+    for setting in job.block if task.habits.strict_fields else ():
+        if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:
+            for mistake in unpassed_names(task, wiring.offers, first_token(setting.values[0])):
+                reader.report(mistake)
+    return task
+
+
+def _add_index(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], found: Found, name: str) -> None:
+    """An index is a file, unless the task has a port of its name: `index` adds one."""
+    is_number = "number" in found
+    taken = [port.id for port in outputs] + [text_in(node.item) for node, _ in wiring.collections]
+    if name in taken or (is_number and (name in wiring.inputs or "index" in found)):
+        message = f"the index `{name}` of `{wiring.name}` clashes with an argument, an output or `index_input`"
+        reader.note(wiring.job.name, message)
+    if is_number:
+        found["index"] = name
+        wiring.inputs.setdefault(name, ir.Port(name, "number", "", value=0, tracked=False))
 
 
 @cache
@@ -185,6 +186,10 @@ def _loop(reader: Reader, job: Job, found: Found) -> ir.Loop | None:
     for name, form in (("until", "OUTPUT"), ("max_iterations", "N")):
         if name not in written:
             reader.note(job.name, f"loop `{job.name}` has no `{name}`", f"add the setting `{name} {form}`")
+    for output in job.outputs:
+        if output.literal is not None:
+            hint = f"its rounds lie in `{job.name}.iter/`; a task that takes the output can copy the last one"
+            reader.note(output.literal, f"the output `{output.name}` of a loop cannot have a path", hint)
     if "until" not in found:
         return None
     return ir.Loop(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from horus_compile import ir
@@ -11,7 +11,7 @@ from horus_compile.diagnostics import listed
 from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask
 from horus_compile.ir.nodes import replace
-from horus_compile.passes.inline import offered_ports
+from horus_compile.passes.inline import edge_sources
 
 if TYPE_CHECKING:
     from horus_compile.frontends.horus.lowering import Lowering
@@ -26,9 +26,6 @@ def lower_sub(parent: Lowering, entry: SubTask | SavedSub, at: Location) -> ir.S
         return None
     body, key = (entry.sub, "sub") if isinstance(entry, SubTask) else (entry.body, "body")
     child = parent.inside(entry, at, body).workflow((*at, key))
-    if not body.tasks and not child.unread:
-        parent.refuse(span, f"the sub-workflow `{entry.id}` has no tasks")
-        return None
     return ir.SubWorkflow(entry.id, child, tuple(entry.port_overrides.items()), span=span)
 
 
@@ -72,7 +69,8 @@ def lower_loop(lowering: Lowering, entry: LoopTask | SavedLoop, at: Location) ->
     task = _repeated(lowering, entry, at, body, inside, loop.index)
     # The paths that the body declares are never written, so no input may be taken for one of them.
     outputs = tuple(replace(port, path=f"{entry.id}.iter/{port.id}") for port in task.outputs)
-    return replace(task, loop=loop, outputs=outputs)
+    # As in horus-runtime, a round is named by its id, and described by its body.
+    return replace(task, loop=loop, outputs=outputs, name="", description=body.description or entry.description)
 
 
 def lower_older_map(lowering: Lowering, entry: OlderMapTask, at: Location) -> tuple[ir.Task, list[ir.Edge]] | None:
@@ -121,12 +119,12 @@ def lower_older_map(lowering: Lowering, entry: OlderMapTask, at: Location) -> tu
 
 def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.Workflow:
     """An older map does not declare its collection, which is whatever its source is. `feeds` is by map."""
-    offered = {(source, name): port for source, name, port in _offers(workflow)}
+    offered = edge_sources(workflow)
     folders = set()
 
     def typed(task: ir.Task) -> ir.Task:
         edge = feeds.get(task.id)
-        if not edge or not (origin := offered.get((edge.source, edge.output or ""))):
+        if not edge or not (origin := offered.get((edge.source, edge.output))):
             return task
         kind: ir.Kind = "json" if origin.kind in ("list", "multichoice", "file") else origin.kind
         if origin.kind == "file" and not posixpath.splitext(origin.path)[1]:  # a directory declared as a file
@@ -140,11 +138,3 @@ def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.
     tasks = [typed(task) for task in workflow.tasks]
     tasks = [replace(task, outputs=mended(task.id, task.outputs)) for task in tasks]
     return replace(workflow, tasks=tuple(tasks), roots=mended(None, workflow.roots))
-
-
-def _offers(workflow: ir.Workflow) -> Iterator[tuple[str | None, str, ir.Port]]:
-    """Each output, with the source and name that an edge knows it by."""
-    yield from ((None, root.id, root) for root in workflow.roots)
-    yield from ((task.id, port.id, port) for task in workflow.tasks for port in task.outputs)
-    for child in workflow.children:
-        yield from ((child.id, name, port) for name, port in offered_ports(child).items())
