@@ -1,7 +1,10 @@
-"""The command line of one engine job: `task`, `list`, `lane` or `gather` and a task's file, or `batch` and a number.
+"""The command line of one engine job. FILE is a task's name on disk.
 
-After `task FILE` or `gather FILE`, `then FILE...` adds tasks to run in turn.
-In front of any, `placed NAME` marks a job that SLURM has put on a node.
+task FILE                           a plain task or a loop
+list FILE, lane FILE, gather FILE   the steps of a map; `batch FILE N` runs one batch, in place of lanes
+team NAME                           several tasks in turn: see `relays.py`
+placed NAME ...                     `task` or `batch`, on the node where SLURM has put it
+make ...                            a whole run, for a bare Makefile: see `make.py`
 """
 
 from __future__ import annotations
@@ -35,11 +38,11 @@ def main(plan: Plan, arguments: list[str]) -> int:
             from .make import lead_make
 
             return lead_make(plan, *arguments[1:])
+        run = Run.current(plan)
+        Lock(plan, "jobs").share()
         if arguments[0] == "placed":
-            return _placed_job(Run.current(plan), *arguments[1:])
-        if arguments[2:3] == ["then"]:
-            return _relay(plan, arguments[0], [arguments[1], *arguments[3:]])
-        return _job(Run.current(plan), *arguments)
+            return _placed_job(run, *arguments[1:])
+        return _team_job(run, arguments[1]) if arguments[0] == "team" else _job(run, *arguments)
     except Refusal as refusal:
         tell(str(refusal))
         return 2
@@ -51,20 +54,23 @@ def main(plan: Plan, arguments: list[str]) -> int:
         return 130
 
 
-def _relay(plan: Plan, action: str, files: list[str]) -> int:
-    """Jobs one after another, which stop where the engine would have stopped starting them."""
-    kept_going = Run.current(plan).flagged("halted")
-    for position, file in enumerate(files):
-        run = Run.current(plan)
-        if position and not kept_going and run.flagged("halted"):
-            return 1
-        if status := _job(run, "task" if position else action, file):
-            return status
-    return 0
+def _team_job(run: Run, name: str) -> int:
+    """Jobs one after another, which stop where Make would have stopped starting them."""
+    from .relays import claim_relays, make_letters
+
+    keeps_going, status, first = "k" in make_letters(), 0, True
+    for relay in claim_relays(run, name):
+        for file in relay:
+            if not (first or keeps_going) and run.flagged("halted"):
+                return 1
+            first = False
+            if _job(run, "gather" if run.plan.task_in(file).map else "task", file):
+                status = 1
+                break
+    return status
 
 
 def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
-    Lock(run.plan, "jobs").share()
     task = run.plan.task_in(file)
     if run.flagged("over"):
         return 1
@@ -82,7 +88,6 @@ def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
 
 def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None = None) -> int:
     """The job that sent it holds its share of the pools, and passes its outcome on."""
-    Lock(run.plan, "jobs").share()
     if run.flagged("over"):
         return 1
     run.choices.cluster, run.pools = True, {}
@@ -106,7 +111,7 @@ def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | 
         report_failure(run, task.id, describe(error))
         outcome = "failed"
     bodies.release()
-    run.plan.save_digests()
+    run.plan.put_digests_away()
     return outcome
 
 
@@ -151,8 +156,11 @@ def _in_turn(run: Run, step: Step) -> Outcome:
     with Share(run, step.task):
         if not already and run.flagged("halted"):
             return "blocked"
-        run.pools = {}
-        outcome = step.run(run)
+        pools, run.pools = run.pools, {}  # or its worker would wait for a second share
+        try:
+            outcome = step.run(run)
+        finally:
+            run.pools = pools
         if outcome == "failed" and not run.keep_going:
             run.flag("halted")
         return outcome

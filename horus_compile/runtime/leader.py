@@ -83,7 +83,7 @@ def outlast_previous_run(plan: Plan) -> None:
     previous = Run.latest(plan)
     if previous is None:
         return
-    _close(previous)
+    previous.close()
     end_what_went_away(previous)
     for name in ("jobs", "bodies"):
         lock = Lock(plan, name)
@@ -96,14 +96,9 @@ def outlast_previous_run(plan: Plan) -> None:
     files.remove(f"{previous.folder}/queues")
 
 
-def _close(run: Run) -> None:
-    run.flag("halted")
-    run.flag("over")
-
-
 def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     """Sum up the failures, for people and for scripts. Returns whether the run succeeded."""
-    _close(run)
+    run.close()
     failures = list(run.events.read("fail")) if run.flagged("troubled") else []
     succeeded = engine_succeeded and all(failure["dropped"] for failure in failures)
     # A map fails with its slots, and they are the news.

@@ -10,13 +10,13 @@ import os
 import re
 import signal
 import sys
-from collections import Counter
 
 from . import files
 from .choices import Choices
 from .engines import NOTHING_TO_DO, lanes_for, require_fresh, start_engine, supervise, usable_cores
 from .failure import Refusal
 from .pools import pool_sizes
+from .relays import make_letters, publish_team, teams_of
 from .run import tell
 from .survey import Survey
 
@@ -24,20 +24,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from horus_compile.ir import Task
-
     from .plan import Plan
+    from .relays import Team
     from .run import Run
-
-LONGEST_RELAY = 40
 
 
 def lead_make(plan: Plan, *arguments: str) -> int:
     make, makefile, plan_id, command = arguments
     require_fresh(plan, plan_id, command)
-    flags = os.environ.get("MAKEFLAGS", "").partition(" -- ")[0]
-    letters = "" if flags[:1] in " -" else flags.split()[0]
-    jobs = re.search(r"(?:^| )-j(\d*)", flags)
+    letters = make_letters()
+    jobs = re.search(r"(?:^| )-j(\d*)", os.environ.get("MAKEFLAGS", "").partition(" -- ")[0])
     choices = Choices(int(jobs[1] or usable_cores()) if jobs else 1, _goals(plan))
     if "B" in letters:
         choices.force = {task_id: [] for task_id in plan.outline.tasks}
@@ -50,8 +46,7 @@ def lead_make(plan: Plan, *arguments: str) -> int:
     def engine(run: Run) -> bool:
         def notice_orphaning(*_: object) -> None:
             if os.getppid() != parent:  # the make that the user started was killed: let the next one in
-                run.flag("halted")
-                run.flag("over")
+                run.close()
                 os._exit(1)
 
         signal.signal(signal.SIGALRM, notice_orphaning)
@@ -78,32 +73,18 @@ def _goals(plan: Plan) -> list[str]:
     return [ids[goal] for goal in goals]
 
 
-def _relays(tasks: list[Task]) -> list[list[Task]]:
-    """Tasks that can only run one after another share a job, since starting Python takes longer than a small body."""
-    local = {task.id for task in tasks if not (task.slurm or task.body.kind == "typed")}
-    waits = {task.id: {link.task for link in task.links if link.task} for task in tasks}
-    waits = {name: before & waits.keys() for name, before in waits.items()}
-    followers = Counter(name for before in waits.values() for name in before)
-    by_last: dict[str, list[Task]] = {}
-    for task in tasks:
-        before = min(waits[task.id]) if len(waits[task.id]) == 1 else ""
-        joins = not task.map and {task.id, before} <= local and followers[before] == 1
-        joins = joins and len(by_last[before]) < LONGEST_RELAY
-        by_last[task.id] = [*by_last.pop(before), task] if joins else [task]
-    return list(by_last.values())
-
-
-def _variables(relays: list[list[Task]], jobs: int, pools: dict[str, int]) -> bytes:
-    """A small makefile that tells the real one what is stale."""
-    lines = ["TODO := " + " ".join(relay[0].rule for relay in relays)]
-    for task, *rest in relays:
-        lines.append(f"todo.{(rest[-1] if rest else task).rule} := {task.rule}")
-        if rest:
-            lines.append(f"then.{task.rule} := then " + " ".join(later.file for later in rest))
-        if task.map:
-            lanes = " ".join(f"{task.rule}__lane{number}" for number in range(lanes_for(task, jobs, pools)))
-            lines.append(f"lanes.{task.rule} := {lanes}")
-    return "\n".join([*lines, ""]).encode()
+def _variables(teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
+    """The lines of a small makefile that tells the real one what is stale."""
+    lines = ["TODO :="]
+    for team in teams:
+        first, last = team[0][0], team[0][-1]
+        rules = " ".join(relay[0].rule for relay in team[:jobs])
+        # What waits for one relay of a team waits for all.
+        lines += [f"TODO += {rules}", f"todo.{last.rule} := {rules}"]
+        if first.map:
+            lanes = " ".join(f"{first.rule}__lane{number}" for number in range(lanes_for(first, jobs, pools)))
+            lines.append(f"lanes.{first.rule} := {lanes}")
+    return lines
 
 
 def _command(make: Sequence[str], variables: str) -> list[str]:
@@ -111,8 +92,14 @@ def _command(make: Sequence[str], variables: str) -> list[str]:
 
 
 def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
-    variables = f"{run.folder}/todo.mk"
-    files.replace(variables, _variables(_relays(list(map(run.plan.task, run.todo()))), run.choices.jobs, run.pools))
+    jobs, variables = run.choices.jobs, f"{run.folder}/todo.mk"
+    teams = teams_of(list(map(run.plan.task, run.todo())), jobs)
+    lines = _variables(teams, jobs, run.pools)
+    for team in teams:
+        if len(team) > 1 or len(team[0]) > 1:
+            name = publish_team(run, team)
+            lines += [f"team.{relay[0].rule} := team {name}" for relay in team[:jobs]]
+    files.replace(variables, "\n".join(lines).encode())
     exported = {"HORUS_RUN": run.id, "HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
     return start_engine(_command(make, variables), exported, output)
 
@@ -126,5 +113,5 @@ def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
     if not todo:
         tell(NOTHING_TO_DO)
         return 0
-    variables = _variables([[plan.task(task_id)] for task_id in todo], choices.jobs, pool_sizes(plan, choices, todo))
-    return run(_command(make, "-"), input=variables, close_fds=False).returncode
+    lines = _variables([[[plan.task(task_id)]] for task_id in todo], choices.jobs, pool_sizes(plan, choices, todo))
+    return run(_command(make, "-"), input="\n".join(lines).encode(), close_fds=False).returncode

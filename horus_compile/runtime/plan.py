@@ -93,6 +93,11 @@ class Plan:
         for digests in self._digests.values():
             digests.save()
 
+    def put_digests_away(self) -> None:
+        """Between tasks, so that a job of many does not grow."""
+        self.save_digests()
+        self._digests.clear()
+
     def unsaved_bytes(self) -> int:
         return sum(digests.unsaved_bytes for digests in self._digests.values())
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import os
 import time
+from functools import cache
 
 from . import files
 from .failure import Failure
@@ -66,7 +67,7 @@ class Share:
             if amount > self.sizes[name]:
                 raise Failure(f"it asks for {amount} {name}, and `capacity` has {self.sizes[name]}")
         self.taken: dict[str, set[int]] = {name: set() for name in self.needs}
-        self.pools = {name: files.create(f"{run.folder}/pools/{name}", os.O_RDWR) for name in self.needs}
+        self.pools = {name: _pool_file(f"{run.folder}/pools/{name}") for name in self.needs}
 
     def __enter__(self) -> None:
         # Everyone takes pools in the same order, and one at a time gathers within a pool. So nobody deadlocks,
@@ -104,6 +105,12 @@ class Share:
         for name, byte in claim.items():
             self.taken[name].remove(byte)
             fcntl.lockf(self.pools[name], fcntl.LOCK_UN, 1, byte)
+
+
+@cache
+def _pool_file(path: str) -> int:
+    """Opened once: closing any descriptor of a file drops all that the process has locked in it."""
+    return files.create(path, os.O_RDWR)
 
 
 def _try_lock(pool: int, byte: int) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from itertools import islice, takewhile
 
 from . import files
 from .records import encode
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 OFFSET = 8  # bytes
 
 
+def claim_numbers(path: str, count: int) -> Iterator[int]:
+    """Those below `count` that no other caller gets. The callers share a machine, where an append is atomic."""
+    claims = files.append_to(path)
+    while os.write(claims, b".") and (number := os.lseek(claims, 0, os.SEEK_CUR) - 1) < count:
+        yield number
+
+
 class Queue:
     """Batches of entries, a line each, behind an index: a job reads its own batch and no other."""
 
@@ -30,8 +38,6 @@ class Queue:
 
     def publish(self, entries: Iterable[Any], summary: Any = None) -> None:
         """`summary` is for the gather step."""
-        from itertools import islice
-
         offsets, stream = bytearray(OFFSET), iter(entries)
         with open(files.create(f"{self.base}.work", os.O_WRONLY | os.O_TRUNC), "wb") as work:
             end = 0
@@ -52,13 +58,8 @@ class Queue:
         return json.loads(files.read(f"{self.base}.summary") or b"null")
 
     def claim(self) -> Iterator[int]:
-        """Batch numbers that no other lane gets. Lanes share a machine, where an append is atomic."""
-        count, claims = len(self), files.append_to(f"{self.base}.claims")
-        while not self.run.flagged("halted"):
-            os.write(claims, b".")
-            if (number := os.lseek(claims, 0, os.SEEK_CUR) - 1) >= count:
-                return
-            yield number
+        """Batch numbers that no other lane gets, until the run halts."""
+        return takewhile(lambda _: not self.run.flagged("halted"), claim_numbers(f"{self.base}.claims", len(self)))
 
     def entries(self, batch: int | None) -> Iterator[Any]:
         """Those of one batch, or with None of all that can be claimed, until the run halts."""

@@ -110,13 +110,13 @@ class Records:
         try:
             files.write_all(self._journal, line)
         except OSError:
-            self._close()  # nothing may follow a torn line
+            self.close()  # nothing may follow a torn line
             raise
         return record
 
     def settle(self, records: dict[str, Record]) -> None:
         """Make these the only records. For the one job that has the task to itself."""
-        self._close()
+        self.close()
         text = bytearray(HEADER)
         for record in records.values():
             text += encode(record).encode() + b"\n"
@@ -124,7 +124,7 @@ class Records:
         for path in self._journals():
             os.unlink(path)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._journal is not None:
             os.close(self._journal)
             self._journal = None

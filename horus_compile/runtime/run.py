@@ -77,6 +77,11 @@ class Run:
         """`troubled`: a unit failed. `halted`: lanes take no more slots. `over`: no job does anything more."""
         os.close(files.append_to(f"{self.folder}/{name}"))
 
+    def close(self) -> None:
+        """Stop its jobs from taking more work."""
+        self.flag("halted")
+        self.flag("over")
+
     def flagged(self, name: Literal["troubled", "halted", "over"]) -> bool:
         return os.access(f"{self.folder}/{name}", os.F_OK)
 

@@ -207,5 +207,6 @@ class Worker:
         if self.unchecked:
             self._check_large_inputs()
         os.chdir(self.plan.root)
+        self.records.close()
         self.scratch.close()
         self.plan.save_digests()
