@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     Measure = Callable[[Sightings | None], str]
 
 MANY_FILES = 50
-SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".pl", ".awk", ".jl", ".rb", ".js", ".m", ".tcl", ".sed", ".sql")
 
 
 class Inputs:
@@ -133,9 +132,6 @@ class Inputs:
     @staticmethod
     def is_large(look: Look) -> bool:
         return any(len(seen) > MANY_FILES for _, seen in look.values())
-
-    def is_program(self, written: str) -> bool:
-        return written.lower().endswith(SCRIPT_SUFFIXES) or os.access(self.plan.path(written), os.X_OK)
 
 
 def _source_files(path: str) -> list[str]:

@@ -12,6 +12,7 @@ from .command import CommandLine
 from .decision import spoken
 from .failure import Failure, describe, printable
 from .inputs import differences
+from .named_files import NamedFiles
 from .placement import Placement
 from .pools import Share
 from .processes import SIDE_VARIABLE
@@ -61,7 +62,7 @@ class Worker:
         self.shared = self.inputs.look(look)
         self.ports = bind_ports(self.plan, self.task)
         self.unchecked: list[Record] = []
-        self.by_products: set[str] = set()  # named files that the body is known to write
+        self.named_files = NamedFiles(self.plan, self.task)
         self.next_check = self.next_save = 0.0
 
     def perform(
@@ -96,7 +97,7 @@ class Worker:
         try:
             if previous:
                 scratch.discard(previous.get("scratch", ""))
-                self.by_products.update(previous.get("changed", ()))
+                self.named_files.written.update(previous.get("changed", ()))
             note |= unit.prepare(previous, self.attic)
             scratch.open()
             previous = self.records.add({**note, "scratch": scratch.name}, previous)
@@ -147,11 +148,12 @@ class Worker:
             after = {}
         parts = {name: seen[0] for name, seen in before.items()}
         moved = []
-        for name in differences(before, after):
+        changed = differences(before, after)
+        by_products = self.named_files.by_products(changed, before, after, again) if after else []
+        for name in changed:
             if name in self.edited and name in after:
                 parts[name] = after[name][0]
-            elif after and name.startswith("file ") and self._is_by_product(name, before, after, again):
-                self.by_products.add(name)
+            elif name in by_products:
                 parts.pop(name, None)
                 record.setdefault("changed", []).append(name)
             else:
@@ -166,15 +168,6 @@ class Worker:
             )
         if moved and after:
             self.ports = bind_ports(self.plan, self.task)
-
-    def _is_by_product(self, part: str, before: Look, after: Look, again: bool) -> bool:
-        """Whether a named file that changed while the body ran is taken for the body's own doing.
-
-        A program is more likely edited by the user, unless it is new, or is once more written with the same bytes.
-        """
-        if part in self.by_products or part not in before or not self.inputs.is_program(part[5:]):
-            return True
-        return again and part in after and before[part][0] == after[part][0]
 
     def _keep_up(self, record: Record) -> None:
         """The chores that would cost too much after every small body."""
