@@ -85,13 +85,17 @@ def draw(diagnostic: Diagnostic) -> str:
         # A minified document is one long line: show the part around the mistake.
         start = max(0, span.column - WIDEST_LINE // 2) if span.column > WIDEST_LINE else 0
         text = span.source.mask(span.source.lines[span.line - 1])[start : start + WIDEST_LINE + 20].rstrip()
-        text = "".join(letter if letter.isprintable() else " " for letter in text)
         indent = span.column - 1 - start
-        lines.append(f"{span.line} | {text}")
+        lines.append(f"{span.line} | {one_line(text)}")
         lines.append(f"{margin} | {' ' * indent}{'^' * max(1, min(span.length, len(text) - indent))}")
     if diagnostic.hint:
         lines.append(f"hint: {diagnostic.hint}")
     return "\n".join(lines)
+
+
+def one_line(text: str) -> str:
+    """With a space for each line break or control character, so that columns stay where they were."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 
-from horus_compile.ir import Task, Workflow
+from horus_compile.diagnostics import one_line
+from horus_compile.ir import Task, Workflow, overs_of
 from horus_compile.shipped import shipped
 
 SEAL = b"\n# sha256 of the above: "
@@ -61,7 +62,7 @@ def is_sealed(text: bytes) -> bool:
 
 def comment(text: str) -> str:
     """One line that cannot end early or, in a Makefile, run on into the next."""
-    line = "".join(letter if letter.isprintable() else " " for letter in text).rstrip()
+    line = one_line(text).rstrip()
     return line + " #" if line.endswith("\\") else line
 
 
@@ -71,8 +72,7 @@ def description(task: Task) -> list[str]:
         text = f"{body.python} {body.script} {body.args.written}"
     else:
         text = body.ref if body.kind == "call" else body.shown if body.kind == "typed" else body.text.written
-    overs = (*task.map.over, *task.map.cross) if task.map else ()
-    each = "".join(f", for each {over.item} in {over.input}" for over in overs)
+    each = "".join(f", for each {over.item} in {over.input}" for over in overs_of(task))
     lines = text.expandtabs(4).strip("\n").splitlines()
     cut = ["..."] if len(lines) > SHOWN_LINES else []
     return [f"{task.id}{each}:", *(f"    {line}" for line in lines[:SHOWN_LINES] + cut)]

@@ -18,6 +18,7 @@ from horus_compile.ir.workflow import (
     SubWorkflow,
     Task,
     Workflow,
+    overs_of,
 )
 
 __all__ = [
@@ -54,4 +55,5 @@ __all__ = [
     "Value",
     "Workflow",
     "fits",
+    "overs_of",
 ]

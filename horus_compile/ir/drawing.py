@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 
+from horus_compile.diagnostics import one_line
+
 
 class Shape(Enum):
     """Each value is Mermaid's opening and closing brackets, and DOT's shape."""
@@ -89,12 +91,8 @@ def _ids(picture: Picture) -> dict[Hashable, str]:
     return ids
 
 
-def _one_line(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def _mermaid_text(*lines: str) -> str:
-    escaped = (MERMAID_MARKUP.sub(lambda found: f"#{ord(found[0])};", _one_line(line)) for line in lines)
+    escaped = (MERMAID_MARKUP.sub(lambda found: f"#{ord(found[0])};", one_line(line)) for line in lines)
     return f'"{"<br/>".join(escaped) or " "}"'
 
 
@@ -113,7 +111,7 @@ def to_mermaid(picture: Picture) -> str:
                 if member.fill:
                     yield f"{indent}style {name} fill:{member.fill},color:#000"
 
-    title = _one_line(picture.title)
+    title = one_line(picture.title)
     if not re.fullmatch(r"[A-Za-z][\w-]*", title):
         title = re.sub(r"[%<>]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(title, ensure_ascii=False))
     lines = ["---", f"title: {title}", "---", "graph TD", *declare(picture.members, "    ")]
@@ -127,7 +125,7 @@ def to_mermaid(picture: Picture) -> str:
 
 
 def _dot_text(*lines: str) -> str:
-    escaped = (_one_line(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    escaped = (one_line(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
     return '"' + "\\n".join(escaped) + '"'
 
 

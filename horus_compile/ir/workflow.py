@@ -131,6 +131,11 @@ class Task:
     file: str = ""  # its name on disk
 
 
+def overs_of(task: Task) -> tuple[Over, ...]:
+    """All the collections of a map, zipped and crossed. None of any other task."""
+    return (*task.map.over, *task.map.cross) if task.map else ()
+
+
 @dataclass(frozen=True)
 class SubWorkflow:
     id: str

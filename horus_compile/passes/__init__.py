@@ -11,13 +11,14 @@ from horus_compile.diagnostics import MOST_SHOWN, Diagnostic
 from horus_compile.ir import Workflow
 from horus_compile.passes.bodies import parse_bodies
 from horus_compile.passes.edges import check_edges, check_types
-from horus_compile.passes.fingerprints import fingerprint_tasks, name_tasks
+from horus_compile.passes.fingerprints import fingerprint_tasks
 from horus_compile.passes.inline import inline_subworkflows
 from horus_compile.passes.maps import check_loops, check_maps, plan_collections
 from horus_compile.passes.names import check_names
 from horus_compile.passes.order import order_tasks
 from horus_compile.passes.paths import check_paths, resolve_paths
 from horus_compile.passes.placement import check_placement
+from horus_compile.passes.rules import name_tasks
 from horus_compile.passes.sharing import share_paths
 from horus_compile.passes.skips import fence_paths
 from horus_compile.passes.values import check_values

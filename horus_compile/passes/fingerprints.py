@@ -1,37 +1,14 @@
-"""What a checked task is called in a plan, and the half of its fingerprint that the document decides."""
+"""The half of each task's fingerprint that the document decides."""
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 
-from horus_compile.ir import Task, Workflow
+from horus_compile.ir import Task, Workflow, overs_of
 from horus_compile.ir.nodes import as_data, replace
-from horus_compile.passes.bodies import text_of
-from horus_compile.runtime.names import digest_of, task_file
-
-# Names that mean something else to Make, to Snakemake, or in our own templates.
-RESERVED = {
-    "all", "define", "else", "endef", "endif", "export", "ifdef", "ifeq", "ifndef", "ifneq", "include", "load",
-    "makefile", "override", "private", "sinclude", "undefine", "unexport", "vpath",
-}  # fmt: skip
-
-
-def name_tasks(workflow: Workflow) -> Workflow:
-    """A rule's name is its task's id, as far as both engines allow. It has no `__`, which marks a map's own rules."""
-    taken = set(RESERVED)
-    wanted = {task.id: re.sub(r"[^A-Za-z0-9]+", "_", task.id).strip("_")[:80] for task in workflow.tasks}
-    rules = {}
-    for task_id in sorted(wanted, key=lambda task_id: wanted[task_id] != task_id):
-        rule = base = wanted[task_id] if wanted[task_id][:1].isalpha() else f"task_{wanted[task_id]}".rstrip("_")
-        number = 1
-        while rule.lower() in taken:
-            number += 1
-            rule = f"{base}_{number}"
-        taken.add(rule.lower())
-        rules[task_id] = rule
-    return replace(workflow, tasks=tuple(replace(t, rule=rules[t.id], file=task_file(t.id)) for t in workflow.tasks))
+from horus_compile.passes.bodies import body_text
+from horus_compile.runtime.names import digest_of
 
 
 def fingerprint_tasks(workflow: Workflow) -> Workflow:
@@ -42,7 +19,7 @@ def fingerprint_tasks(workflow: Workflow) -> Workflow:
 def _fingerprint(task: Task, values: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
     """Spelled out field by field: a field that the IR gains later must not make everything rerun."""
     body, habits = task.body, task.habits
-    text = [part if isinstance(part, str) else [part.name, part.field, part.constant] for part in text_of(task).parts]
+    text = [part if isinstance(part, str) else [part.name, part.field, part.constant] for part in body_text(task).parts]
     own = [body.script, body.python] if body.kind == "script" else body.ref if body.kind == "call" else None
     parts: dict[str, object] = {
         "body": [body.kind, own, text, habits.shell, habits.start_in],
@@ -58,8 +35,8 @@ def _fingerprint(task: Task, values: Mapping[str, object]) -> tuple[tuple[str, s
         parts["environment"] = dict(sorted(settings.items()))
     if task.map:
         paths = {port.id: port.path for port in task.inputs}
-        overs = (*task.map.over, *task.map.cross)
-        parts["collection"] = [[over.item, over.key, paths.get(over.input)] for over in overs] + [task.map.file]
+        overs = [[over.item, over.key, paths.get(over.input)] for over in overs_of(task)]
+        parts["collection"] = [*overs, task.map.file]
     for port in task.inputs:
         if port.tracked and port.value is not None:
             parts[f"input {port.id}"] = [port.path, port.value]

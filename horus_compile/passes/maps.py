@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from difflib import get_close_matches
 
 from horus_compile.diagnostics import Diagnostic, listed, suggest
-from horus_compile.ir import Map, Over, Port, Task, Workflow
+from horus_compile.ir import Map, Over, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
 from horus_compile.passes.names import reserved_names
@@ -39,7 +39,7 @@ def _check_collections(task: Task, spec: Map, quiet: bool) -> Iterator[Diagnosti
     taken = {*reserved_names(task), *inputs, *(port.id for port in task.outputs)}
     if (spec.count or 0) > MOST_SLOTS:
         yield Diagnostic(task.span, f"map `{task.id}` would have {spec.count:,} slots, and the limit is {MOST_SLOTS:,}")
-    for over in (*spec.over, *spec.cross):
+    for over in overs_of(task):
         if over.item in taken:
             hint = "give the item a name of its own, so that the body can still name the other"
             yield Diagnostic(over.span, f"map `{task.id}` calls its item `{over.item}`, which is taken", hint)

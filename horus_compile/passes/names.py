@@ -22,11 +22,6 @@ def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
             if port.id in reserved_names(task):
                 hint = "in a body, `${task.id}` and the like speak of the task itself"
                 yield Diagnostic(port.span, f"an artifact of `{task.id}` is called `task`, which is reserved", hint)
-        for name in task.secrets:
-            if not name.name or "=" in name.name or "\0" in name.name + (name.value or ""):
-                yield Diagnostic(
-                    task.span, f"the secret `{name.name}` of `{task.id}` cannot be an environment variable"
-                )
     repeated = {task.id for task in workflow.tasks if tasks[task.id] is not task}
     return replace(
         workflow, tasks=tuple(tasks.values()), roots=tuple(roots.values()), unread=workflow.unread | repeated

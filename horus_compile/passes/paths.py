@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from horus_compile.diagnostics import Diagnostic
-from horus_compile.ir import Edge, Link, Port, Task, Workflow
+from horus_compile.ir import Edge, Link, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import Ports
 from horus_compile.passes.values import standing_value
@@ -143,7 +143,7 @@ def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
             if port.path == workflow.document or (task.map and place in homes):
                 message = f"the output `{port.id}` of `{task.id}` would take the place of the document"
                 yield Diagnostic(port.span, message, "give it a folder of its own")
-            collections = [over.input for over in (*task.map.over, *task.map.cross)] if task.map else []
+            collections = [over.input for over in overs_of(task)]
             for source in task.inputs if task.map and place not in homes else ():
                 if source.path == port.path and (source.id in collections or writers[port.path] == 1):
                     message = f"the input `{source.id}` of map `{task.id}` is also its output `{port.id}`"

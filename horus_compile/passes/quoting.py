@@ -12,10 +12,15 @@ from horus_compile.ir.bodies import Quoting
 
 HOLE = "\0"
 HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n\0]*'|"[^"\n\0]*"|\\[^\n\0]|[^\s;&|<>()'"\\\0])+)""")
+QUOTES = re.compile(r"""\\(.)|['"]""")
 PLAIN = re.compile(r"[^\0\\$`'\"#<()\n;&|\s]+")
 INERT = re.compile(rf"(?:[ \t;&|]|(?!case|esac){PLAIN.pattern}+)++")  # the bulk of most commands, taken in one step
 RANGE_BEFORE, RANGE_AFTER = re.compile(r"\{[-\d\0.]*\.\.$"), re.compile(r"\.\.[-\d\0.]*\}")
 PYTHON = re.compile(r"""(?s)#[^\n]*|\b[rRbBfFuU]{1,2}(?=['"])|('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1?|\0""")
+
+
+def unquoted(word: str) -> str:
+    return QUOTES.sub(lambda found: found[1] or "", word)
 
 
 @dataclass
@@ -142,7 +147,7 @@ class ShellScanner:
     def _start_here_document(self) -> None:
         while self.here_documents:
             operator, match = self.here_documents.pop(0)
-            word = re.sub(r"""\\(.)|['"]""", lambda found: found[1] or "", match[2])
+            word = unquoted(match[2])
             last_line = re.compile(rf"(?m)^{chr(9) + '*' if match[1] else ''}{re.escape(word)}$\n?").search(
                 self.text, self.at
             )
