@@ -14,16 +14,9 @@ else:
 
     # TaskMaestro's users also import from its modules. Changing the first word of such a line must be enough.
     for _module in (
-        "context",
-        "exceptions",
-        "job",
-        "mapping",
-        "runner",
-        "task",
-        "visualization",
-        "workflow",
-        "yaml_config",
-    ):
+        "context", "dependencies", "discovery", "exceptions", "job", "mapping", "object_model", "runner", "task",
+        "visualization", "workflow", "workflow_task", "yaml_config",
+    ):  # fmt: skip
         sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
 
     _PACKAGES = ("typed", "api", "frontends.taskmaestro", "frontends.horus")

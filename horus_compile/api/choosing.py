@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from horus_compile.api.naming import no_such_slot, slots_named, split_unit, tasks_named
+from horus_compile.api.naming import no_such_slot, several, slots_named, split_unit, tasks_named
 from horus_compile.api.roster import Roster
 from horus_compile.runtime.choices import Choices
 from horus_compile.runtime.engines import usable_cores
@@ -48,13 +48,13 @@ def choose(
     if not (tasks or trigger or force):
         return choices
     roster = Roster(plan)
-    goals = [task for name in _many(tasks) for task in tasks_named(roster, name)]
+    goals = [task for name in several(tasks) for task in tasks_named(roster, name)]
     goals += _triggered(roster, trigger) if trigger else []
     if roster.inner and tasks:
         raise Refusal(f"all the tasks of {plan.document} run in one process, so a run cannot stop at one of them")
     choices.goals = [] if roster.inner else goals
     whole, slots = [], []
-    for written in _many(force):
+    for written in several(force):
         task, slot = split_unit(roster, written)
         if slot is None:
             whole += tasks_named(roster, task)
@@ -68,10 +68,6 @@ def choose(
         tell(printable(f"`{task}` is forced, but does not run: the tasks asked for do not need it"))
     choices.force = forced | choices.force
     return choices
-
-
-def _many(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _triggered(roster: Roster, trigger: str) -> list[str]:

@@ -7,23 +7,22 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from horus_compile.api.document import Document
-from horus_compile.api.naming import tasks_named
+from horus_compile.api.naming import several, tasks_named
 from horus_compile.api.recall import present_plan
 from horus_compile.api.roster import Roster
 from horus_compile.api.status import attic_size
 from horus_compile.runtime import files
-from horus_compile.runtime.choices import Choices
 from horus_compile.runtime.failure import Refusal
 from horus_compile.runtime.leader import outlast_previous_run
 from horus_compile.runtime.locks import lead
-from horus_compile.runtime.maps import MapStep
+from horus_compile.runtime.map_folder import MapFolder
 from horus_compile.runtime.names import digest_of
 from horus_compile.runtime.outputs import Place
 from horus_compile.runtime.owned import read_ledger
 from horus_compile.runtime.plan import Plan
 from horus_compile.runtime.records import SETTLED, Records
 from horus_compile.runtime.scratch import scratch_root
-from horus_compile.runtime.tasks import TaskStep
+from horus_compile.runtime.task_unit import TaskUnit
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -65,11 +64,11 @@ class Cleaning:
         wanted: dict[str, dict[str, Record]] = {}
         for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
             if task.map and not task.outputs[0].follows:
-                MapStep(self.plan, task, Choices()).take_back(self._keep, self._delete)
+                MapFolder(self.plan, task).take_back(self._keep, self._delete)
             if task.map or task.loop:
                 wanted[task.id] = self._clean_slots(task, records[task.id])
             else:
-                TaskStep(self.plan, task, Choices()).clear(records[task.id].get(""), self._keep, self._delete)
+                TaskUnit(self.plan, task).clear(records[task.id].get(""), self._keep, self._delete)
         for task in tasks:
             if task.id not in wanted:
                 wanted[task.id] = records[task.id] if self._keeps_any(port.path for port in task.outputs) else {}
@@ -186,7 +185,7 @@ def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry
     """Remove the files that are exactly as these tasks, or all, wrote them. Whatever else is there stays in place."""
     plan = present_plan(Document.of(document))
     roster = Roster(plan)
-    names = [task for name in ([tasks] if isinstance(tasks, str) else tasks) for task in tasks_named(roster, name)]
+    names = [task for name in several(tasks) for task in tasks_named(roster, name)]
     cleaning = Cleaning(plan, dry_run)
     if os.path.isdir(plan.state):
         with _alone(plan, dry_run):

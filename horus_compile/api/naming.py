@@ -22,6 +22,11 @@ def unknown(message: str, word: str, choices: Iterable[str]) -> Exception:
     return Refused.because(printable(message), printable(suggest(word, choices)))
 
 
+def several(names: Sequence[str]) -> Sequence[str]:
+    """A program may pass one name where a list is meant."""
+    return [names] if isinstance(names, str) else names
+
+
 def split_unit(roster: Roster, written: str) -> tuple[str, str | None]:
     """`dock[aspirin]` and `refine#2` as a task and what names its slot. A task's own id may hold such signs."""
     if written not in roster.names:

@@ -41,7 +41,7 @@ def _digests_of(plan: Plan, names: Iterable[str]) -> dict[str, str]:
 
 def _types_may_differ(plan: Plan, document: Document) -> bool:
     """A typed plan follows edits of its code unaided. But compiling again checks them, and may change its shape."""
-    code, work = dict(getattr(plan.outline, "code", ())), getattr(plan.outline, "work", None)
+    code, work = dict(plan.outline.code), plan.outline.work
     return document.is_named or (work is not None and plan.path(work) != os.getcwd()) or _digests_of(plan, code) != code
 
 
@@ -78,12 +78,10 @@ class DraftPlan(Plan):
             files.replace(f"{self.root}/.horus/.gitignore", b"*\n")
             # The outline goes first and comes back last, so that a plan half written is no plan.
             files.remove(f"{folder}/plan.json")
-            for part in ("tasks", "typed", "horus_jobs"):
-                for name in files.names_in(f"{folder}/{part}"):
-                    if f"{part}/{name}" not in self.files and (
-                        name != "__pycache__" or any(part in c for c in changed)
-                    ):
-                        files.remove(f"{folder}/{part}/{name}")
+            for inner, _, names in os.walk(folder):
+                for path in (f"{inner}/{name}" for name in names):
+                    if path.removeprefix(f"{folder}/") not in self.files:
+                        os.unlink(path)
             if secrets:
                 files.replace(f"{self.state}/secrets.json", secrets, 0o600)
             else:

@@ -156,9 +156,7 @@ def _attach_logs(plan: Plan, units: list[Unit]) -> None:
     length = max(SHORTEST_LOG, min(LONGEST_LOG, ALL_LOGS // max(len(logged), 1)))
     for unit in logged:
         try:
-            with open(plan.path(unit["log"]), "rb") as file:
-                start = file.seek(max(0, file.seek(0, os.SEEK_END) - length))
-                cut = f"[the first {start:,} bytes are only in {unit['log']}]\n" if start else ""
-                unit["log"] = cut + file.read(length).decode(errors="replace")
+            start, text = files.read_end(plan.path(unit["log"]), length)
+            unit["log"] = f"[the first {start:,} bytes are only in {unit['log']}]\n{text}" if start else text
         except FileNotFoundError:
             unit["log"] = "[its log has been removed]"

@@ -42,15 +42,15 @@ def plan_files(
     }
     # The id is of the work, not the text: after a comment is added and one plan compiled, the other is still good.
     plan_id = sha256(b"\0".join([_json(outline), *files.values()])).hexdigest()[:16]
-    origin: dict[str, object] = {
+    typed = any(task.body.kind == "typed" for task in workflow.tasks)
+    origin = {
         "id": plan_id,
         "compiler": compiler,
         "options": list(options),
         "sources": list(sources.items()),
+        "code": list(code.items()),
+        "work": os.path.relpath(os.getcwd(), workflow.folder) if typed else None,
     }
-    origin["code"] = list(code.items())
-    if any(task.body.kind == "typed" for task in workflow.tasks):
-        origin["work"] = os.path.relpath(os.getcwd(), workflow.folder)
     if any(map(_runs_python, workflow.tasks)):
         files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
     return files | dict(map(_bytecode, modules)) | {"plan.json": _json(origin | outline)}

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 from .outputs import FOLDER
 from .records import Records
-from .step import Outlook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
     from .plan import Plan
     from .records import Record
-    from .run import Run
 
 
 def left_by(plan: Plan, task_id: str) -> Record | None:
@@ -84,13 +82,6 @@ def with_inner_chains(plan: Plan, task: Task) -> Task:
             for p in task.inputs
         ],
     )
-
-
-def left_out_before(run: Run, task: Task) -> dict[str, Outlook]:
-    """What the first writer of a chain knows of this run, when it foresees the others."""
-    watch = task.watch if task.chain else ()
-    watched = [link.task for task_id in watch for link in run.plan.task(task_id).links if link.task]
-    return {name: Outlook("left out", "") for name in watched if run.outcome(name) == "left out"}
 
 
 def too_late(before: str) -> str:

@@ -8,7 +8,7 @@ import os
 from . import values
 from .command import body_python
 from .failure import Failure
-from .items import Item, _key_of, _matching
+from .items import Item, key_of, matching
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def custom_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
         why = "\n".join(done.stderr.splitlines()[-LINES_SHOWN:])
         raise Failure(f"its collection `{port.id}` ({port.path}) cannot be listed: {why}")
     listed = [(kind, place, os.path.basename(place)) for kind, place in json.loads(done.stdout)]
-    kept = set(_matching(over, [name for _, _, name in listed]))
-    return [_item(kind, place, _key_of(over, name), name) for kind, place, name in listed if name in kept]
+    kept = set(matching(over, [name for _, _, name in listed]))
+    return [_item(kind, place, key_of(over, name), name) for kind, place, name in listed if name in kept]
 
 
 def _item(kind: str, path: str, key: str, name: str) -> Item:

@@ -29,7 +29,10 @@ BOOKKEEPING = (".horus", ".snakemake")
 
 
 class Digests:
-    """The cache holds `file: "STAMP digest"` and `folder/: "STAMP /name/name"`. Losing any of it costs only time."""
+    """Each line of the cache lists pairs, `[file, "STAMP digest"]` or `[folder/, "STAMP /name/name"]`.
+
+    Losing any of it costs only time.
+    """
 
     def __init__(self, top: str, cache: str) -> None:
         self.top, self.cache = top, cache
@@ -54,13 +57,11 @@ class Digests:
 
     def save(self) -> None:
         if self.bloated:
-            alive = {
-                key: entry for key, entry in self.known.items() if os.path.exists(os.path.normpath(self.top + key))
-            }
+            alive = [pair for pair in self.known.items() if os.path.exists(os.path.normpath(self.top + pair[0]))]
             files.replace(self.cache, json.dumps(alive).encode())
         elif self.learnt:
             descriptor = files.append_to(self.cache)
-            files.write_all(descriptor, b"\n" + json.dumps(self.learnt).encode())
+            files.write_all(descriptor, b"\n" + json.dumps(list(self.learnt.items())).encode())
             os.close(descriptor)
         self.learnt, self.bloated, self.unsaved_bytes = {}, False, 0
 
@@ -71,12 +72,12 @@ class Digests:
         beside = self.top.rpartition("/")[0] + "/"
         return "/../" + path[len(beside) :] if path.startswith(beside) else "/" + os.path.relpath(path, self.top)
 
-    def file(self, path: str, status: os.stat_result, patient: bool = False) -> str:
+    def file(self, path: str, status: os.stat_result, patient: bool = False, key: str | None = None) -> str:
         """`patient` waits out the tick in which the file changed, so that any later change shows in its times."""
         size = status.st_size
         if size > SMALL:
             self.load()
-        key, stamp = self._key(path), _stamp(status)
+        key, stamp = key or self._key(path), _stamp(status)
         entry = self.known.get(key)
         if entry is not None and entry[:-32] == stamp:
             return entry[-32:]
@@ -95,9 +96,9 @@ class Digests:
             self.unsaved_bytes += size + 4096
         return digest
 
-    def _names(self, folder: str, status: os.stat_result) -> list[str]:
+    def _names(self, folder: str, key: str, status: os.stat_result) -> list[str]:
         """Listing a map's slots one by one would be a third of a run with nothing to do."""
-        key, stamp = self._key(folder) + "/", _stamp(status)
+        stamp = _stamp(status)
         entry = self.known.get(key)
         if entry is not None and entry.startswith(stamp):
             return entry.split("/")[1:]
@@ -116,41 +117,46 @@ class Digests:
     def content(self, path: str, skip: Collection[str] = (), sightings: Sightings | None = None) -> str:
         """Of a file or a whole folder, through links. `sightings` collects what `disturbed` compares."""
         status = os.stat(path)
-        if not S_ISDIR(status.st_mode):
-            if sightings is not None:
-                sightings.append(_sighting(status))
-            return self.file(path, status, sightings is not None)
-        lines = ["folder"]
+        if S_ISDIR(status.st_mode):
+            return self._folder(path, status, skip, sightings)
+        if sightings is not None:
+            sightings.append(_sighting(status))
+        return self.file(path, status, sightings is not None)
+
+    def _folder(self, top: str, status: os.stat_result, skip: Collection[str], sightings: Sightings | None) -> str:
+        lines, top_key = ["folder"], self._key(top)
 
         def walk(folder: str, status: os.stat_result, above: tuple[int, ...]) -> None:
+            """`folder` starts at `top`."""
             try:
-                names = self._names(folder, status)
+                names = self._names(top + folder, f"{top_key}{folder}/", status)
             except PermissionError:  # such as lost+found
                 names = []
-                lines.append(f"{folder[len(path) :]}\0unreadable")
+                lines.append(f"{folder}\0unreadable")
             for name in names:
                 child = f"{folder}/{name}"
-                if name in BOOKKEEPING or child in skip:
+                path = top + child
+                if name in BOOKKEEPING or (skip and path in skip):
                     continue
                 try:
-                    status = os.stat(child)
+                    status = os.stat(path)
                 except OSError:
-                    if not os.path.islink(child):
+                    if not os.path.islink(path):
                         raise
-                    lines.append(f"{child[len(path) :]}\0link {os.readlink(child)}")
+                    lines.append(f"{child}\0link {os.readlink(path)}")
                     continue
                 if not S_ISDIR(status.st_mode):
                     if sightings is not None:
                         sightings.append(_sighting(status))
-                    lines.append(f"{child[len(path) :]}\0{self.file(child, status, sightings is not None)}")
+                    lines.append(f"{child}\0{self.file(path, status, sightings is not None, top_key + child)}")
                     continue
                 # A folder on the way to somebody else's output comes and goes with that output.
-                if not (skip and any(other.startswith(child + "/") for other in skip)):
-                    lines.append(f"{child[len(path) :]}\0folder")
-                if status.st_ino not in above or not _leads_back(child):
+                if not (skip and any(other.startswith(path + "/") for other in skip)):
+                    lines.append(f"{child}\0folder")
+                if status.st_ino not in above or not _leads_back(path):
                     walk(child, status, (*above, status.st_ino))
 
-        walk(path, status, (status.st_ino,))
+        walk("", status, (status.st_ino,))
         digest = digest_of("\0".join(lines))
         lines.clear()  # `walk` refers to itself, so they would stay until the next collection
         return digest

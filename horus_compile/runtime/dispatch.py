@@ -110,7 +110,7 @@ class Dispatcher:
             return
         queue = Queue(self.run, self.task)
         for number in range(len(queue)):
-            if units := [(entry[0], entry[2]) for entry in queue.entries(number)]:
+            if units := [(slot, item) for (slot, _, item, _), _, _ in queue.entries(number)]:
                 yield number, units
 
     def _submit(self, job: Job) -> None:

@@ -17,7 +17,7 @@ from .survey import Survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
 
     from horus_compile.ir import Task
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 NOTHING_TO_DO = "nothing to do: all is up to date"
 MOST_WAITING = 100
-_engines: dict[str, int] = {}  # the process of each run that we lead
 
 
 def usable_cores() -> int:
@@ -72,7 +71,7 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
             for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
                 signal.signal(number, signal.SIG_IGN)
             run.flag("over")
-            end_processes(_engines.get(run.id))  # not all of our children: we may be a call in somebody's program
+            end_processes(run.engine)  # not all of our children: we may be a call in somebody's program
             # Before the sweep for orphans: if this machine is a node, that would end a body behind its job's back.
             with suppress(Refusal):  # the next run asks again
                 end_what_went_away(run)
@@ -85,10 +84,9 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
         lock.release()
 
 
-def start_engine(arguments: Sequence[str], variables: dict[str, str], output: int | None = None) -> int:
+def start_engine(run: Run, arguments: list[str], variables: dict[str, str], output: int | None = None) -> int:
     """In our own process group, so that whatever kills the group kills all. Returns its process id."""
     actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
-    environment = os.environ | variables
-    pid = os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
-    _engines[variables["HORUS_RUN"]] = pid
-    return pid
+    environment = os.environ | variables | {"HORUS_RUN": run.id}
+    run.engine = os.posix_spawnp(arguments[0], arguments, environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
+    return run.engine

@@ -17,6 +17,13 @@ def read(path: str) -> bytes | None:
         return None
 
 
+def read_end(path: str, length: int) -> tuple[int, str]:
+    """How many bytes of a log come before its last `length`, and those as text."""
+    with open(path, "rb") as file:
+        start = file.seek(max(0, file.seek(0, os.SEEK_END) - length))
+        return start, file.read(length).decode(errors="replace")
+
+
 def create(path: str, flags: int, mode: int = 0o666) -> int:
     """Open for writing, making the folders on the way only if they turn out to be missing."""
     try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from . import values
-from .digests import disturbed
 from .failure import Failure
 from .names import digest_of
 from .records import Records
@@ -129,23 +128,12 @@ class Inputs:
                 look[name] = measure(seen), seen
         return look
 
-    @staticmethod
-    def is_large(look: Look) -> bool:
-        return any(len(seen) > MANY_FILES for _, seen in look.values())
+
+def is_large(look: Look) -> bool:
+    return any(len(seen) > MANY_FILES for _, seen in look.values())
 
 
 def _source_files(path: str) -> list[str]:
     """The files at or under a path, less the bytecode that running them leaves."""
     walked = sorted(f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
     return [file for file in (walked if os.path.isdir(path) else [path]) if "/__pycache__/" not in file]
-
-
-def differences(before: Look, after: Look) -> list[str]:
-    return [
-        name
-        for name in {**before, **after}
-        if name not in before
-        or name not in after
-        or before[name][0] != after[name][0]
-        or (before[name][1] is not after[name][1] and disturbed(before[name][1], after[name][1]))
-    ]

@@ -117,7 +117,7 @@ def list_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
         skip = {plan.path(other) for other in port.skip}
         names = sorted(name for name in os.listdir(path) if name not in BOOKKEEPING)
         names = [name for name in names if not _only_holds(f"{path}/{name}", skip)] if skip else names
-        items = [Item(f"{path}/{name}", "child", None, _key_of(over, name), name) for name in _matching(over, names)]
+        items = [Item(f"{path}/{name}", "child", None, key_of(over, name), name) for name in matching(over, names)]
     elif port.kind == "json":
         data = values.read_json(path, f"its collection `{port.id}` ({port.path})") if port.value is None else port.value
         keyed |= isinstance(data, dict)
@@ -150,9 +150,9 @@ def _only_holds(path: str, skip: set[str]) -> bool:
 
 def chained_items(over: Over, path: str, index: list[list[str]]) -> list[Item]:
     """The slots of another map, under the names that they have there."""
-    kept = set(_matching(over, [key for _, key in index]))
+    kept = set(matching(over, [key for _, key in index]))
     items = [
-        Item(f"{path}/{slot}", "child", None, _key_of(over, key), key, slot=slot) for slot, key in index if key in kept
+        Item(f"{path}/{slot}", "child", None, key_of(over, key), key, slot=slot) for slot, key in index if key in kept
     ]
     if over.key == "stem":
         _check_distinct(items, None)
@@ -161,7 +161,7 @@ def chained_items(over: Over, path: str, index: list[list[str]]) -> list[Item]:
     return items
 
 
-def _matching(over: Over, names: list[str]) -> list[str]:
+def matching(over: Over, names: list[str]) -> list[str]:
     if over.glob is None:
         return names
     from fnmatch import filter
@@ -169,7 +169,7 @@ def _matching(over: Over, names: list[str]) -> list[str]:
     return filter(names, over.glob)
 
 
-def _key_of(over: Over, name: str) -> str:
+def key_of(over: Over, name: str) -> str:
     return os.path.splitext(name)[0] if over.key == "stem" else name
 
 
@@ -201,4 +201,4 @@ def _check_distinct(items: list[Item], port: Port | None) -> None:
             both = f"{items[earlier].label} and {item.label}" if on_disk else f"elements {earlier} and {number}"
             repeats.append(f"the key `{item.key}` stands twice{f' in {port.path}' if port else ''}: {both}")
     if repeats:
-        raise Failure("\n".join(repeats[:20]))
+        raise Failure.listing(repeats)

@@ -7,7 +7,7 @@ import os
 from . import files, values
 from .attic import Attic
 from .bindings import Binding
-from .decision import COMPLETE, decide, missing_output
+from .decision import COMPLETE, decide
 from .failure import Failure
 from .outputs import Place
 from .slots import index_binding, make_slot
@@ -83,7 +83,7 @@ class LoopStep(Step):
             record,
             self.forced(this.slot),
             lambda: self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()},
-            lambda record: missing_output(this.place.path, record["wrote"]),
+            lambda record: self.lost_in(this.place, record),
         )
 
     def _later(self, last: Round, records: Collection[str]) -> list[int]:

@@ -100,8 +100,8 @@ def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
             name = publish_team(run, team)
             lines += [f"team.{relay[0].rule} := team {name}" for relay in team[:jobs]]
     files.replace(variables, "\n".join(lines).encode())
-    exported = {"HORUS_RUN": run.id, "HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
-    return start_engine(_command(make, variables), exported, output)
+    exported = {"HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
+    return start_engine(run, _command(make, variables), exported, output)
 
 
 def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:

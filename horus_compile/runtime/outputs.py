@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from stat import S_IRWXU, S_ISDIR, S_ISLNK
+from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG
 
 from . import files
 from .decision import DANGLING
@@ -91,6 +91,18 @@ class Place:
             if name in wrote
         )
 
+    def torn(self, wrote: Mapping[str, str], times: range) -> bool:
+        """Whether a file differs from what was written, and was last touched at one of these times."""
+        for name, digest in wrote.items():
+            if digest not in (FOLDER, MIXED) and (not self.name or within(name, self.name)):
+                path = self.path + name[len(self.name) :] if self.name else f"{self.path}/{name}"
+                status = os.lstat(path)
+                if status.st_ctime_ns in times and S_ISREG(status.st_mode):
+                    self.digests.load()
+                    if self._digest(path, status) != digest:
+                        return True
+        return False
+
     def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         """Delete what is exactly as the unit wrote it, and hand `keep` whatever else is in the way.
 
@@ -98,8 +110,7 @@ class Place:
         killed body may have left it. Anywhere else it is the user's, and stays.
         """
         wrote = record["wrote"] if record else {}
-        killed = record is not None and record["state"] == "started"
-        killed = killed and record is not None and (not self.name or self.name in record.get("places", ()))
+        killed = record and record["state"] == "started" and (not self.name or self.name in record.get("places", ()))
         found = record.get("found", {}) if record else {}
         stray = "left by an interrupted run" if killed else "not written by its task"
 
@@ -141,6 +152,10 @@ class Place:
             return None
 
         sweep(self.path, self.name, not self.name)
+
+
+def within(name: str, top: str) -> bool:
+    return name == top or name.startswith(top + "/")
 
 
 def _stamp(status: os.stat_result) -> str:

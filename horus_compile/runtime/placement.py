@@ -97,7 +97,7 @@ class Placement:
             self.inside = environments.InEnvironment(run, spec, caller, self.secrets)
         self.environment = self.inside.variables
 
-    def wrap(self, arguments: list[str], unit: str, bindings: Mapping[str, Binding], scratch: str) -> list[str]:
+    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
         return self.inside.wrap(arguments, bindings, scratch) if self.inside else arguments
 
     def run(self, arguments: list[str], folder: str, log: int) -> str:

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
         compiler: str
         name: str
         options: list[str]
-        sources: list[tuple[str, str]]
+        sources: list[tuple[str, str]]  # each document, with its digest
+        code: list[tuple[str, str]]  # likewise, the Python files that were checked
+        work: str | None  # the working folder of a typed workflow, from the document's
         tasks: list[str]
         values: list[Port]
         keep_going: bool

@@ -118,8 +118,8 @@ class Records:
         """Make these the only records. For the one job that has the task to itself."""
         self.close()
         text = bytearray(HEADER)
-        for record in records.values():
-            text += encode(record).encode() + b"\n"
+        for slot in sorted(records):  # as a map will look at them
+            text += encode(records[slot]).encode() + b"\n"
         files.replace(f"{self.folder}/{SETTLED}", text)
         for path in self._journals():
             os.unlink(path)

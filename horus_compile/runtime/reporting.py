@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from . import files
 from .failure import printable
 from .run import tell
 
@@ -17,9 +16,7 @@ TAIL_BYTES = 4000
 
 def tail(log: str) -> list[str]:
     try:
-        with open(log, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-            text = file.read().decode(errors="replace")
+        text = files.read_end(log, TAIL_BYTES)[1]
     except OSError:
         return []
     return [printable(line.expandtabs()) for line in text.rstrip().splitlines()[-TAIL_LINES:]]

@@ -34,6 +34,7 @@ class Run:
         self.pools: dict[str, int] = stored["pools"]
         self.caller: dict[str, str | None] = stored["caller"]  # variables that an engine overwrites
         self.events = Events(self.folder)
+        self.engine: int | None = None  # its process, for the leader that started it
 
     @classmethod
     def current(cls, plan: Plan) -> Run:

@@ -5,21 +5,24 @@ from __future__ import annotations
 import os
 from itertools import islice, product
 
+from . import files
 from .bindings import Binding
 from .failure import Failure
 from .items import Item, numbered
+from .map_folder import MapFolder
 from .names import digest_of
-from .outputs import Place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from horus_compile.ir import Map, Over, Task
 
     from .attic import Attic
     from .digests import Digests, Sightings
     from .inputs import Look
+    from .outputs import Place
     from .plan import Plan
     from .records import Record
 
@@ -31,6 +34,14 @@ class Slot:
 
     def __init__(self, name: str, key: str, label: str, items: Sequence[Item]) -> None:
         self.name, self.key, self.label, self.items = name, key, label, items
+
+    def packed(self) -> list[Any]:
+        """As JSON data, for a queue."""
+        return [self.name, self.key, self.label, [item.packed() for item in self.items]]
+
+    @classmethod
+    def unpacked(cls, name: str, key: str, label: str, items: list[list[Any]]) -> Slot:
+        return cls(name, key, label, [Item(*item) for item in items])
 
 
 def combine(spec: Map, collections: list[list[Item]], limit: int | None = None) -> list[Slot]:
@@ -78,7 +89,10 @@ def item_digest(item: Item, digests: Digests, seen: Sightings | None) -> str:
             return f"{digests.content(item.path, (), seen)} {item.path.removeprefix(digests.top)[1:]}"
         except FileNotFoundError:
             raise Failure(f"its item does not exist, or is a link to nothing: {item.label}") from None
-    return digest_of(item.value + "".join([digests.content(path, (), seen) for _, path in sorted(item.files.items())]))
+    text = item.value
+    for column in sorted(item.files):
+        text += digests.content(item.files[column], (), seen)
+    return digest_of(text)
 
 
 class Layout:
@@ -86,19 +100,12 @@ class Layout:
 
     def __init__(self, plan: Plan, task: Task, spec: Map) -> None:
         self.plan, self.task, self.spec = plan, task, spec
-        self.output = task.outputs[0]
-        self.folder = plan.path(self.output.path)
-        self.skip = {plan.path(other) for other in self.output.skip}
+        self.folder = MapFolder(plan, task)
         self.overs = [*spec.over, *spec.cross]
         ports = {port.id: port for port in task.inputs}
         self.ports = [ports[over.input] for over in self.overs]
         self.caches = [plan.digests(port.path) for port in self.ports]
         self.part_names = ["item", *(f"item {over.item}" for over in self.overs[1:])]
-        self.digests = plan.digests(self.output.path)
-        self.whole = Place(self.folder, self.output.path, self.digests, self.skip)
-
-    def place(self, slot: str) -> Place:
-        return Place(f"{self.folder}/{slot}", "", self.digests, self.skip)
 
 
 class SlotUnit:
@@ -107,12 +114,12 @@ class SlotUnit:
     def __init__(self, layout: Layout, slot: Slot) -> None:
         self.layout, self.items = layout, slot.items
         self.slot, self.label, self.suffix = slot.name, slot.label, f"[{slot.name}]"
-        self.place = layout.place(slot.name)
+        self.place = layout.folder.place(slot.name)
         self.output = f"{self.place.path}/{layout.spec.file}" if layout.spec.file else self.place.path
 
     def bindings(self) -> dict[str, Binding]:
         layout = self.layout
-        bindings = {layout.output.id: Binding(self.output, "file" if layout.spec.file else "folder")}
+        bindings = {layout.folder.port.id: Binding(self.output, "file" if layout.spec.file else "folder")}
         for over, item in zip(layout.overs, self.items, strict=True):
             bindings[over.item] = item.named(over, layout.task)
         if layout.spec.index:
@@ -150,8 +157,6 @@ def make_slot(place: Place, record: Record | None, attic: Attic) -> None:
 
 def index_binding(plan: Plan, task: Task, name: str, index: int) -> Binding:
     """A file that holds the index, or a number if the task has a port of that name."""
-    from . import files
-
     path = f"{plan.state}/indexes/{index}.json"
     if files.read(path) != b"%d" % index:
         files.replace(path, b"%d" % index)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
+from .decision import missing_output
 from .inputs import Inputs
+from .outages import unsynced_times
 from .records import Records
 
 TYPE_CHECKING = False
@@ -13,8 +17,10 @@ if TYPE_CHECKING:
 
     from .choices import Choices
     from .decision import Action
+    from .outputs import Place
     from .plan import Plan
     from .queue import Queue
+    from .records import Record
     from .run import Outcome, Run
 
 
@@ -57,6 +63,20 @@ class Step:
         return {
             link.task for link in self.task.links if link.task and link.task in earlier and earlier[link.task].pending
         }
+
+    @cached_property
+    def outage(self) -> range:
+        return unsynced_times(self.plan)
+
+    def lost_in(self, slot: Place, record: Record) -> str:
+        """Why what a slot or a round wrote will no longer do, or ""."""
+        return missing_output(slot.path, record["wrote"] or {".": ""}) or self.damage(slot, record, record["wrote"])
+
+    def damage(self, place: Place, record: Record, wrote: Mapping[str, str]) -> str:
+        """An output that differs is taken for one edited by hand, and kept, unless there is cause for doubt."""
+        if "doubt" in record and not place.intact(wrote):
+            return "its record is damaged"
+        return "output lost when the machine went down" if self.outage and place.torn(wrote, self.outage) else ""
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         """Writes nothing. Unless `thorough`, it may stop at the first unit that must run."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .conditions import takes_part
+from .decision import COMPLETE
 from .failure import Failure, describe
 from .step import Outlook, step_of
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .choices import Choices
     from .decision import Verdict
     from .plan import Plan
+    from .run import Run
 
 
 class Survey:
@@ -69,22 +71,22 @@ def foresee(plan: Plan, task: Task, choices: Choices, earlier: Mapping[str, Outl
     return outlook
 
 
-_judging: list[str] = []
-
-
 def stale_in_chain(plan: Plan, choices: Choices, first: Task, earlier: Mapping[str, Outlook]) -> Verdict | None:
     """Why the first writer of a path must run for the sake of a later one, which needs the path as it was."""
-    if first.id in _judging:  # two chains may each have a task in the other
-        return None
-    outlooks = dict(earlier)
-    _judging.append(first.id)
-    try:
-        for task_id in first.watch:
+    # No task is foreseen twice, since two chains may each have a task in the other.
+    outlooks = {**earlier, first.id: Outlook(*COMPLETE)}
+    for task_id in first.watch:
+        if task_id not in outlooks:
             outlooks[task_id] = foresee(plan, plan.task(task_id), choices, outlooks, False)
-    finally:
-        _judging.pop()
     for action in ("run", "maybe"):
         for task_id in first.chain:
             if outlooks[task_id].action == action:
                 return outlooks[task_id].action, f"`{task_id}`, which needs its output as it first was, is stale"
     return None
+
+
+def left_out_before(run: Run, task: Task) -> dict[str, Outlook]:
+    """What the first writer of a chain knows of this run, when it foresees the others."""
+    watch = task.watch if task.chain else ()
+    watched = [link.task for task_id in watch for link in run.plan.task(task_id).links if link.task]
+    return {name: Outlook("left out", "") for name in watched if run.outcome(name) == "left out"}

@@ -1,17 +1,17 @@
-"""A plain task: one unit, whose outputs may be shared with the user and with other tasks."""
+"""A plain task: whether its one unit must run, and running it."""
 
 from __future__ import annotations
 
 import os
 
-from . import files
-from .chains import as_one, inner_outputs, latest_at, left_by, left_out_before, places, too_late, with_inner_chains
+from .chains import too_late
 from .decision import decide, missing_output
 from .failure import Failure
-from .names import digest_of, task_file
-from .outputs import FOLDER, Place
+from .outputs import within
 from .records import Records
 from .step import Outlook, Step
+from .survey import left_out_before, stale_in_chain
+from .task_unit import TaskUnit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,22 +19,18 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Port, Task
 
-    from .attic import Attic
-    from .bindings import Binding
     from .choices import Choices
     from .decision import Parts, Verdict
     from .inputs import Look
-    from .outputs import Keeper
     from .plan import Plan
     from .records import Record
     from .run import Outcome, Run
 
 
 class TaskStep(Step):
-    slot = label = suffix = ""
-
     def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
-        super().__init__(plan, with_inner_chains(plan, task), choices)
+        self.unit = TaskUnit(plan, task)
+        super().__init__(plan, self.unit.task, choices)
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         record = self.record()
@@ -63,7 +59,7 @@ class TaskStep(Step):
         run.announce(self.task.id, reason)
         worker = Worker(run, self, look)
         taken_over = self._taken_over() if self.task.retries else {}
-        record = worker.perform(self, record, reason, spoilt=lambda: self._taken_over() != taken_over)
+        record = worker.perform(self.unit, record, reason, spoilt=lambda: self._taken_over() != taken_over)
         worker.close()
         self.records.settle({"": record})
         return "failed" if record["state"] == "failed" else "ran"
@@ -71,7 +67,7 @@ class TaskStep(Step):
     def _taken_over(self) -> dict[str, str]:
         """What lies at the outputs that it changes in place, which no clearing can put back for another attempt."""
         ports = [port for port in self.task.outputs if port.follows or port.edited]
-        return {name: stamp for port in ports for name, stamp in self.place(port).found().items()}
+        return {name: stamp for port in ports for name, stamp in self.unit.place(port).found().items()}
 
     def record(self) -> Record | None:
         record = self.records.load().get("")
@@ -85,29 +81,21 @@ class TaskStep(Step):
         forced = self.forced() or ("" if self.task.outputs else "it has no outputs")
         verdict = decide(record, forced, parts, self._lost)
         if verdict[0] != "run" and self.task.chain:
-            from .survey import stale_in_chain
-
             return stale_in_chain(self.plan, self.choices, self.task, earlier) or verdict
         return verdict
 
     def _lost(self, record: Record) -> str:
         wrote = record["wrote"]
         theirs = [path for port in self.task.outputs if port.followers for path in self._handed_on(port, wrote)]
-        if theirs := theirs + self._other_places(record):
-            wrote = {name: digest for name, digest in wrote.items() if not any(_within(name, top) for top in theirs)}
+        if theirs := theirs + self.unit.other_places(record):
+            wrote = {name: digest for name, digest in wrote.items() if not any(within(name, top) for top in theirs)}
         if not all(os.path.exists(self.plan.path(port.path)) for port in self.task.outputs):
             return "output deleted"  # or it is a link, and its target is gone
         if reason := missing_output(self.plan.root, wrote):
             return reason
-        if record.get("data") != self._users_share(record["wrote"]):
+        if record.get("data") != self.unit.users_share(record["wrote"]):
             return "files that it works on in place changed"
-        doubted = record.get("doubt") and not all(self.place(port, record).intact(wrote) for port in self.task.outputs)
-        return "its record is damaged" if doubted else ""
-
-    def _other_places(self, record: Record | None) -> list[str]:
-        """Where it wrote, and has no output: at those of later tasks, or at what it used to declare."""
-        declared = {port.path for port in self.task.outputs}
-        return [path for path in record.get("places", ()) if path not in declared] if record else []
+        return max(self.damage(self.unit.place(port, record), record, wrote) for port in self.task.outputs)
 
     def _handed_on(self, port: Port, wrote: Mapping[str, str]) -> list[str]:
         """Where followers may have removed things. The last of them answers for it; a map, for its slots alone."""
@@ -115,139 +103,3 @@ class TaskStep(Step):
             return [port.path]
         slots = Records(self.plan.units_folder(port.followers[0])).load() if len(wrote) > 1 else ()
         return [path for slot in slots if (path := f"{port.path}/{slot}") in wrote]
-
-    def _users_share(self, wrote: Mapping[str, str]) -> list[str] | None:
-        """At the end of a chain: digests of what no task of it wrote. No input covers that."""
-        ends = [self.place(port) for port in self.task.outputs if port.follows and not port.followers]
-        return [
-            place.digests.load().content(place.path, {*place.skip, *map(self.plan.path, wrote)})
-            for place in ends
-            if place.name not in wrote and os.path.exists(place.path)
-        ] or None
-
-    def place(self, port: Port, record: Record | None = None) -> Place:
-        """If the `record` knows the output for the user's link to a file, what the body writes is its target."""
-        skip, path = {self.plan.path(other) for other in port.skip}, self.plan.path(port.path)
-        target = record.get("links", {}).get(port.path) if record else None
-        if target and target == _file_behind(path):
-            path = os.path.realpath(path)
-        return Place(path, port.path, self.plan.digests(port.path), skip)
-
-    def _own_outputs(self) -> list[Port]:
-        ports = [port for port in self.task.outputs if not port.edited]
-        return [
-            port for port in ports if not any(port is not o and _within(port.path, o.path) for o in self.task.outputs)
-        ]
-
-    def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
-        if record and (others := self._other_places(record)):
-            inner = {port.path: (name, port) for name, port in inner_outputs(self.plan, self.task)}
-            for path in others:
-                if path in inner:
-                    name, port = inner[path]
-                    earlier = port.writers[: port.writers.index(self.task.id)]
-                    if not any(path in places(self.plan, maker) for maker in earlier):
-                        self.place(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
-                elif place := self._in_the_way(path, record):
-                    place.clear(record, keep, delete)
-        for port in self._own_outputs():
-            place = self.place(port, record)
-            if port.follows or not os.path.lexists(place.path):
-                continue
-            own = record if record and port.path in record.get("places", ()) else self._former_writer(port, record)
-            place.clear(latest_at(self.plan, port, own), keep, delete)
-
-    def _in_the_way(self, old: str, record: Record) -> Place | None:
-        """A former output that lies inside a present one, or is a file where a present one needs a folder."""
-        for port in self._own_outputs():
-            inside = _within(old, port.path) and not any(_within(old, other) for other in port.skip)
-            if not port.follows and (
-                inside or (_within(port.path, old) and record["wrote"].get(old, FOLDER) != FOLDER)
-            ):
-                return Place(self.plan.path(old), old, self.plan.digests(old), self.place(port).skip)
-        return None
-
-    def _given_up(self, path: str) -> Records:
-        """Remembers what a task left at a path that it no longer declares."""
-        return Records(f"{self.plan.state}/given-up/{digest_of(path)}")
-
-    def _former_writer(self, port: Port, own: Record | None) -> Record | None:
-        """The record of whoever wrote at this output under an earlier version of the document."""
-        if own is None and (slots := self.records.load()):  # it was a map
-            return as_one(slots, port)
-        if record := self._given_up(port.path).load().get(""):
-            return record
-        units = f"{self.plan.state}/units"
-        # A task that never ran looks at removed tasks only, or a first run over old results would be quadratic.
-        present = set() if own else set(map(task_file, self.plan.outline.tasks))
-        sources = [Records(f"{units}/{name}") for name in files.names_in(units) if name not in present]
-        # Once more at the end: a task that runs beside this one may be giving it up just now.
-        records = [source.load().get("") for source in (*sources, self._given_up(port.path))]
-        there = [record for record in records if record and port.path in record.get("places", ())]
-        return max(there, key=lambda record: record["serial"], default=None)
-
-    # What a worker needs of a unit.
-
-    def bindings(self) -> dict[str, Binding]:
-        return {}
-
-    def look(self) -> Look:
-        return {}
-
-    def prepare(self, record: Record | None, attic: Attic) -> Record:
-        for path in (path for port in self.task.outputs if not port.follows for path in port.skip):
-            if path.endswith(".items"):
-                from .owned import Owned
-
-                Owned(self.plan, path, attic).withdraw()
-        self.clear(record, attic.take)
-        inner = [port for _, port in inner_outputs(self.plan, self.task)]
-        for path in set(self._other_places(record)).difference(port.path for port in inner):
-            self._given_up(path).settle({"": record or {}})
-        found: dict[str, str] = {}
-        inherited: dict[str, str] = {}
-        alone = [port.path for port in self._own_outputs() if not port.follows and not port.followers]
-        links = {path: target for path in alone if (target := _file_behind(self.plan.path(path)))}
-        note: Record = {"links": links} if links else {}
-        for port in self._own_outputs():
-            there = self.place(port, note).found()
-            before = left_by(self.plan, port.follows) if port.follows else record
-            found |= there
-            inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
-        for port in inner:
-            found |= self.place(port).found()
-        for port in self.task.outputs:
-            files.remove(self._given_up(port.path).folder)
-            path = self.plan.path(port.path)
-            made = port.kind == "folder" and self.task.habits.make_folders
-            os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
-        note["places"] = [port.path for port in (*self._own_outputs(), *inner)]
-        return note | {"found": found, "wrote": inherited}
-
-    def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": {}, "places": [port.path for port in self._own_outputs()]}
-        for _, port in inner_outputs(self.plan, self.task):
-            wrote = self.place(port).written(note["found"], {})
-            if any(digest != FOLDER for digest in wrote.values()):  # making folders for others is no chain
-                record["wrote"] |= wrote
-                record["places"].append(port.path)
-        for port in self._own_outputs():
-            record["wrote"] |= self.place(port, note).written(note["found"], note["wrote"])
-        for port in self.task.outputs:
-            path = self.plan.path(port.path)
-            if not os.path.exists(path):
-                record.setdefault("error", f"it did not write its output `{port.id}`: {port.path}")
-            elif port.kind == "folder" and not os.path.isdir(path):
-                record.setdefault("error", f"its output `{port.id}` is not a folder: {port.path}")
-        if share := self._users_share(record["wrote"]):
-            record["data"] = share
-        return record
-
-
-def _file_behind(path: str) -> str | None:
-    """Where a link points, if that is a file or nothing yet."""
-    return os.readlink(path) if os.path.islink(path) and (os.path.isfile(path) or not os.path.exists(path)) else None
-
-
-def _within(name: str, top: str) -> bool:
-    return name == top or name.startswith(top + "/")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.api.figures import counted
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
@@ -18,5 +19,4 @@ def command(document: Document) -> None:
     """Report every mistake in a workflow. Writes nothing."""
     from horus_compile.api.loading import check_workflow
 
-    count = len(check_workflow(document).tasks)
-    click.echo(f"{document.path}: {count:,} task{'s' * (count != 1)}, no mistakes")
+    click.echo(f"{document.path}: {counted(len(check_workflow(document).tasks), 'task')}, no mistakes")

@@ -43,7 +43,8 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
 
     With a TASK, run only that task and what it needs.
     """
-    from horus_compile.api.running import only_asks, run_workflow
+    from horus_compile.api.launching import Launcher
+    from horus_compile.api.running import run_workflow
     from horus_compile.runtime.processes import interrupt_on_sigterm
 
     interrupt_on_sigterm()
@@ -54,7 +55,7 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
         except KeyboardInterrupt:  # before any job had started
             return 130
 
-    if only_asks(options["engine"], options["engine_arguments"]):
+    if options["engine_arguments"] and Launcher(options["engine"], options["engine_arguments"]).only_asks:
         sys.exit(run())
     goals = bool(options["tasks"] or options["trigger"])
     sys.exit(run_and_answer(document, as_json, run, goals, limited=options["limit"] is not None))
