@@ -15,7 +15,7 @@ Schema = dict[str, Any]
 
 KIND_IS_OPTIONAL = {HorusWorkflow, Template, TargetRef, *BLOCKS.values()}
 OTHER_NAMES = {MapOver: ("as", "item_id"), PythonCondition: ("ref", "func")}
-FREE_KEYS = {HorusWorkflow: "^_", SlurmTarget: "poll"}
+FREE_KEYS = {HorusWorkflow: "^_", SlurmTarget: "poll", BooleanArtifact: "^(true|false)$"}  # YAML 1.1's `on`, `off`
 OTHER_FORMS: dict[type, Schema] = {
     SingularityExecutor: {"binds": {"type": "array", "items": {"type": "string"}}},
     BooleanArtifact: {"value": {"type": ["string", "number"]}},  # saved as its stand-in
@@ -61,7 +61,6 @@ class _AsDocumentsAreRead(GenerateJsonSchema):
             described["anyOf"] = [{"required": [name]} for name in names]
         # As patterns, so that an editor accepts these keys without proposing them.
         free = [f"^{key}$" for key in sorted(model.ignored)] + ([FREE_KEYS[model]] if model in FREE_KEYS else [])
-        free += ["^(true|false)$"] * (model is BooleanArtifact)  # what YAML 1.1 makes of `on` and `off`
         for key in model.ignored:
             keys.pop(key, None)
         return described | ({"patternProperties": {"|".join(free): {}}} if free else {})

@@ -13,49 +13,78 @@ from horus_compile.passes.paths import absolute, enclosing, products
 
 
 def fence_paths(workflow: Workflow) -> Workflow:
-    folder, order = workflow.folder, Precedence(workflow)
-    # Each path that a run writes, with the task that does; None for the files that we write ourselves.
-    written: list[tuple[str | None, str]] = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
-    values = {root.path: None for root in workflow.roots if root.value is not None}
-    written += [(None, path) for path in values]
-    overs = [over for task in workflow.tasks if task.map for over in (*task.map.over, *task.map.cross)]
-    written += [(None, path) for path in dict.fromkeys(over.items_folder for over in overs) if path]
-    at: dict[str, list[str]] = defaultdict(list)
-    inside: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
-    for owner, path in written:
-        at[absolute(folder, path)] += [owner] if owner else []
-        for around in enclosing(folder, path):
-            inside[around].append((owner, path))
+    """Outputs go first, since the order that they add decides which of them an input covers."""
+    fences = Fences(workflow)
+    tasks = [
+        replace(task, outputs=tuple(fences.output(task, port) for port in task.outputs)) for task in workflow.tasks
+    ]
+    fenced = {}
+    for task in tasks:
+        fences.wait_for_scripts(task)
+        fenced[task.id] = replace(
+            task,
+            inputs=tuple(fences.input(task, port) for port in task.inputs),
+            outputs=tuple(fences.with_writers(task, port) for port in task.outputs),
+            words=fences.words(task),
+        )
+    return _watch_chains(replace(workflow, tasks=fences.order.applied(fenced)))
 
-    plain = {task.id for task in workflow.tasks if not task.map and not task.loop}
-    editors = {task.id for task in workflow.tasks if any(port.edited for port in task.outputs)}
 
-    def makers_around(path: str) -> list[str]:
-        return [name for around in enclosing(folder, path) for name in at.get(around, ())]
+class Fences:
+    """Knows each path that a run writes, and who does: a task, or None for the files of values and items."""
 
-    def fenced_output(task: Task, port: Port) -> Port:
-        others = [(owner, path) for owner, path in inside.get(absolute(folder, port.path), ()) if owner != task.id]
-        for owner, _ in others:
-            if owner and not order.before(task.id, owner):
-                order.link(task.id, owner)
-        # What a task reads was there before it ran, so it is no leftover, even inside a folder that the task made.
-        place, own = absolute(folder, port.path), [other.path for other in task.outputs]
-        read = [workflow.document, *task.scripts, *(other.path for other in task.inputs if other.path not in own)]
-        skip = [path for _, path in others]
-        skip += [path for path in read if not port.follows and absolute(folder, path).startswith(place + "/")]
+    def __init__(self, workflow: Workflow) -> None:
+        self.document, self.folder, self.order = workflow.document, workflow.folder, Precedence(workflow)
+        self.plain = {task.id for task in workflow.tasks if not task.map and not task.loop}
+        self.editors = {task.id for task in workflow.tasks if any(port.edited for port in task.outputs)}
+        self.values = dict.fromkeys(root.path for root in workflow.roots if root.value is not None)
+        overs = [over for task in workflow.tasks if task.map for over in (*task.map.over, *task.map.cross)]
+        items = dict.fromkeys(over.items_folder for over in overs if over.items_folder)
+        outputs = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
+        # Both by absolute path.
+        self.at: dict[str, list[str]] = defaultdict(list)
+        self.inside: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
+        for owner, path in (*outputs, *((None, path) for path in (*self.values, *items))):
+            self.at[absolute(self.folder, path)] += [owner] if owner else []
+            for around in enclosing(self.folder, path):
+                self.inside[around].append((owner, path))
+
+    def _written_inside(self, path: str) -> list[tuple[str | None, str]]:
+        return self.inside.get(absolute(self.folder, path), [])
+
+    def _writers_around(self, path: str) -> list[str]:
+        return [name for around in enclosing(self.folder, path) for name in self.at.get(around, ())]
+
+    def output(self, task: Task, port: Port) -> Port:
+        """With the paths inside it that are not the task's. Their writers wait for the task, unless they come first."""
+        skip = []
+        for owner, path in self._written_inside(port.path):
+            if owner != task.id:
+                skip.append(path)
+                if owner and not self.order.before(task.id, owner):
+                    self.order.link(task.id, owner)
+        if not port.follows:
+            # What a task reads was there before it ran, so it is no leftover, even inside a folder that the task made.
+            place, own = absolute(self.folder, port.path) + "/", [other.path for other in task.outputs]
+            read = [self.document, *task.scripts, *(other.path for other in task.inputs if other.path not in own)]
+            skip += [path for path in read if absolute(self.folder, path).startswith(place)]
         return replace(port, skip=tuple(dict.fromkeys(skip))) if skip else port
 
-    def with_makers(task: Task, port: Port) -> Port:
-        """The earlier tasks that may write this output as part of a folder, in order."""
-        around = [] if port.follows or task.id not in plain else makers_around(port.path)
-        makers = [name for name in around if name in plain and name not in editors and order.before(name, task.id)]
-        makers.sort(key=lambda name: order.ancestors[name].bit_count())
-        return replace(port, writers=tuple(dict.fromkeys(makers))) if makers else port
+    def with_writers(self, task: Task, port: Port) -> Port:
+        """An output, with the earlier tasks that may write it as part of a folder, in order."""
+        if port.follows or task.id not in self.plain:
+            return port
+        around = [name for name in self._writers_around(port.path) if name in self.plain and name not in self.editors]
+        writers = [name for name in around if self.order.before(name, task.id)]
+        writers.sort(key=lambda name: self.order.ancestors[name].bit_count())
+        return replace(port, writers=tuple(dict.fromkeys(writers))) if writers else port
 
-    def fenced_input(task: Task, port: Port) -> Port:
-        writers = [] if port.source else [name for name in makers_around(port.path) if order.link(name, task.id)]
+    def input(self, task: Task, port: Port) -> Port:
+        """With the tasks that it waits for since they write around or inside it, and the paths that it leaves out."""
+        order = self.order
+        writers = [] if port.source else [name for name in self._writers_around(port.path) if order.link(name, task.id)]
         skip = []
-        for owner, path in inside.get(absolute(folder, port.path), ()):
+        for owner, path in self._written_inside(port.path):
             # Tasks that share a folder which another made do not thereby read each other's outputs.
             if owner and (order.before(owner, task.id) or not port.source) and order.link(owner, task.id):
                 writers.append(owner)
@@ -65,25 +94,20 @@ def fence_paths(workflow: Workflow) -> Workflow:
             return port
         return replace(port, writers=tuple(dict.fromkeys([*port.writers, *writers])), skip=tuple(dict.fromkeys(skip)))
 
-    tasks = {t.id: replace(t, outputs=tuple(fenced_output(t, port) for port in t.outputs)) for t in workflow.tasks}
-    for task in tasks.values():
+    def wait_for_scripts(self, task: Task) -> None:
         for script in task.scripts:
-            for name in (*at.get(absolute(folder, script), ()), *makers_around(script)):
-                order.link(name, task.id)
+            for name in (*self.at.get(absolute(self.folder, script), ()), *self._writers_around(script)):
+                self.order.link(name, task.id)
+
+    def words(self, task: Task) -> tuple[str, ...]:
+        """Those that name neither an input, nor what a run writes, nor something inside the task's own outputs."""
         declared = {port.path for port in task.inputs}
-        words = [word for word in task.words if absolute(folder, word) not in at and word not in declared]
-        own = {absolute(folder, port.path) for port in task.outputs} - {folder}
-        words = [word for word in words if own.isdisjoint(enclosing(folder, word))]
+        own = tuple(f"{place}/" for port in task.outputs if (place := absolute(self.folder, port.path)) != self.folder)
+        places = ((word, absolute(self.folder, word)) for word in task.words if word not in declared)
+        words = [word for word, place in places if place not in self.at and not place.startswith(own)]
         # An input that holds its own value has a file too, which is the user's to fill.
         unfed = [port for port in task.inputs if port.value is not None and port.tracked and not port.fed]
-        words += [port.path for port in unfed if port.path not in values and reads(task, port.id, bare=False)]
-        tasks[task.id] = replace(
-            task,
-            inputs=tuple(fenced_input(task, port) for port in task.inputs),
-            outputs=tuple(with_makers(task, port) for port in task.outputs),
-            words=tuple(words),
-        )
-    return _watch_chains(replace(workflow, tasks=order.applied(tasks)))
+        return *words, *(p.path for p in unfed if p.path not in self.values and reads(task, p.id, bare=False))
 
 
 def _watch_chains(workflow: Workflow) -> Workflow:
@@ -91,6 +115,8 @@ def _watch_chains(workflow: Workflow) -> Workflow:
 
     A task whose output lies inside another's may turn out to be such a member.
     """
+    if not any(task.chain or any(port.writers for port in task.outputs) for task in workflow.tasks):
+        return workflow
     graph = graph_of(workflow)
     position = {name: index for index, name in enumerate(graph)}
     members = {task.id: list(task.chain) for task in workflow.tasks}

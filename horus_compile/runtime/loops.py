@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Mapping
 
-    from .decision import Verdict
+    from .decision import Parts, Verdict
     from .inputs import Look
     from .records import Record
     from .run import Outcome, Run
@@ -78,11 +78,14 @@ class LoopStep(Step):
         while this.goes_on():
             yield (this := Round(self, this.number + 1))
 
+    def _parts(self, this: Round, pending: Collection[str] = ()) -> Parts:
+        return self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()}
+
     def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Verdict:
         return decide(
             record,
             self.forced(this.slot),
-            lambda: self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()},
+            lambda: self._parts(this, pending),
             lambda record: self.lost_in(this.place, record),
         )
 
@@ -121,29 +124,40 @@ class LoopStep(Step):
         self.inputs.check()
         records = self.records.load()
         worker = None
+        cleared = False
         for this in self._rounds():
-            action, reason = self._decide(this, records.get(this.slot))
-            if action == "run":
-                if run.flagged("over"):
-                    raise Failure("its run has ended")
-                if not worker:
-                    run.events.emit("start", self.task.id)
-                    run.announce(self.task.id, f"from round {this.number}: {reason}")
-                    worker = Worker(run, self)
-                records[this.slot] = worker.perform(this, records.get(this.slot), reason)
-                if records[this.slot]["state"] == "failed":
-                    worker.close()
-                    return "failed"
+            record = records.get(this.slot)
+            action, reason = self._decide(this, record)
+            if action != "run":
+                continue
+            if run.flagged("over"):
+                raise Failure("its run has ended")
+            if not worker:
+                run.events.emit("start", self.task.id)
+                run.announce(self.task.id, f"from round {this.number}: {reason}")
+                worker = Worker(run, self)
+            # A body that looks for the latest round must not find one of an earlier run. They stay only while a
+            # round is made again just as it was.
+            if not cleared and (self.task.always or not record or record["parts"] != self._parts(this)):
+                self._clear_after(this, records, run)
+                cleared = True
+            records[this.slot] = worker.perform(this, record, reason)
+            if records[this.slot]["state"] == "failed":
+                worker.close()
+                return "failed"
         if worker:
             worker.close()
         elif self._ends_at(this, records):
             return "skipped"
-        for number in self._later(this, records):
-            Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
-            files.remove(self.plan.log(self.task, str(number)))
-        self.records.settle(records)
+        self._clear_after(this, records, run)
         link, target = self._last(this)
         files.remove(link)
         os.symlink(target, link)
         run.events.emit("complete", self.task.id)
         return "ran"
+
+    def _clear_after(self, last: Round, records: dict[str, Record], run: Run) -> None:
+        for number in self._later(last, records):
+            Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
+            files.remove(self.plan.log(self.task, str(number)))
+        self.records.settle(records)

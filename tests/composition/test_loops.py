@@ -38,6 +38,14 @@ def test_a_round_builds_on_the_one_before(project):
     assert project.read("l.iter/3/got") == "mine\nx\nx\n"
 
 
+def test_a_round_sees_no_later_round_of_an_earlier_run(project):
+    project.define(loop("l", "ls ${got.path.parent.parent} | xargs > $got"))
+    for top in ("3", "1"):
+        project.write({"top.txt": top})
+        project.run()
+    assert (project.read("l.iter/1/got"), project.read("l.iter/2/got"), project.attic()) == ("1\n", "1 2\n", [])
+
+
 def test_an_edge_feeds_the_body_and_a_condition_can_leave_the_loop_out(project):
     for top, ran in [(1, ["make", "l#1", "l#2"]), (0, ["make"])]:
         make = task("make", f"echo {top} > $o", outputs={"o": "o.json"})

@@ -109,6 +109,8 @@ MEANING = [
     (f'{PARAMS}task t(@x: bool = v [on "-v"]) {BODY}', "give `v` the same `on` and `off`"),
     (f'{PARAMS}sub s(@v) {{ param v: bool [on "-v"]\ntask t(v) {BODY} }}', "give `v` the same `on` and `off`"),
     (f"sub s(n = @2.5) {{ param n: int = 1\ntask t(n) {BODY} }}", "must be a whole number"),
+    (f'{DOCS}map @m(x in docs) -> o: folder {{ run "x"\nindex i }}', "so there is no index `i`"),
+    ('map m() -> o: folder { run "x"\nrange 2\nslot_file @"../x" }', "not a path"),
     ("@workflow again", "stands once"),
 ]
 

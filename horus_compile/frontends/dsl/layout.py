@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from heapq import merge
 from itertools import pairwise
 from typing import NamedTuple
@@ -46,9 +46,9 @@ class Layout:
     def __init__(self, source: Source) -> None:
         self.source, self.moved_a_comment = source, False
         _, self.tokens, comments = parse(source)
-        # By the position of the token that they belong to; None is the end of the file.
-        self.above: dict[int | None, list[Token]] = defaultdict(list)
-        self.beside: dict[int | None, Token] = {}
+        # Comments, by the position of the token that they belong to.
+        self.above: dict[int, list[Token]] = defaultdict(list)
+        self.beside: dict[int, Token] = {}
         anchors = (token for token in self.tokens if token.type not in ("_NEWLINE", "COMMA"))
         last = None
         waiting: list[Token] = []
@@ -61,7 +61,7 @@ class Layout:
                 self.beside[last.start] = token
             else:
                 waiting.append(token)
-        self.closing = waiting
+        self.at_the_end = waiting
 
     def text(self) -> str:
         out: list[str] = []
@@ -80,8 +80,8 @@ class Layout:
             if statement[-1].type == "LBRACE":
                 heads.append(first)
                 apart = False
-        for comment in self.closing:
-            out += [""] * self._is_apart(comment, apart) + [comment.rstrip()]
+        for comment in self.at_the_end:
+            out += [*self._gap(comment, apart), comment.rstrip()]
             apart = None
         return "".join(f"{line}\n" for line in out)
 
@@ -100,18 +100,21 @@ class Layout:
         if statement:
             yield statement
 
-    def _is_apart(self, token: Token, apart: bool | None) -> bool:
-        line = token.line
-        return (line > 1 and not self.source.lines[line - 2].strip()) if apart is None else apart
+    def _gap(self, token: Token, apart: bool | None) -> list[str]:
+        """The empty line before a token, if there is to be one."""
+        if apart is None:
+            apart = token.line > 1 and not self.source.lines[token.line - 2].strip()
+        return [""] if apart else []
 
     def _write(self, out: list[str], indent: int, tokens: list[Token], apart: bool | None, spaced: bool) -> None:
-        first, *others = anchors = [token for token in tokens if token.type != "COMMA"]
-        closes = first.type in CLOSERS
+        """One line, with its comments. If `spaced`, the author's empty lines between those stay."""
+        anchors = [token for token in tokens if token.type != "COMMA"]
+        first, closes = anchors[0], anchors[0].type in CLOSERS
         for comment in self.above.get(first.start, ()):
-            out += [""] * self._is_apart(comment, apart) + [" " * (indent + INDENT * closes) + comment.rstrip()]
+            out += [*self._gap(comment, apart), " " * (indent + INDENT if closes else indent) + comment.rstrip()]
             apart = None if spaced else False
-        out += [""] * (not closes and self._is_apart(first, apart))
-        for comment in self._comments_within([first, *others]):
+        out += [] if closes else self._gap(first, apart)
+        for comment in self._comments_within(anchors):
             out.append(" " * indent + comment.rstrip())
             self.moved_a_comment = True
         beside = self.beside.get(anchors[-1].start)
@@ -142,7 +145,7 @@ class Layout:
         if self._fits(indent, last := [*lines[-1][1], *outputs]):
             return [*lines[:-1], (indent, _flat(last))]
         for number, output in enumerate(_split(outputs[:-1], after={"COMMA"})):
-            lines += self._broken(indent + INDENT + len("-> ") * bool(number), output)
+            lines += self._broken(indent + INDENT + (len("-> ") if number else 0), output)
         return [*lines, (indent, statement[-1:])]
 
     def _broken(self, indent: int, atoms: list[Atom]) -> list[Line]:
@@ -182,13 +185,15 @@ def _grouped(tokens: Iterator[Token]) -> tuple[list[Atom], Token]:
     return atoms, COMMA
 
 
-def _split(atoms: list[Atom], before: set[str] | None = None, after: set[str] | None = None) -> list[list[Atom]]:
+def _split(atoms: list[Atom], before: Container[str] = (), after: Container[str] = ()) -> list[list[Atom]]:
     parts: list[list[Atom]] = [[]]
     for atom in atoms:
         kind = atom.type if isinstance(atom, Token) else ""
-        parts += [[]] if before and kind in before else []
+        if kind in before:
+            parts.append([])
         parts[-1].append(atom)
-        parts += [[]] if after and kind in after else []
+        if kind in after:
+            parts.append([])
     return [part for part in parts if part]
 
 
@@ -196,11 +201,8 @@ def _flat(atoms: Sequence[Atom]) -> list[Token]:
     tokens: list[Token] = []
     for atom in atoms:
         if isinstance(atom, Group):
-            tokens += [
-                atom.opener,
-                *[token for item in atom.items for token in (*_flat(item), COMMA)][:-1],
-                atom.closer,
-            ]
+            inside = [token for item in atom.items for token in (*_flat(item), COMMA)][:-1]
+            tokens += [atom.opener, *inside, atom.closer]
         else:
             tokens.append(atom)
     return tokens

@@ -36,7 +36,10 @@ def print_workflow(workflow: ir.Workflow) -> str:
     for host, totals in workflow.capacity:
         lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.RESOURCES)))
     printer = Printer(tasks)
-    if defaults := settings_of(printer.habits, settings.HABITS, HABITS) + ["slots numbered"] * printer.numbered:
+    defaults = settings_of(printer.habits, settings.HABITS, HABITS)
+    if printer.numbered:
+        defaults.append("slots numbered")
+    if defaults:
         lines += ["", WHY_DEFAULTS, block("defaults", defaults)]
     lines += [block(f"preset {name}", [place_of(place)]) for place, name in printer.presets.items()]
     return lay_out(Source(workflow.document, "\n".join(lines + printer.declarations(workflow, 0))))
@@ -88,9 +91,8 @@ class Printer:
         task = replace(task, uses=()) if task.body.kind == "call" else task  # a function's code is found anew
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
-        lines += settings_of(task.resources, settings.RESOURCES) + settings_of(
-            task.habits, settings.HABITS, self.habits
-        )
+        lines += settings_of(task.resources, settings.RESOURCES)
+        lines += settings_of(task.habits, settings.HABITS, self.habits)
         lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])
         lines += _naming("secrets", [secret.name for secret in task.secrets])
         for place in filter(None, (task.executor, task.slurm)):
@@ -106,14 +108,16 @@ def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]], in_sub: bool) 
         else declared(replace(port, in_run_directory=port.in_run_directory or in_sub))
         for port in task.inputs
     }
-    collections, iterated = "", set()
+    collections: list[str] = []
+    iterated = set()
     for joiner, overs in (("zip", task.map.over), ("cross", task.map.cross)) if task.map else ():
         for over in overs:
-            collections += f"{collections and f' {joiner} '}{as_name(over.item)} in {arguments[over.input]}"
-            collections += f" glob {as_literal(over.glob)}" if over.glob else ""
-            collections += f" by {dotted(*over.key.split('.'))}" if over.key else ""
+            collections += [joiner] if collections else []
+            collections += [as_name(over.item), "in", arguments[over.input]]
+            collections += ["glob", as_literal(over.glob)] if over.glob else []
+            collections += ["by", dotted(*over.key.split("."))] if over.key else []
             iterated.add(over.input)
-    written = filter(None, [collections, *(text for name, text in arguments.items() if name not in iterated)])
+    written = filter(None, [" ".join(collections), *(text for name, text in arguments.items() if name not in iterated)])
     made = ", ".join(declared(replace(port, path="") if task.loop else port, is_output=True) for port in task.outputs)
     keyword = "map" if task.map else "loop" if task.loop else "task"
     return f"{keyword} {as_name(task.id)}({', '.join(written)}){made and f' -> {made}'}"

@@ -2,53 +2,41 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass, field
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.includes import Includes
 from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.parsing import parse
 from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.secrets import mask_secrets
-from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When
+from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When, first_token
 from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.frontends.named_code import with_code
-from horus_compile.frontends.source import read_source
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
 from horus_compile.runtime.names import hashed_name, is_safe
 
 DEEPEST_SUB = 10
-MOST_INCLUDED = 100_000  # tokens read through `from` a second time; files that include each other twice would explode
 DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset", "capacity")
 
 
-@dataclass
-class Reading:
-    """What one document and the files that it includes share."""
-
-    folder: str
-    problems: list[Diagnostic] = field(default_factory=list)
-    included: dict[str, tuple[Source, list[Statement], int]] = field(default_factory=dict)
-    repeated: int = 0
-
-
 def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
-    reading = Reading(os.path.dirname(source.name))
-    reader = Reader(source, reading.problems, Path(reading.folder).resolve())
+    includes = Includes(source)
+    reader = Reader(source, [], Path(includes.folder).resolve())
     statements = parse(source).statements
     if not statements:
         raise Refused.because("the document is empty", "`horus init` writes a workflow to start from", Span(source))
-    workflow = _file(Scope(reading, reader, Presets(), (), (os.path.realpath(source.name),)), statements)
-    workflow, problems = with_code(replace(workflow, sources=tuple(reading.included)), reader.folder)
-    return workflow, reading.problems + problems
+    workflow = Scope(includes, (reader,), Presets(), ()).lower_file(statements)
+    workflow, problems = with_code(replace(workflow, sources=tuple(includes.files)), reader.folder)
+    return workflow, reader.problems + problems
 
 
 def default_path(within: tuple[str, ...], task: str, output: str) -> str:
@@ -57,40 +45,41 @@ def default_path(within: tuple[str, ...], task: str, output: str) -> str:
     return "../" * len(within) + "/".join(["horus-out", *steps])
 
 
-def _file(scope: Scope, statements: list[Statement]) -> ir.Workflow:
-    reader, name = scope.reader, ""
-    if "sec" in reader.source.text.lower():
-        mask_secrets(reader.source, statements)
-    headers = [one for one in statements if isinstance(one, Setting) and one.name == "workflow"]
-    if statements and statements[0] not in headers[:1]:
-        first = statements[0]
-        if isinstance(first, Setting) and not headers and first.name not in (*DECLARATIONS, *settings.WORKFLOW):
-            reader.note(first, f"`{first.name}` is not a keyword", "did you mean `workflow`?")
-            statements = statements[1:]
-        else:
-            reader.note(first, "a document starts with `workflow NAME`")
-    for header in headers:
-        with reader:
-            if header is not headers[0] or header.block is not None:
-                raise Mistake(header.name, "`workflow NAME` stands once, on a line of its own, with no block")
-            name = settings.word(header)
-    workflow = scope.lower([one for one in statements if not (isinstance(one, Setting) and one.name == "workflow")])
-    return replace(workflow, name=name, span=Span(reader.source, 1))
-
-
 class Scope:
-    """A workflow or a sub-workflow. `within` are the ids of the subs around it, and `files` the files that led here."""
+    """A workflow or a sub-workflow.
+
+    `readers` are those of the files that lead to it, its own last. `within` are the ids of the subs around it.
+    """
 
     def __init__(
-        self, reading: Reading, reader: Reader, presets: Presets, within: tuple[str, ...], files: tuple[str, ...]
+        self, includes: Includes, readers: tuple[Reader, ...], presets: Presets, within: tuple[str, ...]
     ) -> None:
-        self.reading, self.reader, self.within, self.files = reading, reader, within, files
+        self.includes, self.readers, self.reader, self.within = includes, readers, readers[-1], within
         self.presets = Presets(presets.defaults, dict(presets.named))
         self.offers = Offers(in_sub=bool(within))
         self.roots: list[ir.Port] = []
         self.unread: set[str] = set()
         self.capacity: dict[str, ir.Resources] = {}
         self._declared: set[str] = set()
+
+    def lower_file(self, statements: list[Statement]) -> ir.Workflow:
+        reader, name = self.reader, ""
+        mask_secrets(reader.source, statements)
+        headers = _named(statements, ["workflow"])
+        if statements and statements[0] not in headers[:1]:
+            first = statements[0]
+            if isinstance(first, Setting) and not headers and first.name not in (*DECLARATIONS, *settings.WORKFLOW):
+                reader.note(first, f"`{first.name}` is not a keyword", "did you mean `workflow`?")
+                statements = statements[1:]
+            else:
+                reader.note(first, "a document starts with `workflow NAME`")
+        for header in headers:
+            with reader:
+                if header is not headers[0] or header.block is not None:
+                    raise Mistake(header.name, "`workflow NAME` stands once, on a line of its own, with no block")
+                name = settings.word(header)
+        workflow = self.lower([one for one in statements if first_token(one) != "workflow"])
+        return replace(workflow, name=name, span=Span(reader.source, 1))
 
     def lower(self, statements: list[Statement]) -> ir.Workflow:
         """First all that can be referred to, since declarations come in any order."""
@@ -184,7 +173,7 @@ class Scope:
         fed = {edge.input: standing_value(roots[edge.output or ""]) for edge in wiring.edges if not edge.source}
         valued = replace(task, inputs=tuple(replace(port, value=fed.get(port.id, port.value)) for port in task.inputs))
         checked, problems = with_typed_body(valued, task.body.ref, task.body.span, self.reader.folder)
-        self.reading.problems += problems
+        self.reader.problems.extend(problems)
         return replace(checked, inputs=task.inputs)
 
     def _child(self, job: Job, name: str) -> ir.SubWorkflow:
@@ -193,47 +182,25 @@ class Scope:
             raise Mistake(job.name, f"sub-workflows are nested deeper than the limit of {DEEPEST_SUB}")
         if job.outputs:
             self.reader.note(job.outputs[0].name, "a `sub` declares no outputs", "it offers those that it does not use")
-        own = {str(one.name): one for one in job.block if isinstance(one, Setting) and one.name in settings.SUB}
-        inner: list[Statement] = [one for one in job.block if not isinstance(one, When) and one[0] not in settings.SUB]
+        inner = [one for one in job.block if first_token(one) not in (*settings.SUB, "when")]
         found = self._sub_settings(job)
         within = (*self.within, name)
-        if "from" in own:
+        if sources := _named(job.block, ["from"]):
             if inner:
                 self.reader.note(inner[0], "a `sub` that comes from a file holds no declarations of its own")
-            workflow = self._include(own["from"], within)
+            reader, statements = self.includes.read(sources[0], self.readers)
+            workflow = Scope(self.includes, (*self.readers, reader), Presets(), within).lower_file(statements)
         else:
-            for one in inner:
-                if one[0] in settings.WORKFLOW or one[0] == "capacity":
-                    self.reader.note(one, f"`{one[0]}` holds for a whole run", "write it outside the `sub`")
-            workflow = Scope(self.reading, self.reader, self.presets, within, self.files).lower(inner)
+            for one in _named(inner, (*settings.WORKFLOW, "capacity")):
+                self.reader.note(one, f"`{one.name}` holds for a whole run", "write it outside the `sub`")
+            workflow = Scope(self.includes, self.readers, self.presets, within).lower(inner)
         self.unread.remove(name)
         child = ir.SubWorkflow(name, workflow, found.get("port_overrides", ()), span=self.reader.span(job.name))
         self.offers.outputs.setdefault(name, dict(offered_ports(child)))
         return child
 
     def _sub_settings(self, job: Job) -> dict[str, Any]:
-        return self.reader.settings([one for one in job.block if one[0] in settings.SUB], settings.SUB, "a `sub`")
-
-    def _include(self, setting: Setting, within: tuple[str, ...]) -> ir.Workflow:
-        """Like every path, this one starts at the document's folder."""
-        reading, written = self.reading, os.path.normpath(settings.filled(setting))
-        path = os.path.join(reading.folder, written)
-        if (real := os.path.realpath(path)) in self.files:
-            raise Mistake(setting.values[0], f"`{written}` includes itself")
-        if not written.lower().endswith(".horus") or not os.path.isfile(path):
-            raise Mistake(setting.values[0], f"there is no `.horus` file `{written}`")
-        if written in reading.included:
-            reading.repeated += reading.included[written][2]
-        else:
-            source = read_source(Path(path))
-            parsed = parse(source)
-            reading.included[written] = source, parsed.statements, len(parsed.tokens)
-        if reading.repeated > MOST_INCLUDED:
-            message = f"`from` repeats more than the limit of {MOST_INCLUDED:,} words and marks"
-            raise Refused.because(message, "to repeat work, use a `map`", self.reader.span(setting.name))
-        source, statements, _ = reading.included[written]
-        reader = Reader(source, reading.problems, self.reader.folder)
-        return _file(Scope(reading, reader, Presets(), within, (*self.files, real)), statements)
+        return self.reader.settings(_named(job.block, settings.SUB), settings.SUB, "a `sub`")
 
     def _feed(self, job: Job, child: ir.SubWorkflow) -> Wiring:
         renames = dict(child.port_overrides)
@@ -249,6 +216,10 @@ class Scope:
             message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"
             self.reader.note(whens[0], message, "decide both in one task, whose output a `when` then reads")
         return wiring
+
+
+def _named(statements: list[Statement], names: Container[str]) -> list[Setting]:
+    return [one for one in statements if isinstance(one, Setting) and one.name in names]
 
 
 def _gate_on_a_root(workflow: ir.Workflow) -> ir.Edge | None:

@@ -52,6 +52,12 @@ def filled(setting: Setting) -> str:
     return found
 
 
+def file_name(setting: Setting) -> str:
+    if "/" in (found := filled(setting)) or found in (".", ".."):
+        raise Mistake(setting.values[0], f"`{setting.name}` takes the name of a file, not a path")
+    return found
+
+
 def elements(setting: Setting) -> list[Value]:
     """Of `a, b` and of `[a, b]` alike."""
     if not setting.values:
@@ -196,7 +202,7 @@ MAP = table(
     batch=positive,
     range=("count", count),
     index_input=("index", word),
-    slot_file=("file", filled),
+    slot_file=("file", file_name),
 )
 SLOTS = table(slots=OneOf("keyed", "numbered"))
 INDEX = table(index=("number", word))  # `index_input` names a file that holds the number; this, the number itself

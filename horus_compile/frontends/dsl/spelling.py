@@ -59,8 +59,12 @@ def body_of(body: ir.Body, indent: str) -> list[str]:
     if body.kind == "call":
         return [f"{body.of} {as_literal(body.ref)}"]
     assert body.kind == "script"
-    lines = [f"python {as_literal(body.python)}"] * (body.python != "python") + [f"script {as_literal(body.script)}"]
-    return lines + [f"args {as_body(body.args.written, indent)}"] * bool(body.args.written)
+    lines = [
+        f"python {as_literal(body.python)}" if body.python != "python" else "",
+        f"script {as_literal(body.script)}",
+        f"args {as_body(body.args.written, indent)}" if body.args.written else "",
+    ]
+    return [line for line in lines if line]
 
 
 def type_of(port: ir.Port) -> str:

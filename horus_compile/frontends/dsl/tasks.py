@@ -178,6 +178,11 @@ def _map(reader: Reader, wiring: Wiring, found: Found) -> ir.Map | None:
         message = "both a collection and a `range`" if wiring.collections else "no collection"
         hint = f"write map {job.name}(ITEM in COLLECTION, ...), or else the setting `range N`"
         reader.note(job.name, f"map `{job.name}` has {message}", hint)
+    # Another task's output may be a map's, whose slots keep their numbers.
+    made = {edge.input for edge in wiring.edges if edge.source}
+    if "index" in found and (cross or any(one.key and one.input not in made for one in over)):
+        hint = "use `${ITEM.key}`; or number the slots, with `slots numbered` and no `by` or `cross`"
+        reader.note(job.name, f"the slots of `{job.name}` have names, so there is no index `{found['index']}`", hint)
     return ir.Map(over, cross, **fields_in(found, settings.MAP))
 
 

@@ -74,12 +74,15 @@ class EnvironmentExecutor(BaseExecutor):
     environment_dir: PathText | None = None
 
     def _environment(self, kind: Literal["conda", "uv", "virtualenv"], span: Span, **own: Any) -> ir.Environment:
-        shared: dict[str, Any] = {
-            "env": tuple(self.env.items()),
-            "recreate": self.recreate,
-            "directory": self.environment_dir,
-        }
-        return ir.Environment(kind, requirements=tuple(self.requirements), span=span, **shared, **own)
+        return ir.Environment(
+            kind,
+            requirements=tuple(self.requirements),
+            env=tuple(self.env.items()),
+            recreate=self.recreate,
+            directory=self.environment_dir,
+            span=span,
+            **own,
+        )
 
 
 class CondaPythonEnvironmentExecutor(EnvironmentExecutor):

@@ -95,14 +95,12 @@ class _Binder:
         names = [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task"]
         names += [repeat.index] if repeat and repeat.index else []
         for parameter in parameters:
-            name, required = parameter.name, parameter.default is parameter.empty
-            if required and parameter.kind is parameter.POSITIONAL_ONLY:
+            name, kind = parameter.name, parameter.kind
+            if parameter.default is not parameter.empty or kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            if kind is parameter.POSITIONAL_ONLY:
                 self.problems.append(Diagnostic(body.span, f"`{body.ref}` must take `{name}` by name, not by position"))
-            elif (
-                required
-                and name not in names
-                and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            ):
+            elif name not in names:
                 message = f"`{body.ref}` takes `{name}`, and `{task.id}` has no artifact of that id"
                 self.problems.append(Diagnostic(body.span, message, suggest(name, names)))
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
