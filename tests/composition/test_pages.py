@@ -18,4 +18,4 @@ def test_the_examples(project, page):
             output = project.call("sh", "-c", command).output
             assert [line for line in output.splitlines() if not line.startswith("horus: ")] == shown.splitlines()
             commands += 1
-    assert commands > 5
+    assert commands

@@ -21,39 +21,9 @@ from horus_compile.frontends.horus.reading import read as read_yaml
 from horus_compile.frontends.yaml_document import parse_yaml
 
 ODD = [
-    '""',
-    "``",
-    '"\\u0000"',
-    '"\\ud800"',
-    "1e999",
-    "9" * 5000,
-    "0",
-    "-1",
-    "[]",
-    "[[1]]",
-    '"/"',
-    '".."',
-    "\0",
-    "\ufeff",
-]
-ODD += [
-    "\u2028",
-    "\r",
-    "\f",
-    "²",
-    "#",
-    '"""',
-    '"',
-    "`",
-    "\\",
-    "\n",
-    "true",
-    "null",
-    "from",
-    "with",
-    "index",
-    "defaults",
-]
+    '""', "``", '"\\u0000"', '"\\ud800"', "1e999", "9" * 5000, "0", "-1", "[]", "[[1]]", '"/"', '".."', "\0", "\ufeff",
+    "\u2028", "\r", "\f", "²", "#", '"""', '"', "`", "\\", "\n", "true", "null", "from", "with", "index", "defaults",
+]  # fmt: skip
 PIECE = re.compile(r'"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`|#.*|[\w]+|->|\s+|.')
 
 

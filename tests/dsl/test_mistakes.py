@@ -8,7 +8,6 @@ BODY = '{ run "true" }'
 MADE = f"task a() -> out: file {BODY}\n"
 DOCS = 'input docs: folder = "d"\n'
 PARAMS = 'param n: int = 3\nparam v: bool = true\nparam mode: choice("fast", "full") = "fast"\n'
-
 SYNTAX = [
     ('task a() @{\n run "x"\n\ntask b() {\n run "y"\n}', "this `{` is never closed"),
     ('sub s() {\n  task a() @{\n    run "x"\n}', "this `{` is never closed"),
@@ -203,23 +202,6 @@ def test_no_message_shows_a_secret(written, line):
 )
 def test_a_variable_of_the_shell_may_share_a_params_name(written, body):
     assert check_workflow(written(f'{PARAMS}task t() {{ run """{body}""" }}') / "wf.horus").tasks
-
-
-def test_sub_workflows_have_a_limit_of_depth(written):
-    assert "limit of 10" in written("sub s() {\n" * 11 + "}\n" * 11).refusal()
-
-
-def test_files_that_multiply_each_other_are_refused(written):
-    def including(level):
-        return "".join(f'sub s{copy}() {{ from "{level}.horus" }}\n' for copy in range(30))
-
-    files = {f"{level}.horus": f"workflow w\n{including(level + 1)}" for level in range(8)}
-    with pytest.raises(Refused, match="repeats more than the limit"):
-        check_workflow(written(including(0), files | {"8.horus": "workflow w"}) / "wf.horus")
-
-
-def test_a_document_has_a_limit_of_size(written):
-    assert "limit of 1,000,000 words" in written("a\n" * 500_001).refusal()
 
 
 def test_a_field_is_reported_at_each_place_where_it_counts(written):

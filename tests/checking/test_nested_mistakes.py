@@ -56,22 +56,9 @@ def test_independent_mistakes_come_together_and_each_once(project):
 
 
 JUNK = [
-    None,
-    True,
-    -1,
-    1.5,
-    "",
-    "/",
-    "..",
-    "\0",
-    "artifact-",
-    "a:b",
-    "task",
-    "folder",
-    "subworkflow",
-    "loop_controller",
-]
-JUNK += [[], [None], {}, {"kind": []}, {1: 2}, {"ref": 5}, {"sub": 1}, datetime.date(2020, 1, 1), b"x"]
+    None, True, -1, 1.5, "", "/", "..", "\0", "artifact-", "a:b", "task", "folder", "subworkflow", "loop_controller",
+    [], [None], {}, {"kind": []}, {1: 2}, {"ref": 5}, {"sub": 1}, datetime.date(2020, 1, 1), b"x",
+]  # fmt: skip
 
 
 def places(value):
