@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from horus_compile.ir import Port, Task, Workflow
+from horus_compile.ir import Port, Task, Workflow, overs_of
 from horus_compile.ir.graph import reach
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
@@ -38,7 +38,7 @@ class Fences:
         self.plain = {task.id for task in workflow.tasks if not task.map and not task.loop}
         self.editors = {task.id for task in workflow.tasks if any(port.edited for port in task.outputs)}
         self.values = dict.fromkeys(root.path for root in workflow.roots if root.value is not None)
-        overs = [over for task in workflow.tasks if task.map for over in (*task.map.over, *task.map.cross)]
+        overs = [over for task in workflow.tasks for over in overs_of(task)]
         items = dict.fromkeys(over.items_folder for over in overs if over.items_folder)
         outputs = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
         # Both by absolute path.

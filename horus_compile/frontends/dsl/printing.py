@@ -56,7 +56,7 @@ class Printer:
 
     def __init__(self, tasks: list[ir.Task]) -> None:
         self.habits = Counter(task.habits for task in tasks).most_common(1)[0][0] if tasks else HABITS
-        overs = [over for task in tasks if task.map for over in (*task.map.over, *task.map.cross)]
+        overs = [over for task in tasks for over in ir.overs_of(task)]
         self.numbered = any(over.key is None for over in overs)
         self.presets: dict[ir.Executor | ir.Slurm, str] = {}
         taken: Counter[str] = Counter()

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from horus_compile import ir
 from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.syntax import Mistake, Token
-from horus_compile.passes.bodies import PLACEHOLDER, Names, text_of
+from horus_compile.passes.bodies import PLACEHOLDER, body_text
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
+from horus_compile.passes.scope import Scope
 
 # After these, or under a quoted here-document, any name may be the body's own.
 OPAQUE = re.compile(r"""(?m)\b(source|eval)\s|(^|[;&|({])\s*\.\s|<<-?\s*['"\\]""")
@@ -24,12 +25,12 @@ SETS = (
 
 def unpassed_names(task: ir.Task, offers: Offers, written: Token) -> Iterator[Mistake]:
     """`written` is the body's token."""
-    text, names = text_of(task).written, Names(task)
+    text, scope = body_text(task).written, Scope(task)
     variables = {secret.name for secret in task.secrets} | set(dict(task.executor.env) if task.executor else ())
 
     def is_unpassed(match: re.Match[str]) -> bool:
         name = match[1] or match[2]
-        if not name or names.knows(name, match[3] or "") or not offers.reference_to(name, task.id):
+        if not name or scope.knows(name, match[3] or "") or not offers.reference_to(name, task.id):
             return False
         escaped = text.endswith("\\", 0, match.start())
         return not (name.isupper() or name in variables or escaped or re.search(SETS.replace("NAME", name), text))

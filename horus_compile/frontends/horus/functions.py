@@ -90,7 +90,7 @@ class _Binder:
         except ValueError:
             self.problems.append(Diagnostic(body.span, f"`{body.ref}` does not name its parameters"))
             return None
-        items = [over.item for over in (*task.map.over, *task.map.cross)] if task.map else []
+        items = [over.item for over in ir.overs_of(task)]
         repeat = task.map or task.loop
         names = [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task"]
         names += [repeat.index] if repeat and repeat.index else []
