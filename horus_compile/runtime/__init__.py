@@ -4,7 +4,7 @@ This package is copied beside every plan and starts once per job. So it uses the
 its own modules by relative name, and imports anything slow only where it is needed.
 
 A run        jobs, make, relays, snakemake, engines, leader, locks, run, choices, events, reporting
-Deciding     survey, decision, inputs, digests, records, outages, conditions, chains
+Deciding     survey, decision, inputs, digests, records, disks, conditions, chains
 Steps        step; tasks, task_unit; maps, map_folder, slots, queue; loops; typed_*
 Items        items, tables, sheets, custom_items, values, bindings
 One body     worker, command, processes, pools, scratch, input_watch, named_files

@@ -91,13 +91,13 @@ class Place:
             if name in wrote
         )
 
-    def torn(self, wrote: Mapping[str, str], times: range) -> bool:
+    def torn(self, wrote: Mapping[str, str], times: list[range]) -> bool:
         """Whether a file differs from what was written, and was last touched at one of these times."""
         for name, digest in wrote.items():
             if digest not in (FOLDER, MIXED) and (not self.name or within(name, self.name)):
                 path = self.path + name[len(self.name) :] if self.name else f"{self.path}/{name}"
                 status = os.lstat(path)
-                if status.st_ctime_ns in times and S_ISREG(status.st_mode):
+                if S_ISREG(status.st_mode) and any(status.st_ctime_ns in span for span in times):
                     self.digests.load()
                     if self._digest(path, status) != digest:
                         return True

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 
 from .decision import missing_output
+from .disks import unsynced_times
 from .inputs import Inputs
-from .outages import unsynced_times
 from .records import Records
 
 TYPE_CHECKING = False
@@ -65,7 +65,7 @@ class Step:
         }
 
     @cached_property
-    def outage(self) -> range:
+    def outage(self) -> list[range]:
         return unsynced_times(self.plan)
 
     def lost_in(self, slot: Place, record: Record) -> str:

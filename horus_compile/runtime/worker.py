@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import time
+from errno import ENOSPC
 
 from . import files
 from .attic import Attic
 from .bindings import bind_ports
 from .command import CommandLine
+from .disks import is_full
 from .failure import Failure, describe, printable
 from .input_watch import InputWatch
 from .placement import Placement
@@ -60,6 +62,8 @@ class Worker:
         self.placement = Placement(run, self.task)
         self.watch = InputWatch(run, step, look)
         self.ports = bind_ports(self.plan, self.task)
+        written = [self.task.loop.folder] if self.task.loop else [port.path for port in self.task.outputs]
+        self.written = list(map(self.plan.path, written))
         self.next_save = 0.0
 
     def perform(
@@ -140,7 +144,10 @@ class Worker:
         arguments = self.placement.wrap(arguments, bindings, scratch)
         with self.share:
             started = time.monotonic()
-            return self.placement.run(arguments, folder, log), time.monotonic() - started
+            error, seconds = self.placement.run(arguments, folder, log), time.monotonic() - started
+        if any(map(is_full, self.written)):
+            error = f"{error or 'its output may be cut short'}: {os.strerror(ENOSPC)}"
+        return error, seconds
 
     def close(self) -> None:
         self.watch.catch_up()
