@@ -1,57 +1,81 @@
-"""Workflows that are large in other ways than a map's slots: many tasks, a long chain, a sheet, a huge input."""
+"""Large workflows: 100,000 slots, many tasks, a sheet, a huge input."""
 
 import argparse
 import json
 
-from fan_out import WORKFLOW, check, lay_out
+from fan_out import FLOOR, RUNS, WORKFLOW, check, lay_out, trial
 from harness import HORUS, SNAKEMAKE, measure, median, peer, print_table, scratch
 
 RUN = [HORUS, "run", "wf.yaml", "-j", "2"]
 
 
-def write_tasks(folder, count, chained):
-    """Each task copies its input: the output of the one before it, or else a seed that all share."""
+def write_tasks(folder, count, source):
+    """Each task copies the output of the task whose number `source` gives for its own, or else a seed."""
 
     def task(number):
+        path = "seed" if source(number) is None else f"out/{source(number)}"
         return {
             "kind": "horus_task",
             "id": f"t{number}",
             "name": f"t{number}",
-            "inputs": [{"kind": "file", "id": "i", "path": f"out/{number - 1}" if chained and number else "seed"}],
+            "inputs": [{"kind": "file", "id": "i", "path": path}],
             "outputs": [{"kind": "file", "id": "o", "path": f"out/{number}"}],
             "runtime": {"kind": "command", "command": "cp $i $o"},
             "executor": {"kind": "shell"},
         }
 
     ends = {"source_output": "o", "target_input": "i"}
-    edges = [{"source": f"t{number - 1}", "target": f"t{number}", **ends} for number in range(1, count) if chained]
+    edges = [{"source": f"t{source(n)}", "target": f"t{n}", **ends} for n in range(count) if source(n) is not None]
     document = {"kind": "horus_workflow", "name": "tasks", "tasks": list(map(task, range(count))), "edges": edges}
     (folder / "wf.yaml").write_text(json.dumps(document, indent=1))
     (folder / "seed").write_text("seed")
 
 
-def run_tasks(count, chained, *commands):
+def run_tasks(count, source, *commands):
     with scratch() as folder:
-        write_tasks(folder, count, chained)
+        write_tasks(folder, count, source)
         measurements = [measure(folder, command) for command in commands]
-        if (folder / "out" / str(count - 1)).read_text() != "seed":
+        if [path.read_text() for path in (folder / "out").iterdir()] != ["seed"] * count:
             raise RuntimeError("wrong result")
         return measurements
 
 
-def chain(repeats):
+def beside_the_original(title, count, source, repeats):
     commands = {
         "horus run": RUN,
         "horus run --engine snakemake": [*RUN, "--engine", "snakemake"],
         "horus-runtime": [peer("horus") / "horus", "run", "wf.yaml", "--no-tui"],
     }
-    trials = [[run_tasks(100, True, command, command) for command in commands.values()] for _ in range(repeats)]
+    trials = [[run_tasks(count, source, command, command) for command in commands.values()] for _ in range(repeats)]
     results = [[median(runs) for runs in zip(*tool, strict=True)] for tool in zip(*trials, strict=True)]
     rows = [
         [name, *runs, f"{runs[0].seconds / results[-1][0].seconds:.2f}x"]
         for name, runs in zip(commands, results, strict=True)
     ]
-    print_table("A chain of 100 tasks", ["", "Cold", "Nothing to do", "Cold / horus-runtime"], rows)
+    print_table(title, ["", "Cold", "Nothing to do", "Cold / horus-runtime"], rows)
+
+
+def chain(repeats):
+    beside_the_original("A chain of 100 tasks", 100, lambda number: number - 1 if number else None, repeats)
+
+
+def fan(repeats):
+    beside_the_original("One task that feeds 199", 200, lambda number: 0 if number else None, repeats)
+
+
+def growth(repeats):
+    """Whether a slot costs more among ten times as many."""
+    cases = [(name, count) for name in ("Make plan", FLOOR) for count in (10_000, 100_000)]
+    trials = [[trial(name, count, timeout=900) for name, count in cases] for _ in range(repeats)]
+    rows, earlier = [], []
+    for (name, count), its_trials in zip(cases, zip(*trials, strict=True), strict=True):
+        runs = [median(runs) for runs in zip(*its_trials, strict=True)]
+        each = [1e6 * run.seconds / count for run in runs]
+        rows.append([f"{name}, {count:,}", *(f"{run} ({us:,.0f} µs)" for run, us in zip(runs, each, strict=True))])
+        if count > 10_000:
+            rows.append(["A slot, against 10,000", *(f"{a / b:.2f}x" for a, b in zip(each, earlier, strict=True))])
+        earlier = each
+    print_table("Ten times the slots (in brackets: the time a slot)", ["", *RUNS], rows)
 
 
 def many_tasks(_repeats):
@@ -59,7 +83,7 @@ def many_tasks(_repeats):
     for count in (500, 5000):
         compile_it = [HORUS, "compile", "wf.yaml", "-o"]
         commands = [*compile_it, "Makefile"], ["make", "-j2"], ["make"], [*compile_it, "Snakefile"], [SNAKEMAKE, "-j2"]
-        compiled, cold, idle, _, idle_snakemake = run_tasks(count, False, *commands)
+        compiled, cold, idle, _, idle_snakemake = run_tasks(count, lambda _: None, *commands)
         each = [f"{run} ({1000 * run.seconds / count:.2f} ms a task)" for run in (compiled, cold)]
         rows.append([f"{count:,}", *each, idle, idle_snakemake])
     print_table(
@@ -70,7 +94,7 @@ def many_tasks(_repeats):
 def sheet(repeats):
     count = 10_000
 
-    def trial(from_sheet):
+    def sheet_trial(from_sheet):
         with scratch() as folder:
             lay_out(folder, count)
             if from_sheet:
@@ -85,7 +109,7 @@ def sheet(repeats):
             check(folder, count)
             return runs
 
-    trials = [[trial(False), trial(True)] for _ in range(repeats)]
+    trials = [[sheet_trial(False), sheet_trial(True)] for _ in range(repeats)]
     folder, table = ([median(runs) for runs in zip(*kind, strict=True)] for kind in zip(*trials, strict=True))
     ratios = [f"{ours.seconds / theirs.seconds:.2f}x" for ours, theirs in zip(table, folder, strict=True)]
     rows = [["Folder", *folder], ["Sheet, with a `file` column", *table], ["Sheet / folder", *ratios]]
@@ -94,7 +118,7 @@ def sheet(repeats):
 
 def huge_input(_repeats):
     with scratch() as folder:
-        write_tasks(folder, 1, False)
+        write_tasks(folder, 1, lambda _: None)
         document = folder / "wf.yaml"
         document.write_text(document.read_text().replace("cp $i $o", "head -c 4 $i > $o"))
         with (folder / "seed").open("a") as seed:
@@ -104,7 +128,7 @@ def huge_input(_repeats):
         print_table("A 10 GB input", ["Cold", "Nothing to do", "Body edited"], [[cold, idle, measure(folder, RUN)]])
 
 
-SUITES = {suite.__name__: suite for suite in (chain, many_tasks, sheet, huge_input)}
+SUITES = {suite.__name__: suite for suite in (growth, chain, fan, many_tasks, sheet, huge_input)}
 
 
 def main(arguments=None):

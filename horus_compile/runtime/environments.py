@@ -34,7 +34,7 @@ def defining_files(plan: Plan, spec: Environment) -> list[str]:
     names = [*filter(None, [spec.file]), *INCLUDE.findall("\n".join(spec.requirements))]
     for name in names:  # it grows on the way
         if os.path.isfile(path := plan.path(name)):
-            included = INCLUDE.findall((files.read(path) or b"").decode(errors="replace"))
+            included = INCLUDE.findall((files.read(path) or b"").decode("utf-8-sig", "replace"))
             paths = (os.path.normpath(os.path.join(os.path.dirname(name), other)) for other in included)
             names += [other for other in paths if other not in names]
     names += [name for name in spec.requirements if name.endswith(PACKAGE_FILES)]

@@ -64,7 +64,7 @@ def read_value(port: Port, path: str) -> Any:
     """The value that a task, or the user, left in a file."""
     what = f"the value `{port.id}` ({port.path})"
     if port.kind in TEXT_KINDS:
-        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             value: Any = file.read()
         if port.kind == "choice":
             value = value.rstrip("\r\n")

@@ -45,10 +45,11 @@ def test_a_changed_definition_reruns_and_another_program_does_not(project, progr
     assert project.read("a.txt").endswith("python y")
 
 
-@pytest.mark.parametrize("name", ["envs/env.yaml", "envs/pins.txt"])
+@pytest.mark.parametrize("name", ["envs/env.yaml", "envs/pins.txt", "envs/more.txt"])
 def test_the_environment_file_and_what_it_includes_count(project, programs, name):
     programs.install("conda")
-    project.write({"envs/env.yaml": "dependencies:\n- pip:\n  - -r pins.txt\n", "envs/pins.txt": "six\n"})
+    project.write({"envs/env.yaml": "dependencies:\n- pip:\n  - -r pins.txt\n", "envs/more.txt": "six\n"})
+    project.write({"envs/pins.txt": "\ufeff-r more.txt\r\n"})
     project.define(shows("a", conda(environment_file="./envs/env.yaml")))
     project.run()
     project.write({name: project.read(name) + "# edited\n"})

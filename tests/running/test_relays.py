@@ -1,6 +1,10 @@
 """Under Make, tasks share jobs. That must never show in what runs, or when."""
 
-from scratch_project import edge, task
+import os
+import signal
+
+import pytest
+from scratch_project import edge, task, wait_until
 
 NOTE_JOB = "echo $PPID > $o"
 MANY = [f"t{number:02}" for number in range(12)]
@@ -64,3 +68,15 @@ def test_the_limits_on_bodies_hold_within_a_job(project):
     alone = "mkdir ${o.path.parent}/../busy; sleep 0.02; rmdir ${o.path.parent}/../busy"
     fan(project, f"set -e; {alone}; {NOTE_JOB}", resources={"cpus": 2})
     assert project.run(jobs=2).ran == ["first", "last", *MANY]
+
+
+@pytest.mark.parametrize("kill", [os.killpg, os.kill], ids=["group", "engine"])
+def test_a_kill_costs_only_the_bodies_in_flight(project, kill):
+    fan(project, "echo once >> $o; sleep 0.1")
+    engine = project.start()
+    wait_until(lambda: len(project.traced()) >= 5)
+    kill(engine.pid, signal.SIGKILL)
+    engine.wait()
+    trace = project.call("make", "-j2", keep_trace=True).trace
+    assert set(trace) == {"first", *MANY, "last"} and len(trace) <= len(MANY) + 4
+    assert {project.read(f"out/{name}") for name in MANY} == {"once\n"}

@@ -123,6 +123,15 @@ def test_a_computed_value_is_checked_before_it_is_used(project):
         assert result.ran == ["make"] and cause in result.output
 
 
+def test_a_value_saved_with_a_byte_order_mark(project):
+    project.write({"mode": "\ufefffast\r\n"})
+    project.define(
+        task("use", "echo $mode > $o", {"mode": {"kind": "choice", "options": ["slow", "fast"]}}, {"o": "o"})
+    )
+    project.run()
+    assert project.read("o") == "fast\n"
+
+
 def test_python_runtimes(project):
     project.write({"a script.py": "import sys; open(sys.argv[1], 'w').write('one')"})
     script = {"kind": "python_script", "script": "a script.py", "args": "$o", "python": "python3 -B"}
