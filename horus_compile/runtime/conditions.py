@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from horus_compile.ir import Condition, Link, Task
+    from horus_compile.ir import Condition, Link, Port, Task
 
     from .plan import Plan
 
@@ -67,18 +67,36 @@ def _is_live(plan: Plan, link: Link, present: Presence, pending: Callable[[str],
     return condition is None or _holds(plan, condition)
 
 
+def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
+    """The JSON that a condition tests."""
+    operand = json.loads(condition.value)
+    if port.value is not None:
+        if port.switch and not condition.ref and (condition.op == "truthy" or isinstance(operand, bool)):
+            return port.value == port.switch[0]  # the param itself, not a stand-in such as `--slow`
+        return port.value
+    what, path = f"`{port.id}` ({port.path}), which its condition reads,", plan.path(port.path)
+    if not os.path.exists(path):
+        raise Failure(f"{what} does not exist")
+    if not values.holds_value(port):
+        return values.read_json(path, what)
+    found = values.read_value(port, path)
+    return _text_as_json(found.rstrip("\r\n"), operand) if port.kind in values.TEXT_KINDS else found
+
+
+def _text_as_json(text: str, operand: Any) -> Any:
+    """It stays text if it is not JSON, or is a number or a truth that is compared with text."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    with_text = isinstance(operand, str) or (isinstance(operand, list) and text in operand)
+    return text if with_text and not isinstance(data, str | list | dict) else data
+
+
 def _holds(plan: Plan, condition: Condition) -> bool:
     port = condition.port
     assert port
-    what = f"`{port.id}` ({port.path}), which its condition reads,"
-    found: Any = port.value
-    if found is None:
-        path = plan.path(port.path)
-        if not os.path.exists(path):
-            raise Failure(f"{what} does not exist")
-        found = values.read_value(port, path) if values.holds_value(port) else values.read_json(path, what)
-    elif port.switch and (condition.op == "truthy" or condition.value in ("true", "false")) and not condition.ref:
-        found = found == port.switch[0]  # the param itself is tested, not a stand-in such as `--slow`
+    found = _subject(plan, condition, port)
     if condition.ref:
         return _ask(plan, condition.ref, found)
     for step in condition.key.split(".") if condition.key else ():

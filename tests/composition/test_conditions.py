@@ -32,6 +32,22 @@ def test_every_operator(project):
     assert project.run().ran == sorted(["ask", *(name for name in cases if name.startswith("yes"))])
 
 
+def test_a_text_that_a_task_writes_is_read_as_json_where_it_is_that(project):
+    cases = {
+        "word": ("yes", {"op": "eq", "value": "yes"}),
+        "quoted": ('"yes"', {"op": "eq", "value": "yes"}),
+        "number": ("2", {"op": "eq", "value": 2}),
+        "numeral": ("2", {"op": "in", "value": ["2"]}),
+        "object": ('{"a": 1}', {"key": "a"}),
+        "false": ("false", {}),
+    }
+    outputs = {f"o_{name}": {"kind": "string"} for name in cases}
+    writes = "\n".join(f"echo '{text}' > ${{o_{name}.path}}" for name, (text, _) in cases.items())
+    edges = [edge("ask", name, condition=when(f"o_{name}", **test)) for name, (_, test) in cases.items()]
+    project.define(task("ask", writes, outputs=outputs), *(task(name, "true") for name in cases), edges=edges)
+    assert project.run().ran == sorted({"ask", *cases} - {"false"})
+
+
 def test_branches_switch_and_a_join_runs_after_either(on_both):
     on_both.write({"in/a": "a"})
     tasks = [

@@ -110,6 +110,8 @@ MEANING = [
     (f"sub s(n = @2.5) {{ param n: int = 1\ntask t(n) {BODY} }}", "must be a whole number"),
     (f'{DOCS}map @m(x in docs) -> o: folder {{ run "x"\nindex i }}', "so there is no index `i`"),
     ('map m() -> o: folder { run "x"\nrange 2\nslot_file @"../x" }', "not a path"),
+    (f'{PARAMS}sub s() {{ task t() {{ run "echo @$n" }} }}', "declare `n` in the `sub` too"),
+    (f'{DOCS}map m(doc in docs) -> o: folder {{ run "echo @${{dco.key}}" }}', "did you mean `doc`?"),
     ("@workflow again", "stands once"),
 ]
 
@@ -197,7 +199,7 @@ def test_no_message_shows_a_secret(written, line):
         "echo $$n ${n:-1} \\$n '$n' # $n",
         ". ./settings.sh; echo $n",
         "cat <<'END'\n$n\nEND",
-        "echo $unknown",
+        "echo $unknown '${some.template}'",
     ],
 )
 def test_a_variable_of_the_shell_may_share_a_params_name(written, body):

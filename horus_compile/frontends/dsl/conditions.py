@@ -35,6 +35,7 @@ def lower_when(reader: Reader, offers: Offers, when: When, job: str) -> tuple[st
     if len(steps) > 1 and (steps[0] in offers.outputs or steps[0] not in offers.roots):
         source = steps.pop(0)
         port = offers.outputs.get(source, {}).get(steps[0])
+        port = None if port and port.kind == "string" else port  # the text that a task writes may be any JSON
     elif (port := offers.root(first, job)) is None:
         return None, None
     output, *keys = steps

@@ -16,6 +16,7 @@ class Offers:
     """None stands for a port whose type is a mistake."""
 
     in_sub: bool = False
+    outside: frozenset[str] = frozenset()  # the roots of the workflows around it, which are out of its reach
     roots: dict[str, ir.Port | None] = field(default_factory=dict)
     outputs: dict[str, dict[str, ir.Port | None]] = field(default_factory=dict)  # by task
 

@@ -193,7 +193,9 @@ class Scope:
         else:
             for one in _named(inner, (*settings.WORKFLOW, "capacity")):
                 self.reader.note(one, f"`{one.name}` holds for a whole run", "write it outside the `sub`")
-            workflow = Scope(self.includes, self.readers, self.presets, within).lower(inner)
+            scope = Scope(self.includes, self.readers, self.presets, within)
+            scope.offers.outside = self.offers.outside.union(self.offers.roots)
+            workflow = scope.lower(inner)
         self.unread.remove(name)
         child = ir.SubWorkflow(name, workflow, found.get("port_overrides", ()), span=self.reader.span(job.name))
         self.offers.outputs.setdefault(name, dict(offered_ports(child)))

@@ -1,4 +1,4 @@
-"""A `$name` in a body that means an input, a param or another task's output, which the task does not take.
+"""A `$name` in a body that means something of the workflow, which its task does not take.
 
 Left to the shell it is an unset variable, and inside `$(...)` or in Python code that does not even fail.
 """
@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 
 from horus_compile import ir
+from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.syntax import Mistake, Token
 from horus_compile.passes.bodies import PLACEHOLDER, body_text
@@ -26,21 +27,29 @@ SETS = (
 def unpassed_names(task: ir.Task, offers: Offers, written: Token) -> Iterator[Mistake]:
     """`written` is the body's token."""
     text, scope = body_text(task).written, Scope(task)
-    variables = {secret.name for secret in task.secrets} | set(dict(task.executor.env) if task.executor else ())
-
-    def is_unpassed(match: re.Match[str]) -> bool:
-        name = match[1] or match[2]
-        if not name or scope.knows(name, match[3] or "") or not offers.reference_to(name, task.id):
-            return False
-        escaped = text.endswith("\\", 0, match.start())
-        return not (name.isupper() or name in variables or escaped or re.search(SETS.replace("NAME", name), text))
-
-    found = {match.start(): match for match in PLACEHOLDER.finditer(text) if is_unpassed(match)}
-    if not found or HOLE in text or OPAQUE.search(text):
+    strangers = [m for m in PLACEHOLDER.finditer(text) if m[0] != "$$" and not scope.knows(m[1] or m[2], m[3] or "")]
+    hints = {m.start(): hint for m in strangers if (hint := _cure(task, offers, m[1] or m[2], dotted=bool(m[3])))}
+    if not hints or HOLE in text or OPAQUE.search(text):
         return
-    marked = PLACEHOLDER.sub(lambda match: HOLE if match.start() in found else "_", text)
+    marked = PLACEHOLDER.sub(lambda match: HOLE if match.start() in hints else "_", text)
     surroundings = python_openers(marked) if task.body.kind == "code" else ShellScanner(marked, bash=True).scan()[1]
-    expanded = (match for match, one in zip(found.values(), surroundings, strict=True) if one not in (None, "single"))
-    for name, placeholder in {match[1] or match[2]: match[0] for match in expanded}.items():
-        hint = f"add `{offers.reference_to(name, task.id)}` to its arguments; a variable of the shell is `$${name}`"
-        yield Mistake(written.part(placeholder), f"the body of `{task.id}` uses `{name}`, which it does not take", hint)
+    for match, surrounding in zip((m for m in strangers if m.start() in hints), surroundings, strict=True):
+        if surrounding not in (None, "single") and not text.endswith("\\", 0, match.start()):
+            message = f"the body of `{task.id}` uses `{match[1] or match[2]}`, which it does not take"
+            yield Mistake(written.part(match[0]), message, hints[match.start()])
+
+
+def _cure(task: ir.Task, offers: Offers, name: str, dotted: bool) -> str:
+    """Empty if the name may well be a variable of the shell."""
+    if reference := offers.reference_to(name, task.id):
+        cure = f"add `{reference}` to its arguments"
+    elif name in offers.outside:
+        cure = f"declare `{name}` in the `sub` too, and pass it to the `sub` and to the task"
+    elif dotted and task.body.kind != "code":
+        own = [*(port.id for port in (*task.inputs, *task.outputs)), *(over.item for over in ir.overs_of(task))]
+        return suggest(name, [*own, "task"])
+    else:
+        return ""
+    variables = [*(secret.name for secret in task.secrets), *dict(task.executor.env if task.executor else ())]
+    is_set = name.isupper() or name in variables or re.search(SETS.replace("NAME", name), body_text(task).written)
+    return cure if dotted else "" if is_set else f"{cure}; a variable of the shell is `$${name}`"
