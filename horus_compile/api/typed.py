@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.api.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
-from horus_compile.frontends.taskmaestro.definition import Definition
+from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
 from horus_compile.runtime.names import hashed_name, is_safe
 from horus_compile.typed.code import is_own
@@ -48,7 +48,8 @@ def typed_document(
         tuple(hooks), timeout_seconds, one_process, given.get("correlation_id"), scratch, given["services"]
     )
     script = getattr(sys.modules["__main__"], "__file__", "")
-    sources = (Path(script),) if os.path.isfile(script) and is_own(script) and script.endswith(".py") else ()
+    is_script = os.path.isfile(script) and is_own(script) and script.endswith(".py")
+    sources = tuple(graph_files(["__main__"] if is_script else [], job.workflow))
     configuration = job.job_configuration or JobConfiguration({})
     definition = Definition(job.workflow, configuration, path, setting, job.config, sources)
     problems = [each for task, step in job.workflow.steps.items() for each in check_values(step, job.values_for(task))]

@@ -10,8 +10,8 @@ from . import files
 from .decision import COMPLETE
 from .failure import Failure
 from .step import FanOut
+from .typed_records import slot_of
 from .typed_steps import TypedStep, marker
-from .typed_units import slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class TypedMap(TypedStep, FanOut):
                 self._blame_item(run, crash)
                 succeeded = not self.map.node["fail_fast"]
             if not succeeded:
-                self._report_items(run, self.map.item_records.recent().values())
+                self._report_items(run, self.map.records.recent_items())
                 return False
         return True
 
@@ -66,19 +66,19 @@ class TypedMap(TypedStep, FanOut):
         from .reporting import report_failure
 
         lane = {"lane": os.path.basename(marker(run))}
-        cut = next((record for record in self.map.item_records.recent().values() if record.get("data") == lane), None)
+        cut = next((record for record in self.map.records.recent_items() if record.get("data") == lane), None)
         if cut is None:
             raise crash
         slot, label = cut["slot"], cut.get("label", "")
-        self.map.recorded = {slot: cut}
-        self.map.write(slot, "failed", run=run.id, label=label, error=str(crash))
+        self.map.records.items = {slot: cut}
+        self.map.records.write(slot, "failed", run=run.id, label=label, error=str(crash))
         report_failure(run, self.task.id, str(crash), slot, label, self.plan.log(self.task, slot))
 
     def gather(self, run: Run, queue: Queue) -> Outcome:
         units, summary = self.map, queue.summary()
         if summary is None or summary == "skipped":
             return "skipped" if summary else "failed"
-        records = [record for slot in summary["ran"] if (record := units.recorded.get(slot))]
+        records = [record for slot in summary["ran"] if (record := units.records.items.get(slot))]
         states = [record["state"] for record in records if record.get("run") == run.id]
         if states.count("complete") < len(summary["ran"]):
             self._report_items(run, records, len(summary["ran"]) - states.count("complete") - states.count("failed"))

@@ -10,7 +10,7 @@ from .decision import decide
 from .names import digest_of
 from .owned import Owned
 from .records import Records
-from .typed_units import data_of, own_records, slot_of
+from .typed_records import TypedRecords, data_of, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Result:
         self.records = Records(plan.units_folder(task.id))
 
     def _parts(self, known: Known) -> dict[str, str | None]:
-        return {"result": known.digest(self.source, None)}
+        return {"result": known.digest(self.source)}
 
     def verdict(self, known: Known, forced: str) -> Verdict:
         def lost(record: Record) -> str:
@@ -62,11 +62,11 @@ class Result:
 
     def remembered_text(self) -> str | None:
         """The JSON that the result task's calls left in their records, which saves starting the user's Python."""
-        data = own_records(self.plan, self.source, self.mapped).load()[""]["data"]
+        records = TypedRecords(self.plan, self.source, self.mapped)
+        data = data_of(records.own)
         if not self.mapped:
-            return data.get("json")  # type: ignore[no-any-return]
-        records = Records(self.plan.units_folder(self.source)).load()
-        members = [data_of(records.get(slot_of(key))).get("json", "") for key in data["keys"]]
+            return data.get("json")
+        members = [data_of(records.items.get(slot_of(key))).get("json", "") for key in data["keys"]]
         if not all(members):
             return None
         return "{\n" + ",\n".join(member[2:-2] for member in members) + "\n}" if members else "{}"

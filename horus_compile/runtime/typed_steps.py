@@ -11,8 +11,9 @@ from .choices import Choices
 from .decision import COMPLETE
 from .failure import Failure, Refusal
 from .step import Outlook, SlotOutlook, Step
+from .typed_records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
 from .typed_result import Result
-from .typed_units import LIVE, LIVE_NEEDED, WHOLE, Known, Units, data_of, is_live, own_records, slot_of
+from .typed_units import LIVE_NEEDED, Known, Units
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     class Data(TypedDict):
         """The body of a typed rule."""
 
+        format: int
         work: str  # the working folder, from the document's
         paths: list[str]  # likewise, what leads `sys.path`
         services: dict[str, str]  # digests of the document's own
@@ -40,8 +42,9 @@ if TYPE_CHECKING:
         recipe: str  # a pickle of what the job needs, in base64
 
 
-# How the user's Python ends when it has done its part. Any other status, even 0, is a crash.
-STATUSES: dict[Outcome, int] = {"ran": 80, "failed": 81}
+FORMAT = 2  # of `Data`. A plan carries its own runtime, but its tasks run on whichever release is installed
+# The exit statuses of the user's Python. Any other, even 0, is a crash.
+RAN, FAILED, START_AGAIN = 80, 81, 82
 
 
 def typed_step(plan: Plan, task: Task, choices: Choices) -> TypedStep:
@@ -68,6 +71,10 @@ def marker(run: Run) -> str:
 
 
 class TypedStep(Step):
+    def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
+        super().__init__(plan, task, choices)
+        self._other_units: dict[str, Units | None] = {}
+
     @cached_property
     def data(self) -> Data:
         try:
@@ -77,8 +84,14 @@ class TypedStep(Step):
 
     @cached_property
     def units(self) -> dict[str, Units]:
-        data, limit = self.data, self.choices.limit
-        return {node["name"]: Units(self.plan, data["work"], node, self._forced, limit) for node in data["nodes"]}
+        return {node["name"]: Units(self, node) for node in self.data["nodes"]}
+
+    def units_of(self, name: str) -> Units | None:
+        """Of any task of the workflow, in this rule or another. None if there is no such task."""
+        if name not in self.units and name not in self._other_units:
+            rule = TypedStep(self.plan, self.plan.task(name), self.choices) if name in self.plan.outline.tasks else self
+            self._other_units[name] = rule.units.get(name)
+        return self.units.get(name) or self._other_units[name]
 
     @cached_property
     def result(self) -> Result:
@@ -88,12 +101,13 @@ class TypedStep(Step):
     def writes_result(self) -> bool:
         return self.data["one_process"] or not self.data["nodes"]
 
-    def _forced(self, name: str, *item: str) -> str:
+    def forced_unit(self, name: str, *item: str) -> str:
+        """Why a task, or its item with these names, runs even if it is complete, or ""."""
         if not self.choices.force:
             return ""
         if self.data["one_process"]:
             return self.forced(name, unit_slot(name), *(f"{name}[{each}]" for each in item))
-        return self.forced(*item) if item else self.forced()
+        return self.forced(*item)
 
     def sources(self) -> dict[str, bool]:
         """The tasks of other rules whose outputs this one takes, and whether each is a map."""
@@ -105,7 +119,7 @@ class TypedStep(Step):
         """As the rule begins. Only a scan gives `pending`; to a job, an upstream task with no record is a failure."""
         known = Known(self.data["services"])
         for name, mapped in self.sources().items():
-            record = None if name in (pending or ()) else own_records(self.plan, name, mapped).load().get("")
+            record = None if name in (pending or ()) else TypedRecords(self.plan, name, mapped).own
             known.outputs[name] = record["data"]["digests"] if record and record["state"] == "complete" else None
             if pending is None and known.outputs[name] is None:
                 raise Failure(f"the record of `{name}` was lost during this run; run again")
@@ -129,7 +143,7 @@ class TypedStep(Step):
         live_outputs: set[str] = set()
         live_services: set[str] = set()
         for name, units in self.units.items():
-            parts, data = units.parts(known), data_of(units.own)
+            parts, own = units.parts(known), units.records.own
             verdict = units.verdict(parts, known)
             action, reason = needed[name] if name in needed and verdict[0] != "run" else verdict
             if action != "skip" and outlook.action != "run":
@@ -139,10 +153,10 @@ class TypedStep(Step):
             for producer in live_services | (live_outputs & units.node["upstream"].keys()) if action != "skip" else ():
                 if producer not in needed or action == "run":
                     needed[producer] = action, LIVE_NEEDED
-            seconds = units.own.get("seconds") if units.own else None
+            seconds = own.get("seconds") if own else None
             items = units.items(known) if thorough and units.node["mapped"] else None
             for (key, _, _), record, (its_action, why) in units.judge(parts, items) if items else ():
-                if its_action == "skip" and action != "skip" and is_live(data_of(record)):
+                if its_action == "skip" and action != "skip" and holds_live(data_of(record)):
                     its_action, why = action, LIVE_NEEDED
                 slot, label = (unit_slot(name, slot_of(key)), f"{name}[{key}]") if inside else (slot_of(key), str(key))
                 slots.append(
@@ -152,12 +166,13 @@ class TypedStep(Step):
                 slots.append(SlotOutlook(unit_slot(name), name, name, action, reason, seconds))
             outlook.seconds = None if inside else seconds
             outlook.slots = slots if thorough and (inside or items is not None) else None
+            data = data_of(own)
             known.advance(units.node, data if action == "skip" else None)
             if action != "skip":
                 known.services |= dict.fromkeys(data.get("services", ()))
-            if data.get("digests", {}).get(WHOLE, "").startswith(LIVE):
+            if is_live(data.get("digests", {}).get(WHOLE)):
                 live_outputs.add(name)
-            if any(digest.startswith(LIVE) for digest in data.get("services", {}).values()):
+            if any(map(is_live, data.get("services", {}).values())):
                 live_services.add(name)
         return outlook
 
@@ -181,8 +196,9 @@ class TypedStep(Step):
         job = ["-P", "-m", "horus_compile.typed.plan_job", plan.state, run.id, self.task.file, *arguments]
         os.makedirs(f"{plan.state}/units", exist_ok=True)
         os.chmod(f"{plan.state}/units", 0o700)  # records hold values, and are read as pickles
-        ending = run_body([body_python(plan), *job], environment, work, 2, None)
-        for outcome, status in STATUSES.items():
-            if ending == f"exit status {status}":
-                return outcome
-        raise Failure(f"its Python process ended early: {ending or 'exit status 0'}")
+        while (ending := run_body([body_python(plan), *job], environment, work, 2, None)) != f"exit status {RAN}":
+            if ending == f"exit status {FAILED}":
+                return "failed"
+            if ending != f"exit status {START_AGAIN}":
+                raise Failure(f"its Python process ended early: {ending or 'exit status 0'}")
+        return "ran"

@@ -1,35 +1,31 @@
-"""The records of one typed task or map, and whether its units must run.
-
-A record holds digests of its output, whole and by field. So a fingerprint is made from the plan and other records
-alone, and a scan needs no pickle and none of the user's packages.
-"""
+"""The fingerprint of one typed task or map, and whether its units must run."""
 
 from __future__ import annotations
 
 import json
 import os
-from functools import cached_property, lru_cache
+from functools import cached_property
 from stat import S_ISREG
 
 from . import files
 from .decision import COMPLETE, decide
-from .names import digest_of, hashed_name, is_safe
-from .records import Records, encode
-
-Table = dict[str, str]  # the digests of an output: of the whole, and of each field
+from .names import digest_of
+from .records import encode
+from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, is_live, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
     from typing import Any, TypedDict
 
     from .decision import Parts, Verdict
-    from .plan import Plan
     from .records import Record
+    from .typed_steps import TypedStep
 
     Key = str | int
     Item = tuple[Key, str, list[str]]  # its key, its value's digest, and the texts in it that may name files
     Ref = tuple[str, str | None]
+    Taker = tuple[str, str | None, int]  # a task, the field that it takes, and 2 if several of its calls do, else 1
 
     class Node(TypedDict):
         """What compiling knows of a task."""
@@ -39,44 +35,17 @@ if TYPE_CHECKING:
         takes: dict[str, tuple[Any, list[Ref]]]  # the others: how each is put together, and from which outputs
         merges: tuple[str, list[str]] | None  # the output whose dumped fields it takes
         upstream: dict[str, bool]  # whether each is a map
-        takers: dict[str, list[tuple[str, str | None, int]]]  # of each upstream output: who, which field, how often
+        takers: list[Taker]  # of its own output
         named: list[str]  # configured texts that may name files
         mapped: bool
+        numbered: bool  # its keys are integers
         fail_fast: bool
         over: Ref | None
         items: list[Item] | None  # of a configured collection
 
 
-WHOLE = ""
-RESHAPED = "*"  # in the table of a model whose dump is more than its fields
-LIVE = "live:"  # starts the random token that stands for a value which does not pickle
 LIVE_NEEDED = "its live value is needed"
 DAMAGED = "its record is damaged"
-ALTERS = "it changes in place what others take"
-
-
-@lru_cache(maxsize=16)
-def slot_of(key: Key) -> str:
-    return text if is_safe(text := str(key)) else hashed_name(text)
-
-
-def own_records(plan: Plan, name: str, mapped: bool) -> Records:
-    """A map's own record lies apart, so that its consumers need not read every item's."""
-    return Records(plan.units_folder(name) + ("/whole" if mapped else ""))
-
-
-def value_file(folder: str, slot: str) -> str:
-    """Where the pickle of a unit's output lies, if it is too large for its record."""
-    return f"{folder}/values/{digest_of(slot)}.pickle"
-
-
-def data_of(record: Record | None) -> dict[str, Any]:
-    data = record.get("data") if record else None
-    return data if isinstance(data, dict) else {}
-
-
-def is_live(data: Mapping[str, Any]) -> bool:
-    return any(digest.startswith(LIVE) for digest in (data["digests"][WHOLE], *data.get("services", {}).values()))
 
 
 class Known:
@@ -86,57 +55,48 @@ class Known:
         self.outputs: dict[str, Table | None] = {}
         self.services: dict[str, str | None] = dict(services)
 
-    def digest(self, task: str, field: str | None) -> str | None:
+    def digest(self, task: str, field: str | None = None) -> str | None:
         table = self.outputs[task]
         return None if table is None else table.get(field or WHOLE) or f"{table[WHOLE]}.{field}"
 
     def advance(self, node: Node, data: Mapping[str, Any] | None) -> None:
-        """Past a task, with the data of its record, or with None if it may run."""
-        # Whoever had a live value may have changed it. So its later users rerun if one before them is removed.
+        """Move past a task, with the data of its record, or with None if it may run."""
+        # Any user of a live value may have changed it. So its later users rerun if one before them is removed.
         for name, digest in self.services.items():
-            if digest and digest.startswith(LIVE):
-                self.services[name] = data and LIVE + digest_of(digest + node["name"])  # type: ignore[assignment]
+            if is_live(digest):
+                self.services[name] = LIVE + digest_of(f"{digest}{node['name']}") if data else None
         for name in node["upstream"]:
-            if (table := self.outputs[name]) and table[WHOLE].startswith(LIVE):
-                self.outputs[name] = {WHOLE: LIVE + digest_of(table[WHOLE] + node["name"])} if data else None
+            if is_live(digest := self.digest(name)):
+                self.outputs[name] = {WHOLE: LIVE + digest_of(f"{digest}{node['name']}")} if data else None
         self.outputs[node["name"]] = data["digests"] if data else None
         self.services |= data.get("services", {}) if data else {}
 
 
 class Units:
-    def __init__(self, plan: Plan, work: str, node: Node, forced: Callable[..., str], limit: int | None) -> None:
-        """`work` is the working folder, from the document's. `forced` takes a task's name, and an item's names."""
-        self.plan, self.node, self.forced, self.limit = plan, node, forced, limit
-        self.name, self.work = node["name"], plan.path(work)
-        self.folder = plan.units_folder(self.name)
-        self.digests = plan.digests(work)
-        self.own_records, self.item_records = own_records(plan, self.name, node["mapped"]), Records(self.folder)
-
-    @cached_property
-    def own(self) -> Record | None:
-        return self.own_records.load().get("")
-
-    @cached_property
-    def recorded(self) -> dict[str, Record]:
-        """The items' records, by slot."""
-        return self.item_records.load()
+    def __init__(self, rule: TypedStep, node: Node) -> None:
+        self.rule, self.plan, self.node, self.name = rule, rule.plan, node, node["name"]
+        self.work, self.digests = self.plan.path(rule.data["work"]), self.plan.digests(rule.data["work"])
+        self.records = TypedRecords(self.plan, self.name, node["mapped"])
+        self.limit = rule.choices.limit
 
     # The fingerprint.
 
     @cached_property
     def code(self) -> str:
-        """Of the source files that the task's last job found. They are the same files until one of them changes."""
+        """The digest of the source files that the last job found. That list holds until one of them changes."""
         try:
-            names = json.loads(files.read(f"{self.folder}/code.json") or b"")
+            names = json.loads(files.read(f"{self.records.folder}/code.json") or b"")
             return digest_of(encode([[name, self._content(self.plan.path(name))] for name in names]))
         except (ValueError, TypeError):
             return "unknown"
 
-    def note_code(self, names: Iterable[str]) -> None:
-        listing = encode(sorted(names)).encode()
-        if files.read(f"{self.folder}/code.json") != listing:
-            files.replace(f"{self.folder}/code.json", listing)
+    def note_code(self, names: Iterable[str]) -> str:
+        """Save the list of the source files. Returns their digest."""
+        path, listing = f"{self.records.folder}/code.json", encode(sorted(names)).encode()
+        if files.read(path) != listing:
+            files.replace(path, listing)
         vars(self).pop("code", None)
+        return self.code
 
     def _content(self, path: str) -> str | None:
         try:
@@ -147,12 +107,11 @@ class Units:
         except (OSError, ValueError):  # most texts name no file, and some cannot
             return None
 
+    def path(self, text: str) -> str:
+        return text if text[0] == "/" else f"{self.work}/{text}"
+
     def named_files(self, texts: Iterable[str]) -> dict[str, str]:
-        found = {}
-        for text in texts:
-            if digest := self._content(text if text[0] == "/" else f"{self.work}/{text}"):
-                found[f"file {text}"] = digest
-        return found
+        return {f"file {text}": digest for text in texts if (digest := self._content(self.path(text)))}
 
     def parts(self, known: Known) -> dict[str, str | None]:
         """What all of the task's calls share, but for the named files."""
@@ -162,8 +121,8 @@ class Units:
             parts[name] = None if None in digests else digest_of(encode([form, digests]))
         if merges := self.node["merges"]:
             table = known.outputs[merges[0]]
+            whole = table and (table[WHOLE] if is_live(table[WHOLE]) else table.get(RESHAPED))
             for field in merges[1]:
-                whole = table and (table[WHOLE] if table[WHOLE].startswith(LIVE) else table.get(RESHAPED))
                 parts[f"input {field}"] = None if table is None else whole or table.get(field, "absent")
         return parts | {f"service {name}": digest for name, digest in known.services.items()}
 
@@ -173,6 +132,9 @@ class Units:
         # The items answer for the code, whose files are not known until one of them has run.
         return {**parts, "code": "", "collection": self._collection(known)}
 
+    def item_parts(self, item: Item) -> dict[str, str]:
+        return {"item": item[1], **self.named_files(item[2])}
+
     def _collection(self, known: Known) -> str | None:
         over = self.node["over"]
         source = known.digest(*over) if over else encode([item[:2] for item in self.node["items"] or ()])
@@ -181,109 +143,101 @@ class Units:
     # The verdicts.
 
     def _lost(self, record: Record) -> str:
+        """Why a record whose fingerprint matches still does not count, or ""."""
         data = data_of(record)
         if record.get("doubt") or "digests" not in data:
             return DAMAGED
-        if data.get("alters") or any(self.node["takers"].get(k) != was for k, was in data.get("altered", {}).items()):
-            return ALTERS
-        if "file" in data and self._content(value_file(self.folder, record["slot"])) != data["file"]:
+        if data.get("disturbed"):
+            return "a named file changed while it last ran"
+        if data.get("alters") or ("altered" in data and self._newly_shared(data)):
+            return "it changes in place what others take"
+        if data.get("root", self.plan.root) != self.plan.root:
+            return "its output names the folder from which the project has moved"
+        if "file" in data and self._content(self.records.value_file(record["slot"])) != data["file"]:
             return DAMAGED
         return ""
+
+    def _newly_shared(self, data: Mapping[str, Any]) -> bool:
+        """The call changed outputs that no other call saw. Whether another may see them now."""
+        for name, takers in data["altered"].items():
+            source = self.rule.units_of(name)
+            if source is None or source.node["takers"] != takers:
+                return True
+            if data_of(source.records.own).get("borrows") and name not in data.get("borrowers", ()):
+                return True
+        return False
 
     def items(self, known: Known) -> list[Item] | None:
         """None if only the collection itself can tell."""
         if (configured := self.node["items"]) is not None:
             return configured[: self.limit]
-        if self.own and self.own["parts"].get("collection", "") == self._collection(known):
-            return data_of(self.own).get("items")
-        return None
+        own = self.records.own
+        if not own or own["parts"].get("collection", "") != self._collection(known):
+            return None
+        items: list[Item] | None = data_of(own).get("items")
+        return None if items and isinstance(items[0][0], int) != self.node["numbered"] else items
 
     def judge(self, parts: Parts, items: list[Item]) -> Iterator[tuple[Item, Record | None, Verdict]]:
         self.digests.load()
         shared = {**parts, **self.named_files(self.node["named"])}
 
-        def item_parts() -> Parts:
-            return {**shared, "item": item[1], **self.named_files(item[2])}
+        def all_parts() -> Parts:
+            return shared | self.item_parts(item)
 
         for item in items:
-            record = self.recorded.get(slot := slot_of(item[0]))
-            yield item, record, decide(record, self.forced(self.name, slot, str(item[0])), item_parts, self._lost)
+            record = self.records.items.get(slot := slot_of(item[0]))
+            forced = self.rule.forced_unit(self.name, slot, str(item[0]))
+            yield item, record, decide(record, forced, all_parts, self._lost)
 
     def own_verdict(self, parts: Parts, known: Known) -> Verdict:
-        return decide(self.own, self.forced(self.name), lambda: self.own_parts(parts, known), self._lost)
+        forced = self.rule.forced_unit(self.name)
+        return decide(self.records.own, forced, lambda: self.own_parts(parts, known), self._lost)
 
     def verdict(self, parts: Parts, known: Known) -> Verdict:
         """On the task as a whole. A map's reason is its first stale item's, if it has one."""
         own = self.own_verdict(parts, known)
-        items = self.items(known) if self.node["mapped"] and self.own else []
+        items = self.items(known) if self.node["mapped"] and self.records.own else []
         if items is None and own == COMPLETE:
-            return "run", DAMAGED
+            return "run", "its keys changed"
         return next((verdict for _, _, verdict in self.judge(parts, items or []) if verdict[0] == "run"), own)
 
-    # Writing.
-
-    def write(self, slot: str, state: str, parts: Parts | None = None, **facts: Any) -> Record:
-        """Replace the record of an item, or with the slot "" of the task."""
-        record: Any = {"slot": slot, "state": state, "parts": parts or {}, "wrote": {}, **facts}
-        if slot:
-            self.recorded[slot] = self.item_records.add(record, self.recorded.get(slot))
-        else:
-            record["serial"] = self.own["serial"] + 1 if self.own else 1
-            self.own_records.settle({"": record})
-            self.own = record
-        return record  # type: ignore[no-any-return]
-
-    def disown(self) -> None:
-        """Let none of the task's complete records count again."""
-        for record in self.recorded.values() if self.node["mapped"] else ():
-            if record.get("state") == "complete" and not record["data"].get("alters"):
-                record["data"]["alters"] = True
-                self.item_records.add(record, record)
-        if self.own and self.own["state"] == "complete":
-            self.own["data"]["alters"] = True
-            self.own_records.settle({"": self.own})
+    # A map's own record.
 
     def open_map(self, parts: Parts, known: Known, items: list[Item], run: str) -> dict[str, str]:
         """Void the map's own record, and forget the items that are gone. Returns the shared files as they are now."""
-        writes = data_of(self.own).get("writes", [])
-        data = {"items": items if self.node["over"] else None, "writes": writes}
-        self.write("", "started", self.own_parts(parts, known), run=run, data=data)
-        gone = set() if self.limit is not None else self.recorded.keys() - {slot_of(item[0]) for item in items}
-        for slot in gone:
-            del self.recorded[slot]
-            files.remove(value_file(self.folder, slot))
-            files.remove(f"{self.folder}/logs/{slot}.log")
-        if gone:
-            self.item_records.settle(self.recorded)
+        data = {"items": items if self.node["over"] else None, "writes": data_of(self.records.own).get("writes", [])}
+        self.records.write("", "started", self.own_parts(parts, known), run=run, data=data)
+        if self.limit is None:
+            self.records.forget(self.records.items.keys() - {slot_of(item[0]) for item in items})
         return self.named_files(self.node["named"])
 
     def close_map(self, keys: list[Key], ran: list[str], before: Mapping[str, str], run: str, **more: Any) -> Record:
         """Once every item is complete. `ran` has the slots that ran, and `before` is what `open_map` gave."""
-        assert self.own
-        records = [self.recorded[slot_of(key)] for key in keys]
-        whole = digest_of(encode([keys, [record["data"]["digests"][WHOLE] for record in records]]))
-        live = any(record["data"]["digests"][WHOLE].startswith(LIVE) for record in records)
+        own, records = self.records.own, [self.records.items[slot_of(key)] for key in keys]
+        assert own
+        digests = [record["data"]["digests"][WHOLE] for record in records]
         data = {
-            "digests": {WHOLE: LIVE + whole if live else whole},
+            "digests": {WHOLE: (LIVE if any(map(is_live, digests)) else "") + digest_of(encode([keys, digests]))},
             "services": {name: each for record in records for name, each in record["data"].get("services", {}).items()},
+            "borrows": any(record["data"].get("borrows") for record in records),
             "keys": keys,
-            "items": self.own["data"]["items"],
-            "writes": self._accept_own_writing(records, ran, before),
+            "items": own["data"]["items"],
+            "writes": self._accept_own_writing(records, ran, before, own["data"]["writes"]),
         }
-        if self.item_records.untidy():
-            self.item_records.settle(self.recorded)
-        return self.write("", "complete", self.own["parts"], run=run, data=data | more)
+        self.records.tidy()
+        return self.records.write("", "complete", own["parts"], run=run, data=data | more)
 
-    def _accept_own_writing(self, records: list[Record], ran: list[str], before: Mapping[str, str]) -> list[str]:
+    def _accept_own_writing(
+        self, records: list[Record], ran: list[str], before: Mapping[str, str], known_writes: list[str]
+    ) -> list[str]:
         """A shared file that changes with call after call is one that the items write. None is stale for that."""
-        assert self.own
-        writes, now = [], self.named_files(self.node["named"])
-        for part, digest in now.items():
-            seen = {self.recorded[slot]["parts"].get(part) for slot in ran} - {before.get(part)}
-            if part in self.own["data"].get("writes", ()) or len(seen) > max(1, len(ran) // 2):
+        writes = []
+        for part, digest in self.named_files(self.node["named"]).items():
+            seen = {self.records.items[slot]["parts"].get(part) for slot in ran} - {before.get(part)}
+            if part in known_writes or len(seen) > max(1, len(ran) // 2):
                 writes.append(part)
                 for record in records:
                     if record["parts"].get(part) != digest:
                         record["parts"][part] = digest
-                        self.item_records.add(record, record)
+                        self.records.put(record)
         return writes

@@ -6,24 +6,21 @@ import multiprocessing
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any
 
 from horus_compile.typed import pickling
 from horus_compile.typed.deadlines import Deadline, limited, raise_if_late
-from horus_compile.typed.errors import TaskExecutionError, TaskTimeoutError, error_text
-from horus_compile.typed.runner import Attempt, unit_name
+from horus_compile.typed.errors import TaskExecutionError, TaskTimeoutError, as_failure, error_text
 from horus_compile.typed.step import Step
+from horus_compile.typed.store import Attempt, Stage
 
-End = tuple[Attempt, Any, Exception | None]
-Call = Callable[[Attempt], Any]
 PATIENCE = 1.0  # seconds between looks at children that are silent, since a grandchild may hold a dead one's pipe
 
 
 class Child:
-    def __init__(self, step: Step, call: Call, siblings: list[Child]) -> None:
+    def __init__(self, step: Step, call: Stage, siblings: list[Child]) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
         ours = [self.pipe, *(sibling.pipe for sibling in siblings)]
         self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(step, call, theirs, ours))
@@ -31,10 +28,10 @@ class Child:
         theirs.close()
         self.attempt: Attempt | None = None
 
-    def answer(self) -> End:
+    def answer(self) -> Attempt:
+        """The child's attempt, with its output or its error."""
         attempt, self.attempt = self.attempt, None
         assert attempt
-        name = unit_name(attempt.step, attempt.key)
         try:
             data = self.pipe.recv_bytes() if self.pipe.poll() else b""
         except (EOFError, OSError):
@@ -43,12 +40,13 @@ class Child:
             self.process.join()
             code = self.process.exitcode or 0
             how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-            return attempt, None, TaskExecutionError(f"the process of {name} {how}")
+            attempt.error = TaskExecutionError(f"the process of {attempt.name} {how}")
+            return attempt
         try:
-            output, error = pickle.loads(data)
+            attempt.output, attempt.error, attempt.disturbed = pickle.loads(data)
         except Exception as problem:
-            return attempt, None, _not_portable(name, problem)
-        return attempt, output, error
+            attempt.error = _not_portable(attempt, problem)
+        return attempt
 
     def stop(self) -> None:
         self.pipe.close()
@@ -58,13 +56,8 @@ class Child:
 
 
 def in_children(
-    step: Step,
-    attempts: Iterator[Attempt],
-    start: Callable[[Attempt], None],
-    call: Call,
-    at_once: int,
-    deadline: Deadline | None,
-) -> Iterator[End]:
+    attempts: Iterator[Attempt], start: Stage, call: Stage, deadline: Deadline | None, at_once: int
+) -> Iterator[Attempt]:
     """Each attempt as it ends. The next is taken only when a child is free for it."""
     children: list[Child] = []
     try:
@@ -75,11 +68,12 @@ def in_children(
                     start(attempt)
                     child = next((each for each in children if not each.attempt and each.process.is_alive()), None)
                     if child is None:
-                        children.append(child := Child(step, call, children))
+                        children.append(child := Child(attempt.step, call, children))
                     child.pipe.send(attempt.key)
                     child.attempt = attempt
                 except Exception as error:
-                    yield attempt, None, error
+                    attempt.error = error
+                    yield attempt
                     raise_if_late(deadline)
                 continue
             if not busy:
@@ -94,45 +88,47 @@ def in_children(
         for child in children:
             if child.attempt:
                 child.process.kill()
-                yield child.attempt, None, late
+                child.attempt.error = late
+                yield child.attempt
         raise
     finally:
         for child in children:
             child.stop()
 
 
-def _serve(step: Step, call: Call, pipe: Connection, parents: list[Connection]) -> None:
+def _serve(step: Step, call: Stage, pipe: Connection, parents: list[Connection]) -> None:
     for end in parents:  # so that the pipe reads as closed when the parent dies
         end.close()
     try:
         while True:
-            attempt = Attempt(step, pipe.recv())
-            answer = _perform(attempt, call)
+            answer = _perform(Attempt(step, pipe.recv()), call)
             sys.stdout.flush()
             pipe.send_bytes(answer)
     except (EOFError, OSError, KeyboardInterrupt):
         return
 
 
-def _perform(attempt: Attempt, call: Call) -> bytes:
-    name = unit_name(attempt.step, attempt.key)
+def _perform(attempt: Attempt, call: Stage) -> bytes:
     try:
         attempt.build()
-        output = call(attempt)
-    except SystemExit as leaving:
-        return pickle.dumps((None, TaskExecutionError(f"{name} called sys.exit({leaving.code!r})")))
-    except Exception as error:
-        with suppress(Exception):
-            data = pickling.dumps((None, error))
-            if str(pickle.loads(data)[1]) == str(error):
-                return data
-        return pickle.dumps((None, TaskExecutionError(f"{type(error).__name__}: {error_text(error)}")))
+        call(attempt)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return pickling.dumps((None, _portable(as_failure(error)), False))
     try:
-        return pickling.dumps((output, None))
+        return pickling.dumps((attempt.output, None, attempt.disturbed))
     except Exception as problem:
-        return pickle.dumps((None, _not_portable(name, problem)))
+        return pickling.dumps((None, _not_portable(attempt, problem), False))
 
 
-def _not_portable(name: str, problem: Exception) -> Exception:
-    message = f"the output of {name} does not pickle ({problem}), so it cannot leave its process"
+def _portable(error: BaseException) -> BaseException:
+    with suppress(Exception):
+        if str(pickle.loads(pickling.dumps(error))) == str(error):
+            return error
+    return TaskExecutionError(f"{type(error).__name__}: {error_text(error)}")
+
+
+def _not_portable(attempt: Attempt, problem: Exception) -> Exception:
+    message = f"the output of {attempt.name} does not pickle ({problem}), so it cannot leave its process"
     return TaskExecutionError(f"{message}; set max_concurrency to 1")

@@ -19,7 +19,7 @@ from importlib.machinery import (
 )
 from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from horus_compile.runtime import files
 from horus_compile.runtime.names import digest_of
@@ -27,6 +27,7 @@ from horus_compile.typed.pickling import address, generic_parts, script_name
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+IMPORTERS = {"import_module", "__import__"}
 _document_folders: list[str] = []
 
 
@@ -124,6 +125,10 @@ def _spec(name: str) -> ModuleSpec | None:
     return spec or None
 
 
+def _is_module_name(text: object) -> TypeGuard[str]:
+    return isinstance(text, str) and all(map(str.isidentifier, text.split(".")))
+
+
 @lru_cache(maxsize=4096)
 def _imports(source: bytes, package: str) -> tuple[str, ...]:
     names = []
@@ -134,6 +139,9 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) in IMPORTERS:
+            if node.args and isinstance(first := node.args[0], ast.Constant) and _is_module_name(first.value):
+                names.append(first.value)
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
                 base = resolve_name("." * node.level + (node.module or ""), package)

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from horus_compile.runtime.typed_units import RESHAPED, WHOLE, Table
+from horus_compile.runtime.typed_records import RESHAPED, WHOLE, Table
 from horus_compile.typed.code import code_digest
 from horus_compile.typed.pickling import address, generic_parts
 
@@ -29,14 +29,16 @@ def _hashed(*parts: Any) -> bytes:
 def _named(found: Any) -> bytes:
     """A class or function stands for its code too: a value's methods are part of what its taker gets."""
     if isinstance(found, type) and (parts := generic_parts(found)):
-        return _hashed(_named(parts[0]), _Digester().of(parts[1]))
+        return _hashed(_named(parts[0]), Digester().of(parts[1]))
     return _hashed(address(found) or repr(found), code_digest(found))
 
 
-class _Digester:
+class Digester:
+    """Remembers the digest of every object that it meets, at any depth, but for scalars."""
+
     def __init__(self) -> None:
-        self.known: dict[int, bytes] = {}
-        self.alive: list[object] = []  # so that no id is used twice
+        self.known: dict[int, bytes] = {}  # by id
+        self.objects: list[object] = []  # kept, so that no id is used twice
         self.depth = 0
 
     def whole(self, value: Any) -> str:
@@ -51,12 +53,21 @@ class _Digester:
             finally:
                 sys.setrecursionlimit(limit)
 
+    def table(self, output: BaseModel) -> Table:
+        """The digests of an output and of each of its fields."""
+        digests, model = {WHOLE: self.whole(output)}, type(output)
+        digests |= {name: self.of(getattr(output, name, None)).hex() for name in _field_names(model)}
+        own = model.__pydantic_decorators__
+        if own.computed_fields or own.field_serializers or own.model_serializers or output.__pydantic_extra__:
+            digests[RESHAPED] = digests[WHOLE]
+        return digests
+
     def of(self, value: Any) -> bytes:
         kind = type(value)
         if kind in SCALARS:
             return _hashed(value)
         if (known := self.known.get(id(value))) is None:
-            self.alive.append(value)
+            self.objects.append(value)
             self.depth += 1
             self.known[id(value)] = _hashed("cycle", self.depth)
             known = self.known[id(value)] = self._compound(value, kind)
@@ -99,15 +110,4 @@ def _field_names(model: type[BaseModel]) -> tuple[str, ...]:
 
 def digest(value: object) -> str:
     """Of a value that pickles. Classes and the order of a dict count; identity and the order of a set do not."""
-    return _Digester().whole(value)
-
-
-def table(output: BaseModel) -> Table:
-    """The digests of an output and of each of its fields."""
-    digester, model = _Digester(), type(output)
-    digests = {WHOLE: digester.whole(output)}
-    digests |= {name: digester.of(getattr(output, name, None)).hex() for name in _field_names(model)}
-    own = model.__pydantic_decorators__
-    if own.computed_fields or own.field_serializers or own.model_serializers or output.__pydantic_extra__:
-        digests[RESHAPED] = digests[WHOLE]
-    return digests
+    return Digester().whole(value)

@@ -86,4 +86,15 @@ class HookError(UserWarning):
 
 
 def error_text(error: BaseException) -> str:
-    return str(error) or type(error).__name__
+    try:
+        return str(error) or type(error).__name__
+    except Exception:  # from a `__str__` of the user's
+        return type(error).__name__
+
+
+def as_failure(error: BaseException) -> BaseException:
+    """A task that calls `sys.exit`, or is cancelled, fails like any other. Only an interrupt ends the process."""
+    if isinstance(error, Exception | KeyboardInterrupt):
+        return error
+    how = f"called sys.exit({error.code!r})" if isinstance(error, SystemExit) else f"raised {type(error).__name__}"
+    return TaskExecutionError(f"it {how}")

@@ -24,9 +24,9 @@ from horus_compile.typed.file_ports import KEY_FIELD, SLOT_FILE, as_path, readin
 from horus_compile.typed.fitting import arms, collection_types, field_type
 from horus_compile.typed.job import Job
 from horus_compile.typed.pickling import look_up
+from horus_compile.typed.reporting import in_words, users_traceback
 from horus_compile.typed.runner import Runner
 from horus_compile.typed.step import Step
-from horus_compile.typed.telling import in_words, users_traceback
 from horus_compile.typed.workflow import Workflow
 
 

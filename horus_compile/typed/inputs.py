@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, RootModel, ValidationError
 
 from horus_compile.diagnostics import listed
 from horus_compile.typed.edges import Collect, Ref
+from horus_compile.typed.secrecy import secret_values, without_values
 from horus_compile.typed.step import Step
 
 Key = str | int
 Outputs = Mapping[str, Any]
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,4000}")  # `int` refuses longer texts
 
 
 def _take(edge: Ref | Collect[Ref], outputs: Outputs) -> Any:
@@ -29,10 +32,17 @@ def shared_configuration(step: Step, configuration: Mapping[str, Any]) -> dict[s
     return {name: value for name, value in configuration.items() if name != step.configured_key}
 
 
+def merged_fields(step: Step, configuration: Mapping[str, Any]) -> tuple[str, list[str]] | None:
+    """If the step overlays an output with configuration: that task, and the input fields that it may supply."""
+    if not (isinstance(step.edges, Ref) and step.config_fields):
+        return None
+    return step.edges.task, [field for field in step.input_type.model_fields if field not in configuration]
+
+
 def field_values(step: Step, outputs: Outputs, configuration: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(step.edges, Ref):
         dumped = outputs[step.edges.task].model_dump(by_alias=False)
-        values = dumped if isinstance(outputs[step.edges.task], RootModel) is False else {"root": dumped}
+        values = {"root": dumped} if isinstance(outputs[step.edges.task], RootModel) else dumped
         values = {name: value for name, value in values.items() if name in step.input_type.model_fields}
     else:
         values = {name: _take(edge, outputs) for name, edge in step.named_edges.items()}
@@ -40,10 +50,15 @@ def field_values(step: Step, outputs: Outputs, configuration: Mapping[str, Any])
 
 
 def validated(step: Step, values: dict[str, Any]) -> Any:
-    if step.input_type.__pydantic_root_model__ and "root" in values:
-        return step.input_type.model_validate(values["root"])
-    # Edges and configuration speak of fields by name, even where a field has an alias.
-    return step.input_type.model_validate(values, by_name=True)
+    try:
+        if step.input_type.__pydantic_root_model__ and "root" in values:
+            return step.input_type.model_validate(values["root"])
+        # Edges and configuration speak of fields by name, even where a field has an alias.
+        return step.input_type.model_validate(values, by_name=True)
+    except ValidationError as error:
+        if secret_values(step, values):
+            raise without_values(error) from None
+        raise
 
 
 def task_input(step: Step, outputs: Outputs, configuration: Mapping[str, Any], job_input: Any) -> Any:
@@ -58,22 +73,20 @@ def is_list(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
-def collection(step: Step, outputs: Outputs, configuration: Mapping[str, Any]) -> Any:
-    found = _take(step.over, outputs) if step.over else configuration[step.configured_key or ""]
-    return found.root if isinstance(found, RootModel) else found
-
-
 def as_key(step: Step, written: object) -> Key | None:
     """The key as the map uses it; None if it is of the wrong kind."""
     if step.key_type is str:
         return str.__str__(written) if isinstance(written, str) else None
     # JSON, for one, can only write a number's key as text.
-    if isinstance(written, str) and written.removeprefix("-").isdecimal() and str(int(written)) == written:
+    if isinstance(written, str) and INTEGER.fullmatch(written):
         return int(written)
     return int(written) if isinstance(written, int) and not isinstance(written, bool) else None
 
 
-def keyed_items(step: Step, found: Any) -> dict[Key, Any]:
+def keyed_items(step: Step, outputs: Outputs, configuration: Mapping[str, Any]) -> dict[Key, Any]:
+    """What a map runs over. Raises TypeError if that is no fitting collection."""
+    found = _take(step.over, outputs) if step.over else configuration[step.configured_key or ""]
+    found = found.root if isinstance(found, RootModel) else found
     if is_list(found):
         return {index if step.key_type is int else str(index): value for index, value in enumerate(found)}
     if not isinstance(found, Mapping):

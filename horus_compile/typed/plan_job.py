@@ -19,32 +19,38 @@ from horus_compile.runtime import files
 from horus_compile.runtime.failure import Failure, describe
 from horus_compile.runtime.plan import Plan
 from horus_compile.runtime.queue import Queue
-from horus_compile.runtime.records import Records
 from horus_compile.runtime.reporting import report_failure
 from horus_compile.runtime.run import Run
-from horus_compile.runtime.typed_steps import STATUSES, typed_step
-from horus_compile.runtime.typed_units import own_records, slot_of, value_file
+from horus_compile.runtime.typed_records import TypedRecords, slot_of
+from horus_compile.runtime.typed_steps import FAILED, FORMAT, RAN, START_AGAIN, typed_step
 from horus_compile.typed import inputs
 from horus_compile.typed.code import import_as_written, is_own, seen_from, source_files
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.job import JobStatus
 from horus_compile.typed.memory import Memory
-from horus_compile.typed.packing import Unreadable, unpack
+from horus_compile.typed.packing import Unreadable, unpack_task
 from horus_compile.typed.recipe import LOADING, Recipe, modules_behind
+from horus_compile.typed.recording import StartAgain
+from horus_compile.typed.reporting import Reporter, in_words
 from horus_compile.typed.runner import Walk
-from horus_compile.typed.telling import Teller, in_words
+from horus_compile.typed.step import Step
 
 
 class PlanJob:
+    """Its public methods are the actions. Each returns whether it succeeded."""
+
     def __init__(self, run: Run, file: str) -> None:
         self.run, self.plan = run, run.plan
         self.rule = typed_step(run.plan, run.plan.task_in(file), run.choices)
-        teller = Teller(run, self.rule)
-        logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[teller])
+        if self.rule.data.get("format") != FORMAT:
+            raise Failure("its plan was compiled by another release of horus-compile; compile it again")
+        reporter = Reporter(run, self.rule)
+        logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[reporter])
         self.recipe = recipe = self._load()
         self.job = recipe.job()
+        self._check_models()
         context = recipe.setting.context(self._correlation_id(), f"{self.plan.state}/scratch-of-tasks")
-        self.memory = Memory(run, self.rule, self.job, context, teller)
+        self.memory = Memory(run, self.rule, self.job, context, reporter)
         for name, mapped in self.rule.sources().items():
             self.memory.outputs[name] = self._output_of(name, mapped)
         try:
@@ -68,10 +74,17 @@ class PlanJob:
             units.note_code(
                 seen_from(self.plan.root, path) if is_own(path) else self.plan.shown(path) for path in paths
             )
-            units.code  # noqa: B018 (hashed now, before any call)
             if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
                 units.code = "edited while it was imported"
         return recipe
+
+    def _check_models(self) -> None:
+        """A plan follows edits of the code, except where its fingerprints were laid out by the input models."""
+        for name, step in self.job.workflow.steps.items():
+            node, merges = self.rule.units[name].node, inputs.merged_fields(step, self.job.values_for(name))
+            untracked = merges and node["merges"] and set(merges[1]) - set(node["merges"][1])
+            if untracked or node["numbered"] != (step.key_type is int):
+                raise Failure(f"the input model of `{name}` is not as it was compiled; compile again")
 
     def _correlation_id(self) -> str:
         """Made by the first job that ever runs, and kept as long as the records that may hold it."""
@@ -89,26 +102,20 @@ class PlanJob:
         return known.decode(errors="replace")
 
     def _output_of(self, name: str, mapped: bool) -> Any:
-        folder, records = self.plan.units_folder(name), own_records(self.plan, name, mapped)
-        own = records.load()[""]
+        records = TypedRecords(self.plan, name, mapped)
         try:
-            if not mapped:
-                return unpack(own, value_file(folder, ""))[0]
-            recorded = Records(folder).load()
-            slots = {key: slot_of(key) for key in own["data"]["keys"]}
-            items = {key: unpack(recorded.get(slot), value_file(folder, slot))[0] for key, slot in slots.items()}
+            output = unpack_task(records).output
         except Unreadable as error:
-            records.settle({})
-            Records(folder).settle({})
+            records.forget_all()
             raise Failure(f"the output of `{name}` cannot be loaded ({error}); the next run makes it again") from error
-        return self.recipe.map_types[name].model_construct(items)
+        return self.recipe.map_types[name].model_construct(output) if mapped else output
 
     def task(self) -> bool:
         if not self.rule.writes_result:
             return self.walk.visit(*self.job.workflow.steps.values())
         if self.rule.data["one_process"]:
             self.walk.run()
-            self.memory.teller.skipped(self.memory.held)
+            self.memory.reporter.skipped(self.memory.held)
             if self.job.status == JobStatus.FAILED:
                 return False
         name = self.rule.data["result"][0]
@@ -119,41 +126,38 @@ class PlanJob:
         self.rule.result.write(self.run, self.memory.known, text)
         return True
 
-    def _items(self) -> dict[inputs.Key, Any]:
+    def _map(self) -> tuple[Step, dict[inputs.Key, Any]]:
+        """The map that has this rule to itself, and its items."""
         (step,) = self.job.workflow.steps.values()
         try:
-            return inputs.keyed_items(
-                step, inputs.collection(step, self.memory.outputs, self.job.values_for(step.name))
-            )
+            return step, inputs.keyed_items(step, self.memory.outputs, self.job.values_for(step.name))
         except TypeError as error:
             raise Failure(str(error)) from error
 
     def list(self, path: str) -> bool:
-        (step,) = self.job.workflow.steps.values()
-        files.replace(path, json.dumps(self.memory.listing(step, self._items())[: self.memory.limit]).encode())
+        files.replace(path, json.dumps(self.memory.listing(*self._map())[: self.memory.limit]).encode())
         return True
 
     def lane(self, first: str, claims_more: bool = True) -> bool:
-        (step,) = self.job.workflow.steps.values()
-        queue, memory = Queue(self.run, self.rule.task), self.memory
-        memory.open(step, "")
-        memory.units.recorded = {}  # the queue says all that a lane needs of them
+        queue, (step, items) = Queue(self.run, self.rule.task), self._map()
+        self.memory.open(step, "")
+        recording = self.memory.recording
+        recording.records.items = {}  # the queue says all that a lane needs of them
 
         def keys() -> Iterator[inputs.Key]:
             for item, serial, reason in chain(queue.entries(int(first)), queue.entries(None) if claims_more else ()):
-                memory.waiting[item[0]] = item, reason
-                memory.units.recorded[slot_of(item[0])] = {"slot": slot_of(item[0]), "serial": serial}
+                recording.waiting[item[0]] = item, reason
+                recording.records.items[slot_of(item[0])] = {"slot": slot_of(item[0]), "serial": serial}
                 yield item[0]
 
         stopped = False
-        for _, _, error in self.walk.items(step, self._items(), keys()):
-            self.job.mapped_item_results[step.name].clear()
-            if error is not None and (memory.units.node["fail_fast"] or memory.now.changes.shared):
+        for attempt, _ in self.walk.items(step, items, keys()):
+            if attempt.error is not None and (recording.units.node["fail_fast"] or recording.changes.shared):
                 self.run.flag("halted")
                 stopped = True
         try:
-            if not memory.now.changes.shared:
-                memory.look_for_changes(step)
+            if not recording.changes.shared:
+                recording.look_for_changes()
         except TaskExecutionError as error:
             raise Failure(str(error)) from error
         return not stopped
@@ -166,14 +170,16 @@ def main(state: str, run_id: str, file: str, action: str, *arguments: str) -> in
     gc.freeze()
     run = Run(Plan(state), run_id)
     try:
-        succeeded = getattr(PlanJob(run, file), action)(*arguments)
+        status = RAN if getattr(PlanJob(run, file), action)(*arguments) else FAILED
     except (Failure, OSError) as error:
         report_failure(run, run.plan.task_in(file).id, describe(error))
-        succeeded = False
+        status = FAILED
+    except StartAgain:
+        status = START_AGAIN
     except KeyboardInterrupt:
         return 130
     run.plan.save_digests()
-    return STATUSES["ran" if succeeded else "failed"]
+    return status
 
 
 if __name__ == "__main__":

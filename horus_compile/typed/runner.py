@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -23,8 +24,8 @@ from horus_compile.typed.events import Event, Hook
 from horus_compile.typed.inputs import Key
 from horus_compile.typed.job import Job, JobStatus, TaskResult, TaskStatus
 from horus_compile.typed.step import Step
-from horus_compile.typed.store import Restart, Store
-from horus_compile.typed.task import AnyTask, Input
+from horus_compile.typed.store import Attempt, Restart, Stage, Store
+from horus_compile.typed.task import Input
 
 
 class Runner:
@@ -39,32 +40,8 @@ class Runner:
         return job
 
 
-def unit_name(step: Step, key: Key | None) -> str:
-    return step.name if key is None else f"{step.name}[{key}]"
-
-
-class Attempt:
-    """A task or item from its start event to its end event."""
-
-    __slots__ = ("began", "key", "started_at", "step", "task")
-    task: AnyTask
-
-    def __init__(self, step: Step, key: Key | None) -> None:
-        self.step, self.key = step, key
-        self.started_at, self.began = datetime.now(), time.monotonic()
-
-    def build(self) -> None:
-        try:
-            self.task = self.step.task()
-        except Exception:
-            self.task = _Unbuilt()
-            self.task.name = self.step.name
-            raise
-        self.task.name = self.step.name
-
-
 class Walk:
-    """One job's way through its tasks. The store decides which of them run."""
+    """One pass of a job through its tasks. The store decides which of them run."""
 
     def __init__(
         self,
@@ -79,34 +56,25 @@ class Walk:
         ctx.correlation_id  # noqa: B018 (generated now, or each forked child would make its own)
         self.before_restart: dict[str, TaskResult] = {}
 
-    def emit(self, event: Event, *facts: Any) -> None:
-        for hook in self.hooks:
-            try:
-                if handler := getattr(hook, f"on_{event}", None):
-                    handler(self.job, *facts)
-            except Exception as error:
-                warnings.warn(f"Hook {type(hook).__name__} raised during {event}: {error!r}", HookError, stacklevel=1)
-
     def run(self) -> None:
         job = self.job
         if job.status != JobStatus.PENDING:
             raise JobStateError(f"a job runs once, and this one is {job.status}; make a new Job")
         job.status, job.started_at = JobStatus.RUNNING, datetime.now()
-        self.emit(Event.JOB_START)
+        self._emit(Event.JOB_START)
         while job.status == JobStatus.RUNNING:
-            for result in chain(job.task_results, *job.mapped_item_results.values()):
-                self.before_restart[result.task_name] = result
-            job.task_results.clear()
-            job.mapped_item_results.clear()
             self.store.begin()
             try:
                 if all(map(self.visit, job.workflow.steps.values())):
                     job.result = self.store.result(job.workflow.result_task_name)
                     job.status = JobStatus.COMPLETED
             except Restart:
-                continue
+                for result in chain(job.task_results, *job.mapped_item_results.values()):
+                    self.before_restart[result.task_name] = result
+                job.task_results.clear()
+                job.mapped_item_results.clear()
         job.completed_at = datetime.now()
-        self.emit(Event.JOB_COMPLETE if job.status == JobStatus.COMPLETED else Event.JOB_FAIL)
+        self._emit(Event.JOB_COMPLETE if job.status == JobStatus.COMPLETED else Event.JOB_FAIL)
 
     def visit(self, step: Step) -> bool:
         """Run or recall one task. False if it failed, which ends the job."""
@@ -116,86 +84,82 @@ class Walk:
             if step.task_map:
                 job.mapped_item_results[step.name] = [self._recalled(step, *item) for item in items.items()]
             return True
-        attempt, values = Attempt(step, None), job.values_for(step.name)
+        attempt, values = Attempt(step), job.values_for(step.name)
         try:
             self._start(attempt)
             if step.task_map:
-                output = self._map(step, values)
+                attempt.output = self._map(step, values)
             else:
-                given = inputs.task_input(step, self.store.outputs, values, job.config)
-                output = self._call(attempt, given, self.ctx)
+                self._call(attempt, inputs.task_input(step, self.store.outputs, values, job.config), self.ctx)
         except Exception as error:
-            self._end(attempt, None, error)
-        else:
-            self._end(attempt, output, None)
-        return job.status != JobStatus.FAILED
+            attempt.error = error
+        job.task_results.append(result := self._end(attempt))
+        if attempt.error is None:
+            self._emit(Event.TASK_COMPLETE, attempt.task, attempt.output)
+            return True
+        job.status, job.error, job.exception, job.failed_task = JobStatus.FAILED, result.error, attempt.error, step.name
+        self._emit(Event.TASK_FAIL, attempt.task, attempt.error)
+        return False
+
+    def _emit(self, event: Event, *facts: Any) -> None:
+        for hook in self.hooks:
+            try:
+                if handler := getattr(hook, f"on_{event}", None):
+                    handler(self.job, *facts)
+            except Exception as error:
+                warnings.warn(f"Hook {type(hook).__name__} raised during {event}: {error!r}", HookError, stacklevel=1)
 
     def _recalled(self, step: Step, key: Key | None, output: Any) -> TaskResult:
-        earlier = self.before_restart.get(name := unit_name(step, key))
+        unit = Attempt(step, key)
+        earlier = self.before_restart.get(unit.name)
         if earlier and earlier.output is output:
             return earlier
-        return TaskResult(name, TaskStatus.COMPLETED, output, datetime.now(), 0.0)
+        return TaskResult(unit.name, TaskStatus.COMPLETED, output, unit.started_at, 0.0)
 
     def _start(self, attempt: Attempt) -> None:
         attempt.build()
-        self.store.starting(attempt.step, attempt.key)
-        if self.hooks:
-            if attempt.key is None:
-                self.emit(Event.TASK_START, attempt.task)
-            else:
-                self.emit(Event.MAP_ITEM_START, attempt.task, attempt.key)
+        self.store.starting(attempt)
+        if attempt.key is None:
+            self._emit(Event.TASK_START, attempt.task)
+        elif self.hooks:
+            self._emit(Event.MAP_ITEM_START, attempt.task, attempt.key)
         raise_if_late(self.deadline)
 
-    def _call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> Any:
-        step, task = attempt.step, attempt.task
-        with self.store.capturing(step, attempt.key):
+    def _call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> None:
+        task, expected = attempt.task, attempt.step.item_type
+        with self.store.around_call(attempt):
             if task.timeout_seconds is None and self.deadline is None:
                 output = task.run(given, ctx)
             else:
-                with limited(self.deadline, Deadline.after(task.timeout_seconds, unit_name(step, attempt.key))):
+                with limited(self.deadline, Deadline.after(task.timeout_seconds, attempt.name)):
                     output = task.run(given, ctx)
                 raise_if_late(self.deadline)  # the task may have swallowed it
-        if not isinstance(output, step.item_type):
-            returned = f"Task '{unit_name(step, attempt.key)}' returned {type(output).__name__}"
-            raise TaskOutputTypeError(f"{returned}, expected {step.item_type.__name__}")
-        return output
+        if not isinstance(output, expected):
+            message = f"Task '{attempt.name}' returned {type(output).__name__}, expected {expected.__name__}"
+            raise TaskOutputTypeError(message)
+        attempt.output = output
 
-    def _end(self, attempt: Attempt, output: Any, error: Exception | None) -> tuple[TaskResult, Exception | None]:
-        job, step, key, seconds = self.job, attempt.step, attempt.key, time.monotonic() - attempt.began
-        if error is None:
+    def _end(self, attempt: Attempt) -> TaskResult:
+        attempt.seconds = seconds = time.monotonic() - attempt.began
+        if attempt.error is None:
             try:
-                self.store.keep(step, key, output, seconds)
+                self.store.keep(attempt)
+                return TaskResult(attempt.name, TaskStatus.COMPLETED, attempt.output, attempt.started_at, seconds)
             except Exception as refusal:
-                error = refusal
-        result = TaskResult(unit_name(step, key), TaskStatus.COMPLETED, output, attempt.started_at, seconds)
-        if error is not None:
-            self.store.failed(step, key, error, seconds)
-            result.status, result.output, result.error = TaskStatus.FAILED, None, error_text(error)
-        if key is not None:
-            job.mapped_item_results[step.name].append(result)
-            if self.hooks:
-                event, fact = (Event.MAP_ITEM_COMPLETE, output) if error is None else (Event.MAP_ITEM_FAIL, error)
-                self.emit(event, attempt.task, key, fact)
-            return result, error
-        job.task_results.append(result)
-        if error is None:
-            self.emit(Event.TASK_COMPLETE, attempt.task, output)
-        else:
-            job.status, job.error, job.exception, job.failed_task = JobStatus.FAILED, result.error, error, step.name
-            self.emit(Event.TASK_FAIL, attempt.task, error)
-        return result, error
+                attempt.error = refusal
+        self.store.failed(attempt)
+        return TaskResult(attempt.name, TaskStatus.FAILED, None, attempt.started_at, seconds, error_text(attempt.error))
 
     def _map(self, step: Step, values: Mapping[str, Any]) -> Any:
         assert step.task_map
         listed = self.job.mapped_item_results[step.name] = []
-        items = inputs.keyed_items(step, inputs.collection(step, self.store.outputs, values))
+        items = inputs.keyed_items(step, self.store.outputs, values)
         if self.store.limit is not None:
             items = dict(islice(items.items(), self.store.limit))
-        results = {
-            key: self._recalled(step, key, output) for key, output in self.store.recall_items(step, items).items()
-        }
+        recalled = self.store.recall_items(step, items)
+        results: dict[Any, TaskResult] = {key: self._recalled(step, key, output) for key, output in recalled.items()}
         listed += results.values()
-        errors: dict[Key, Exception] = {}
+        errors: dict[Any, Exception] = {}
         fail_fast = step.task_map.error_mode == "fail_fast"
         at_once = min(step.task_map.max_concurrency, len(items) - len(results))
 
@@ -203,14 +167,18 @@ class Walk:
             for key in items:
                 if errors and fail_fast:
                     return
-                if key not in results or not self.store.still_recalled(step, key):
+                if key not in results or not self.store.still_recalled():
                     yield key
 
         try:
-            for key, result, error in self.items(step, items, waiting(), at_once):
-                results[key] = result
-                if error is not None:
-                    errors[key] = error
+            for attempt, result in self.items(step, items, waiting(), at_once):
+                results[attempt.key] = result
+                listed.append(result)
+                if attempt.error is None:
+                    self._emit(Event.MAP_ITEM_COMPLETE, attempt.task, attempt.key, attempt.output)
+                else:
+                    errors[attempt.key] = attempt.error
+                    self._emit(Event.MAP_ITEM_FAIL, attempt.task, attempt.key, attempt.error)
         finally:
             listed[:] = [results[key] for key in items if key in results]
         if errors:
@@ -219,47 +187,32 @@ class Walk:
 
     def items(
         self, step: Step, items: Mapping[Key, Any], keys: Iterable[Key], at_once: int = 1
-    ) -> Iterator[tuple[Key, TaskResult, Exception | None]]:
+    ) -> Iterator[tuple[Attempt, TaskResult]]:
         """Run the items with these keys, taking each key only when its turn has come."""
         shared = inputs.field_values(step, self.store.outputs, self.job.values_for(step.name))
-        self.job.mapped_item_results.setdefault(step.name, [])
 
-        def call(attempt: Attempt) -> Any:
+        def call(attempt: Attempt) -> None:
             assert attempt.key is not None
             given = inputs.validated(step, shared | inputs.item_values(step, attempt.key, items[attempt.key]))
-            return self._call(attempt, given, self.ctx.child(task_name=step.name, item_key=attempt.key))
+            self._call(attempt, given, self.ctx.child(task_name=step.name, item_key=attempt.key))
 
-        attempts = (Attempt(step, key) for key in keys)
-        ends: Iterator[tuple[Attempt, Any, Exception | None]] | None = None
+        schedule = _in_turn
         if at_once > 1:
             from horus_compile.typed import children, pickling
 
             if pickling.is_storable((shared, self.ctx.services, items)):
-                ends = children.in_children(step, attempts, self._start, call, at_once, self.deadline)
-        for attempt, output, error in ends or _in_turn(attempts, self._start, call, self.deadline):
-            assert attempt.key is not None
-            yield attempt.key, *self._end(attempt, output, error)
+                schedule = partial(children.in_children, at_once=at_once)
+        for attempt in schedule((Attempt(step, key) for key in keys), self._start, call, self.deadline):
+            yield attempt, self._end(attempt)
 
 
-def _in_turn(
-    attempts: Iterable[Attempt],
-    start: Callable[[Attempt], None],
-    call: Callable[[Attempt], Any],
-    deadline: Deadline | None,
-) -> Iterator[tuple[Attempt, Any, Exception | None]]:
+def _in_turn(attempts: Iterator[Attempt], start: Stage, call: Stage, deadline: Deadline | None) -> Iterator[Attempt]:
     for attempt in attempts:
         try:
             start(attempt)
-            output = call(attempt)
+            call(attempt)
         except Exception as error:
-            yield attempt, None, error
+            attempt.error = error
+        yield attempt
+        if attempt.error is not None:
             raise_if_late(deadline)  # which ends even `collect_all`
-        else:
-            yield attempt, output, None
-
-
-class _Unbuilt(AnyTask):
-    """What hooks are shown of a task whose constructor raised."""
-
-    def run(self, input: Any, ctx: ExecutionContext) -> Any:
-        raise TypeError(f"task '{self.name}' could not be built")

@@ -1,13 +1,16 @@
-"""Where a runner keeps what its calls return."""
+"""What a runner asks of the place where it keeps outputs, and the store that remembers nothing."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from typing import Any
 
 from horus_compile.typed.inputs import Key
 from horus_compile.typed.step import Step
+from horus_compile.typed.task import AnyTask
 
 NO_CAPTURE = nullcontext()
 
@@ -16,8 +19,44 @@ class Restart(BaseException):
     """A task needs a live value that an earlier process made: the walk begins again, and runs its producer."""
 
 
+class Attempt:
+    """An item, or with no `key` a whole task, from its start event to its end event."""
+
+    __slots__ = ("began", "disturbed", "error", "key", "name", "output", "seconds", "started_at", "step", "task")
+    task: AnyTask
+    seconds: float
+
+    def __init__(self, step: Step, key: Key | None = None) -> None:
+        self.step, self.key = step, key
+        self.name = step.name if key is None else f"{step.name}[{key}]"
+        self.started_at, self.began = datetime.now(), time.monotonic()
+        self.output: Any = None
+        self.error: Exception | None = None
+        self.disturbed = False  # somebody else changed a file that the call had read
+
+    def build(self) -> None:
+        """Make the task's instance."""
+        try:
+            self.task = self.step.task()
+        except Exception:
+            self.task = _Unbuilt()
+            self.task.name = self.step.name
+            raise
+        self.task.name = self.step.name
+
+
+Stage = Callable[[Attempt], None]
+
+
+class _Unbuilt(AnyTask):
+    """What hooks are shown of a task whose constructor raised."""
+
+    def run(self, input: Any, ctx: Any) -> Any:
+        raise TypeError(f"task '{self.name}' could not be built")
+
+
 class Store:
-    """This one holds outputs for the length of a job, and remembers nothing. A `key` of None is the whole task."""
+    """Holds outputs for the length of a job."""
 
     def __init__(self) -> None:
         self.outputs: dict[str, Any] = {}
@@ -34,24 +73,24 @@ class Store:
         """The outputs of those items of a running map that need not run."""
         return {}
 
-    def still_recalled(self, step: Step, key: Key) -> bool:
-        """At a recalled item's turn. An item before it may have changed what it gets."""
+    def still_recalled(self) -> bool:
+        """Asked at a recalled item's turn. An item before it may have changed what it gets."""
         return True
 
-    def starting(self, step: Step, key: Key | None) -> None:
+    def starting(self, attempt: Attempt) -> None:
         """The unit is about to run."""
 
-    def capturing(self, step: Step, key: Key | None) -> AbstractContextManager[None]:
-        """Around the call itself, in the process that makes it."""
+    def around_call(self, attempt: Attempt) -> AbstractContextManager[None]:
+        """Entered in the process that makes the call."""
         return NO_CAPTURE
 
-    def keep(self, step: Step, key: Key | None, output: Any, seconds: float) -> None:
-        """What this raises fails the unit."""
-        if key is None:
-            self.outputs[step.name] = output
+    def keep(self, attempt: Attempt) -> None:
+        """The unit has an output. What this raises fails it."""
+        if attempt.key is None:
+            self.outputs[attempt.step.name] = attempt.output
 
-    def failed(self, step: Step, key: Key | None, error: Exception, seconds: float) -> None:
-        """The unit has no output."""
+    def failed(self, attempt: Attempt) -> None:
+        """The unit has an error."""
 
     def result(self, name: str) -> Any:
         return self.outputs[name]

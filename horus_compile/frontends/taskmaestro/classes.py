@@ -8,10 +8,11 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
+from horus_compile.diagnostics import Refused, Span, suggest
 from horus_compile.typed.errors import PluginLoadError
 from horus_compile.typed.events import BaseHook
-from horus_compile.typed.pickling import note_address
+from horus_compile.typed.nested import is_wrapper
+from horus_compile.typed.pickling import address, note_address
 from horus_compile.typed.setting import HookSetting
 from horus_compile.typed.task import AnyTask, Task
 
@@ -36,8 +37,14 @@ def find(module_name: str, name: str, span: Span) -> Any:
     return getattr(module, name)
 
 
-def find_class(text: str, base: type, span: Span, module_for: str | None = None) -> Any:
-    module, _, name = (module_for or text).rpartition(":" if ":" in text else ".")
+def _split(text: str) -> tuple[str, str]:
+    module, _, name = text.rpartition(":" if ":" in text else ".")
+    return module, name
+
+
+def find_class(text: str, base: type, span: Span, meant: str | None = None) -> Any:
+    """`meant` is the path to import, if that is not the written `text`."""
+    module, name = _split(meant or text)
     if not module or not name or module.startswith("."):
         raise Refused.because(f"`{text}` names no class", "write it as `module.Class`", span)
     found = find(module, name, span)
@@ -51,6 +58,10 @@ def find_class(text: str, base: type, span: Span, module_for: str | None = None)
 
 
 class TaskFinder:
+    def __init__(self) -> None:
+        # Modules that give a task without defining its class: they choose it, or build it from a workflow.
+        self.go_betweens: set[str] = set()
+
     @cached_property
     def registered(self) -> Published:
         from horus_compile.typed.plugins import TASK_ENTRY_POINT_GROUP, published
@@ -59,16 +70,20 @@ class TaskFinder:
 
     def task(self, text: str, span: Span) -> type[AnyTask]:
         """An entry point, else `module.Class`."""
-        if text not in self.registered:
-            task: type[AnyTask] = find_class(text, Task, span)
-            return task
-        from horus_compile.typed.plugins import load_task
+        task: type[AnyTask]
+        if text in self.registered:
+            from horus_compile.typed.plugins import load_task
 
-        try:
-            task = load_task(self.registered, text)
-        except PluginLoadError as error:
-            raise Refused.because(str(error), span=span) from error
-        note_address(task, self.registered[text][0].module, self.registered[text][0].attr)
+            try:
+                task = load_task(self.registered, text)
+            except PluginLoadError as error:
+                raise Refused.because(str(error), span=span) from error
+            place = self.registered[text][0].module, self.registered[text][0].attr
+            note_address(task, *place)
+        else:
+            task, place = find_class(text, Task, span), _split(text)
+        if address(task) != place or is_wrapper(task):
+            self.go_betweens.add(place[0])
         return task
 
 
@@ -78,5 +93,5 @@ def find_hook(text: str, params: dict[str, Any], span: Span, params_span: Span) 
     try:
         inspect.signature(hook).bind(**params)
     except TypeError as error:
-        raise Refused([Diagnostic(params_span, f"the `params` of hook `{text}` do not fit it: {error}")]) from None
+        raise Refused.because(f"the `params` of hook `{text}` do not fit it: {error}", span=params_span) from None
     return HookSetting(hook, params)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +16,19 @@ from horus_compile.frontends.taskmaestro.classes import find, find_hook
 from horus_compile.frontends.taskmaestro.reader import Reader, Reading, check_configured
 from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
 from horus_compile.frontends.yaml_document import YamlDocument
-from horus_compile.typed.code import importing_from, is_own
+from horus_compile.runtime import files
+from horus_compile.typed.code import importing_from, is_own, source_files
 from horus_compile.typed.configuration import JobConfiguration, with_inferred_fields
 from horus_compile.typed.errors import PluginLoadError
 from horus_compile.typed.job import Job
+from horus_compile.typed.recipe import modules_behind
 from horus_compile.typed.setting import Setting
 from horus_compile.typed.task import EmptyConfig
 from horus_compile.typed.workflow import Workflow, check_steps
+
+BUILDS_A_WORKFLOW = re.compile(
+    rb"\b(Workflow|WorkflowBuilder|JobConfiguration|as_task|workflow_task|add_task|map_task)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Definition:
     document: Path  # the state folder lies beside it. Only for a document is it a file
     setting: Setting = field(default_factory=Setting)
     job_input: BaseModel = field(default_factory=EmptyConfig)
-    sources: tuple[Path, ...] = ()
+    sources: tuple[Path, ...] = ()  # the files whose edits call for a new compile
     spans: dict[str, Span] = field(default_factory=dict)
 
     def job(self) -> Job[Any]:
@@ -53,7 +61,21 @@ def define_document(
         raise _refused(reading.mistakes, document.source)
     configuration = JobConfiguration(inputs.values) if inputs else None
     spans = {name: document.span(at) for name, at in reader.places.items()}
-    return Definition(workflow, configuration, path, setting, sources=(*{path: None, **reading.sources},), spans=spans)
+    sources = dict.fromkeys([path, *reading.sources, *graph_files(reading.finder.go_betweens, workflow)])
+    return Definition(workflow, configuration, path, setting, sources=tuple(sources), spans=spans)
+
+
+def graph_files(modules: Collection[str], workflow: Workflow) -> list[Path]:
+    """The Python files that may have shaped a workflow which these modules gave.
+
+    A plan holds the graph as it was built, and follows edits only of the files that are just its tasks' code.
+    """
+    if not modules:
+        return []
+    code = set(source_files(set().union(*map(modules_behind, workflow.steps.values()))))
+    code -= {getattr(sys.modules.get(module), "__file__", None) for module in modules}
+    reached = filter(is_own, source_files(modules))
+    return [Path(path) for path in reached if path not in code or BUILDS_A_WORKFLOW.search(files.read(path) or b"")]
 
 
 def _refused(mistakes: list[Diagnostic], top: Source) -> Refused:
@@ -131,6 +153,5 @@ def define_named(target: str, input_path: Path | None, *, configured: bool = Tru
         inputs.hide_secrets(steps.values())
         raise _refused(reading.mistakes, source)
     workflow = Workflow.of(workflow.name, steps.values(), workflow.result_task_name)
-    module = sys.modules.get(target.partition(":")[0].removesuffix(".py")) if ":" in target else None
-    graph = [Path(module.__file__)] if module and module.__file__ and is_own(module.__file__) else []
+    graph = graph_files([target.partition(":")[0].removesuffix(".py")] if ":" in target else [], workflow)
     return Definition(workflow, configuration, document, sources=(*reading.sources, *graph))

@@ -45,14 +45,12 @@ class InputFile:
 
     def hide_secrets(self, steps: Iterable[Step]) -> None:
         """A diagnostic shows the line of its mistake, on which a secret may stand."""
-        for step in steps if self.document else ():
-            assert self.document
-            self.document.source.secrets += secret_values(step, self.values.get(step.name, {}))
+        if self.document:
+            for step in steps:
+                self.document.source.secrets += secret_values(step, self.values.get(step.name, {}))
 
     def span(self, problem: Problem) -> Span | None:
         """Where the problem lies, if that is in this file."""
-        if self.document is None or problem.task is None:
+        if self.document is None or problem.task is None or not problem.in_configuration:
             return None
-        if problem.in_configuration:
-            return self.document.span((problem.task, *problem.place), key=True)
-        return None
+        return self.document.span((problem.task, *problem.place), key=True)

@@ -15,6 +15,7 @@ from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.nodes import nodes_of
 from horus_compile.frontends.taskmaestro.shape import why_one_process
 from horus_compile.runtime.typed_result import RESULT
+from horus_compile.runtime.typed_steps import FORMAT
 from horus_compile.typed.code import is_own, modules_of, seen_from, source_files
 from horus_compile.typed.configuration import JobConfiguration
 from horus_compile.typed.digests import digest
@@ -99,6 +100,7 @@ class _Lowering:
         values = JobConfiguration({name: job.values_for(name) for name in names if job.values_for(name)})
         recipe = Recipe(part, values, definition.job_input, definition.setting, maps)
         data: Data = {
+            "format": FORMAT,
             "work": os.path.relpath(os.getcwd(), self.root),
             "paths": self.paths,
             "services": self.services,

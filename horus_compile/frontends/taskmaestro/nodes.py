@@ -20,10 +20,9 @@ from horus_compile.typed.step import Step
 from horus_compile.typed.workflow import Workflow
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_units import Node
+    from horus_compile.runtime.typed_units import Node, Taker
 
 LONGEST_PATH = 4096
-Takers = dict[str, list[tuple[str, str | None, int]]]
 
 
 def nodes_of(definition: Definition) -> Iterator[Node]:
@@ -47,14 +46,12 @@ def nodes_of(definition: Definition) -> Iterator[Node]:
             form = None if isinstance(edge, Ref) else "list" if edge.keys is None else edge.keys
             refs = [edge] if isinstance(edge, Ref) else edge.members
             takes |= {} if field in shared else {f"input {field}": (form, [(ref.task, ref.field) for ref in refs])}
-        merges = None
-        if isinstance(step.edges, Ref) and step.config_fields:
-            merges = step.edges.task, [field for field in step.input_type.model_fields if field not in shared]
-        elif isinstance(step.edges, Ref):
+        merges = inputs.merged_fields(step, values)
+        if isinstance(step.edges, Ref) and not merges:
             takes["input"] = None, [(step.edges.task, step.edges.field)]
         items = None
         if step.configured_key is not None:
-            keyed = inputs.keyed_items(step, inputs.collection(step, {}, values))
+            keyed = inputs.keyed_items(step, {}, values)
             items = [(key, digest(value), path_like([key, value])) for key, value in keyed.items()]
         yield {
             "name": name,
@@ -62,9 +59,10 @@ def nodes_of(definition: Definition) -> Iterator[Node]:
             "takes": takes,
             "merges": merges,
             "upstream": {source: workflow.is_mapped_task(source) for source in step.upstream},
-            "takers": {source: takers[source] for source in step.upstream},
+            "takers": takers[name],
             "named": path_like(named),
             "mapped": step.task_map is not None,
+            "numbered": step.key_type is int,
             "fail_fast": step.task_map is None or step.task_map.error_mode == "fail_fast",
             "over": (step.over.task, step.over.field) if step.over else None,
             "items": items,
@@ -90,9 +88,9 @@ def _identity(step: Step) -> Any:
     return is_wrapper(step.task) or address(step.task), inside, workflow.result_task_name, mapping, merging
 
 
-def _takers(workflow: Workflow) -> Takers:
+def _takers(workflow: Workflow) -> dict[str, list[Taker]]:
     """For each output: who takes it, which field, and whether in one call or in several."""
-    takers: Takers = {name: [] for name in workflow.steps}
+    takers: dict[str, list[Taker]] = {name: [] for name in workflow.steps}
     takers[workflow.result_task_name].append(("", None, 1))
     for name, step in workflow.steps.items():
         for place, ref in step.refs():

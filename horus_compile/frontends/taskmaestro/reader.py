@@ -24,6 +24,7 @@ from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
 
 DEEPEST_NESTING = 50
+MOST_TASKS = 100_000  # with nested workflows expanded
 
 
 class Unloaded(Task[Any, Any]):
@@ -37,7 +38,8 @@ class Reading:
     mistakes: list[Diagnostic] = field(default_factory=list)
     sources: dict[Path, None] = field(default_factory=dict)
     finder: TaskFinder = field(default_factory=TaskFinder)
-    nested: dict[tuple[Path, Path | None], type[AnyTask]] = field(default_factory=dict)
+    nested: dict[tuple[Path, Path | None], type] = field(default_factory=dict)
+    sizes: dict[type, int] = field(default_factory=dict)  # how many tasks each of those stands for
 
     def document(self, path: Path) -> YamlDocument:
         self.sources[path] = None
@@ -75,13 +77,9 @@ class Reader:
         inputs: InputFile | None,
         above: tuple[Path, ...] = (),
     ) -> None:
-        self.reading, self.mistakes, self.path, self.document, self.above = (
-            reading,
-            reading.mistakes,
-            path,
-            document,
-            above,
-        )
+        self.reading, self.mistakes = reading, reading.mistakes
+        self.path, self.document, self.above = path, document, above
+        self.size = 0
         self.inputs, self.configured = inputs or InputFile(), inputs is not None
         self.places: dict[str, Location] = {}
         self.partial: set[str] = set()  # steps that lack an edge or a map, whose mistake is reported
@@ -97,8 +95,11 @@ class Reader:
         if not section:
             return None
         entries, tasks, unread = self._entries(section.tasks)
-        references = References(self.document, entries, self.mistakes)
-        references.unread = unread
+        self.size = sum(self.reading.sizes.get(task, 1) for task in tasks.values())
+        if self.size > MOST_TASKS:
+            message = f"with its nested workflows expanded, the workflow is past the limit of {MOST_TASKS:,} tasks"
+            self.report(("workflow", "tasks"), message, "repeat work with a `map`")
+        references = References(self.document, entries, unread, self.mistakes)
         steps = self._steps(entries, tasks, references, whole=not unread)
         result = section.result_task
         if result is not None:
@@ -132,9 +133,8 @@ class Reader:
         if place[:1] == ("config_fields",) and problem.task is not None:
             declared = self.document.data["workflow"]["tasks"][at[-1]].get("config_fields")
             if not declared:
-                return self.inputs.span(replace(problem, place=place[1:], in_configuration=True)) or self.document.span(
-                    at
-                )
+                configured = replace(problem, place=place[1:], in_configuration=True)
+                return self.inputs.span(configured) or self.document.span(at)
             place = (place[0], declared.index(place[1]))
         return self.document.span((*at, *place), key=problem.task is None)
 
@@ -200,10 +200,11 @@ class Reader:
             document = self.reading.document(path)
             inner = Reader(self.reading, path, document, self.reading.input_file(input_path), tuple(chain))
             workflow = inner.workflow()
+            self.reading.nested[key] = Unloaded
             if workflow is not None:
                 inner._place(check_entrances(workflow))
-            values = JobConfiguration(inner.inputs.values)
-            self.reading.nested[key] = Unloaded if workflow is None else wrap(workflow, workflow.name, values)
+                task = self.reading.nested[key] = wrap(workflow, workflow.name, JobConfiguration(inner.inputs.values))
+                self.reading.sizes[task] = inner.size
         return self.reading.nested[key]
 
     def _steps(

@@ -17,13 +17,19 @@ FORMS = "write `task` or `[task, field]`"
 class References:
     """What cannot be resolved is reported, and comes back as None."""
 
-    def __init__(self, document: YamlDocument, entries: Mapping[str, Entry], mistakes: list[Diagnostic]) -> None:
-        self.document, self.entries, self.mistakes = document, entries, mistakes
+    def __init__(
+        self,
+        document: YamlDocument,
+        entries: Mapping[str, Entry],
+        unread: Collection[object],
+        mistakes: list[Diagnostic],
+    ) -> None:
+        """`unread` has the texts that name entries whose mistakes are reported already."""
+        self.document, self.entries, self.unread, self.mistakes = document, entries, unread, mistakes
         self.names: dict[str, list[str]] = {}
         for name, entry in entries.items():
             self.names.setdefault(entry.task or entry.workflow or "", []).append(name)
         self.names |= {name: [name] for name, entry in entries.items() if entry.name}
-        self.unread: Collection[object] = ()  # what names an entry whose mistakes are reported already
 
     def report(self, at: Location, message: str, hint: str = "") -> None:
         self.mistakes.append(Diagnostic(self.document.span(at), message, hint))

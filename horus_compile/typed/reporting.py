@@ -7,7 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
 
@@ -15,26 +15,26 @@ from horus_compile.runtime import files
 from horus_compile.runtime.failure import printable
 from horus_compile.runtime.reporting import report_failure, tail
 from horus_compile.runtime.run import Run
+from horus_compile.runtime.typed_records import slot_of
 from horus_compile.runtime.typed_steps import TypedStep, unit_slot
-from horus_compile.runtime.typed_units import slot_of
-from horus_compile.typed.errors import MappedTaskExecutionError, TaskExecutionError, error_text
+from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
 from horus_compile.typed.inputs import Key
+from horus_compile.typed.store import Attempt
 
 LIBRARY = os.path.dirname(__file__) + os.sep
 LONGEST_SUMMARY = 2000
 
 
-class Teller(logging.Handler):
+class Reporter(logging.Handler):
     """As a logging handler, it shows each message at once, even while a call's own output goes to its log."""
 
     def __init__(self, run: Run, rule: TypedStep) -> None:
         super().__init__()
-        self.run, self.task, self.inside = run, rule.task, rule.data["one_process"]
+        self.run, self.task, self.one_process = run, rule.task, rule.data["one_process"]
         self.terminal = os.dup(2)
         self.logged: int | None = None  # during a call: how much of its log the user has seen
-        self.spares: dict[
-            int, tuple[int, str]
-        ] = {}  # an empty log, by process: a forked child must not take its parent's
+        # An empty log and its path, by process: a forked child must not take its parent's.
+        self.spares: dict[int, tuple[int, str]] = {}
         self.begun: set[str] = set()
         self.with_failed_items: set[str] = set()
         self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
@@ -53,33 +53,32 @@ class Teller(logging.Handler):
         files.write_all(self.terminal, line)
         return line
 
-    def _slot(self, name: str, key: Key | None) -> str:
+    def _slot(self, name: str, key: Key | None = None) -> str:
         slot = "" if key is None else slot_of(key)
-        return unit_slot(name, slot) if self.inside else slot
+        return unit_slot(name, slot) if self.one_process else slot
 
-    def _log(self, name: str, key: Key | None) -> str:
-        return self.run.plan.log(self.task, self._slot(name, key))
-
-    def started(self, name: str, key: Key | None, reason: str) -> None:
-        item = "" if key is None else str(key)
+    def started(self, attempt: Attempt, reason: str) -> None:
+        name, key = attempt.step.name, attempt.key
+        slot = self._slot(name, key)
         if reason != "never ran":
-            files.remove(self._log(name, key))  # the unit may fail before it gets to write a new one
-        self.run.events.emit("start", self.task.id, self._slot(name, key), item=item, reason=reason)
+            files.remove(self.run.plan.log(self.task, slot))  # the unit may fail before it gets to write a new one
+        self.run.events.emit("start", self.task.id, slot, item="" if key is None else str(key), reason=reason)
         if key is None:
             self.begun.add(name)
             self.run.announce(name, reason)
 
     def listed(self, name: str, items: int, stale: int) -> None:
-        self.run.events.emit("start", self.task.id, self._slot(name, None), slots=items, stale=stale)
+        self.run.events.emit("start", self.task.id, self._slot(name), slots=items, stale=stale)
 
     def skipped(self, names: Iterable[str]) -> None:
         """Those of the tasks that did not start. Only at the end is that known, since the walk may begin again."""
         for name in names:
             if name not in self.begun:
-                self.run.events.emit("skip", self.task.id, self._slot(name, None), reason="skipped")
+                self.run.events.emit("skip", self.task.id, self._slot(name), reason="skipped")
 
-    def completed(self, name: str, key: Key | None, seconds: float) -> None:
-        self.run.events.emit("complete", self.task.id, self._slot(name, key), seconds=seconds)
+    def completed(self, attempt: Attempt) -> None:
+        slot = self._slot(attempt.step.name, attempt.key)
+        self.run.events.emit("complete", self.task.id, slot, seconds=round(attempt.seconds, 4))
 
     def _open_log(self, path: str) -> int:
         """Most small items print nothing. Renaming the last one's empty log is far cheaper than making a file."""
@@ -92,8 +91,9 @@ class Teller(logging.Handler):
         return files.create(path, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
 
     @contextmanager
-    def capturing(self, name: str, key: Key | None) -> Iterator[None]:
-        path = self._log(name, key)
+    def capturing(self, attempt: Attempt) -> Iterator[None]:
+        """Send what a call prints, and its traceback, to its log."""
+        path = self.run.plan.log(self.task, self._slot(attempt.step.name, attempt.key))
         log, empty = self._open_log(path), False
         _redirect(log)
         self.logged = 0
@@ -102,38 +102,38 @@ class Teller(logging.Handler):
         except BaseException as error:
             _flush()
             files.write_all(log, users_traceback(error).encode(errors="backslashreplace"))
-            if isinstance(error, SystemExit):
-                raise TaskExecutionError(f"it called sys.exit({error.code!r})") from error
+            if (failure := as_failure(error)) is not error:
+                raise failure from error
             raise
         else:
             _flush()
             size = os.lseek(log, 0, os.SEEK_END)
             empty = not size
             if size > self.logged:
-                unit = printable(name if key is None else f"{name}[{key}]")
-                self._show("\n".join(f"{unit} | {line}" for line in tail(path)))
+                self._show("\n".join(f"{printable(attempt.name)} | {line}" for line in tail(path)))
         finally:
             self.logged = None
             _redirect(self.terminal)
-            if empty and key is not None:
+            if empty and attempt.key is not None:
                 self.spares[os.getpid()] = log, path
             else:
                 os.close(log)
 
-    def failed(self, name: str, key: Key | None, error: BaseException, seconds: float) -> str:
-        """Returns the error in words."""
-        text, log = in_words(error), self._log(name, key)
-        summary = key is None and name in self.with_failed_items  # which are the news
+    def failed(self, attempt: Attempt) -> None:
+        name, key, error = attempt.step.name, attempt.key, attempt.error
+        assert error is not None
+        text, slot = in_words(error), self._slot(name, key)
+        summary = key is None and name in self.with_failed_items  # a map, whose items were reported already
         self.with_failed_items.add(name)
         if summary and len(text) > LONGEST_SUMMARY:
             text = text[:LONGEST_SUMMARY] + " ..."
         problems = error.errors() if isinstance(error, ValidationError) else []
         issues = [{"field": ".".join(map(str, problem["loc"])), "code": problem["type"]} for problem in problems]
-        facts = {"seconds": seconds, "summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
-        shown = log if os.path.exists(log) and os.path.getsize(log) else ""
-        item = "" if key is None or (self.inside and slot_of(key) == str(key)) else str(key)
-        report_failure(self.run, self.task.id, text, self._slot(name, key), item, shown, False, **facts)
-        return text
+        facts = {"summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
+        log = self.run.plan.log(self.task, slot)
+        log = log if os.path.exists(log) and os.path.getsize(log) else ""
+        item = "" if key is None or (self.one_process and slot_of(key) == str(key)) else str(key)
+        report_failure(self.run, self.task.id, text, slot, item, log, False, seconds=round(attempt.seconds, 4), **facts)
 
 
 def in_words(error: BaseException) -> str:
@@ -158,8 +158,9 @@ def users_traceback(error: BaseException) -> str:
 
 
 def _flush() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in sys.stdout, sys.stderr:
+        with suppress(ValueError):  # a task has closed it
+            stream.flush()
 
 
 def _redirect(descriptor: int) -> None:

@@ -1,0 +1,85 @@
+"""Following an object that a call changed through the tasks that handed it on.
+
+In one process, an object that a task takes and returns is in both outputs. Their pickles hold two copies. So each
+record lists the objects that its call borrowed, with their digests as it got them, and those lead to the other copy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from horus_compile.runtime.typed_records import data_of, is_live
+from horus_compile.runtime.typed_steps import TypedStep
+from horus_compile.runtime.typed_units import Units
+from horus_compile.typed.packing import Stored, Unreadable, unpack_task
+from horus_compile.typed.snapshots import Snapshot
+
+
+@dataclass
+class Origin:
+    """An output from which a changed object was handed on."""
+
+    task: str | None  # None for a service, a configured value, or an output that is no longer as it was recorded
+    fields: set[str]  # those that hold the object
+    digests: set[bytes]  # of the object, and of all around it
+    through: list[str]  # the tasks that handed it on, the last of which took it from here
+
+
+class Borrowing:
+    """Reads each record once, so it serves for one look."""
+
+    def __init__(self, rule: TypedStep) -> None:
+        self.rule = rule
+        self._stored = cache(self._load)
+        self._snapshot = cache(lambda name: Snapshot(self._stored(name).output))
+
+    def units(self, name: str) -> Units:
+        units = self.rule.units_of(name)
+        assert units
+        return units
+
+    def borrows(self, name: str) -> bool:
+        return bool(data_of(self.units(name).records.own).get("borrows"))
+
+    def _load(self, name: str) -> Stored:
+        try:
+            return unpack_task(self.units(name).records)
+        except Unreadable:
+            return Stored(None, {})
+
+    def origins(self, start: str, changed: set[bytes]) -> Iterator[Origin]:
+        """Upstream from the task `start`, in whose output the objects with these digests have changed."""
+        waiting, seen = [([start], changed)], set()
+        while waiting:
+            through, changed = waiting.pop()
+            if not self.borrows(name := through[-1]):
+                continue
+            digester = self._snapshot(name).digester
+            wanted = frozenset(given for each, given in self._stored(name).borrowed if digester.of(each) in changed)
+            if not wanted or (name, wanted) in seen:
+                continue
+            seen.add((name, wanted))
+            unexplained = set(wanted)
+            for source in self.units(name).node["upstream"]:
+                if reached := self._snapshot(source).around(wanted):
+                    unexplained -= reached
+                    reached |= changed
+                    table = self._snapshot(source).table
+                    fields = {
+                        field for field, digest in table.items() if is_live(digest) or bytes.fromhex(digest) in reached
+                    }
+                    yield Origin(source, fields | {"root"}, reached, through)
+                    waiting.append(([*through, source], reached))
+            if unexplained:
+                yield Origin(None, set(), unexplained, through)
+
+    def holders(self, names: Iterable[str], changed: set[bytes]) -> Iterator[str]:
+        """Those of the tasks, given in running order, that borrowed an object with one of these digests."""
+        changed = set(changed)
+        for name in filter(self.borrows, names):
+            if held := [each for each, given in self._stored(name).borrowed if given in changed]:
+                snapshot = self._snapshot(name)
+                changed |= snapshot.around({snapshot.digester.of(each) for each in held})
+                yield name
