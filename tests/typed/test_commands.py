@@ -8,8 +8,8 @@ import sys
 import pytest
 from scratch_project import ROOT
 
-MAP = "task: tasks.Negate, name: each, map: {over: items, key_as: key, value_as: n}"
-TOTAL = "task: tasks.Sum, name: total, depends_on: {numbers: each}"
+from .sample_entries import MAP, TOTAL
+
 DOCUMENT = ("wf.yaml", "--input", "input.yaml")
 BUILT = """
     from horus_compile import Workflow
@@ -43,7 +43,7 @@ def publish(project):
 
 def test_run_prints_the_result_and_nothing_else(typed, shape):
     typed.code("print('imported')")
-    typed.tasks(MAP, TOTAL, **shape)
+    typed.tasks(MAP % "", TOTAL, **shape)
     typed.inputs(each={"items": {"a": 1, "b": 2}})
     assert answer(typed, "run", *DOCUMENT) == (0, {"n": -3})
     assert answer(typed, "run", *DOCUMENT, "--json") == (
@@ -69,7 +69,7 @@ def test_run_checks_edited_code_again_and_obeys_the_log_level(typed):
 
 
 def test_the_plan_tells_which_item_is_stale_and_why(typed, shape):
-    typed.tasks(MAP, TOTAL, **shape)
+    typed.tasks(MAP % "", TOTAL, **shape)
     typed.inputs(each={"items": {"kept": 1, "edited": 2}})
     typed.horus("run", *DOCUMENT)
     typed.inputs(each={"items": {"kept": 1, "edited": 3}})

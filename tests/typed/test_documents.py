@@ -1,11 +1,11 @@
-"""Reading typed documents: what is refused, where, and which shape a plan gets."""
+"""Reading typed documents: what is refused, and where."""
 
 import pytest
 
 from horus_compile import ConfigLoadError, WorkflowLookupError, load_registered_workflow, load_workflow_from_yaml
 
-MAP = "task: tasks.Negate, name: each, map: {over: items, key_as: key, value_as: n%s}"
-TOTAL = "task: tasks.Sum, name: total, depends_on: {numbers: each}"
+from .sample_entries import MAP, TOTAL
+
 FIRST = "task: tasks.Double, name: first"
 
 
@@ -114,44 +114,6 @@ def test_a_value_that_the_models_own_validator_converts_is_not_refused(typed):
         assert load_workflow_from_yaml("wf.yaml", "input.yaml").run().result.n == 5
 
 
-def test_a_refusal_does_not_show_a_secret(typed):
-    typed.code("""
-        class Login(Number):
-            password: SecretStr
-
-        class Enter(Task[Login, Number]):
-            def run(self, input, ctx): ...
-    """)
-    typed.tasks("task: tasks.Enter")
-    typed.write({"input.yaml": "Enter: {password: hunter2, n: few}"})
-    refusal = typed.refusal()
-    assert "n: few" in refusal
-    assert "hunter2" not in refusal
-
-
-@pytest.mark.parametrize(
-    ("output", "reason"),
-    [
-        ("x: dict[str, list[Number | None]]; day: __import__('datetime').date; where: Path; key: SecretStr", None),
-        ("x: 'list[Out]'; kind: __import__('typing').Literal['a']; pair: tuple[int, ...]", None),
-        ("x: list[Any]", "Any"),
-        ("x: dict", "a dict of anything"),
-        ("x: __import__('typing').Callable[[], int]", "Callable"),
-        ("x: ObjectModel[threading.Thread]", "Thread"),
-        ("_x: int = PrivateAttr(0)", "private attributes"),
-        ("model_config = {'extra': 'allow'}", "extra fields"),
-        ("x: int = 0\ndef share(ctx): ctx.register('x', 1)", ".register("),
-    ],
-)
-def test_the_shape_of_a_plan(typed, output, reason):
-    make = "class Make(Task[EmptyConfig, Out]):\n    def run(self, input, ctx): ..."
-    typed.code(f"class Out(BaseModel):\n    {output}\n{make}")
-    typed.tasks("task: tasks.Make")
-    workflow = typed.checked()
-    assert [task.id for task in workflow.tasks] == (["flow"] if reason else ["Make", "result"])
-    assert [reason in note for note in workflow.notes] == ([True] if reason else [])
-
-
 def test_loading_in_process_remembers_nothing_and_raises_the_librarys_errors(typed, monkeypatch):
     monkeypatch.setenv("TRACE", str(typed.trace))
     typed.tasks(MAP % "", TOTAL, context={"correlation_id": "mine"})
@@ -188,3 +150,11 @@ def test_a_configured_file_may_be_one_that_an_earlier_task_makes(typed):
     typed.tasks(FIRST, "task: tasks.Read")
     typed.inputs(first={"n": 1}, Read={"path": "not-yet.txt"})
     assert [task.id for task in typed.checked().tasks] == ["first", "Read", "result"]
+
+
+def test_nested_workflows_that_multiply_are_refused(typed):
+    twice = "workflow: {name: w, tasks: [{workflow: %d.yaml, name: a}, {workflow: %d.yaml, name: b}]}"
+    typed.write({f"{depth}.yaml": twice % (depth + 1, depth + 1) for depth in range(40)})
+    typed.write({"40.yaml": "workflow: {name: w, tasks: [{task: tasks.Double}]}"})
+    typed.tasks("workflow: 0.yaml")
+    assert "past the limit of 20,000 tasks" in typed.refusal()

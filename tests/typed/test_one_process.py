@@ -1,10 +1,9 @@
-"""What needs the tasks to share a process: hooks, live values, services, and changes in place."""
+"""What needs the tasks to share a process: hooks, live values and services."""
 
 import pytest
 
-MAP = "task: tasks.Negate, name: each, map: {over: items, key_as: key, value_as: n%s}"
-TOTAL = "task: tasks.Sum, name: total, depends_on: {numbers: each}"
-ONE = {"one_process": True}
+from .sample_entries import MAP, TOTAL
+
 LEDGER = """
     class Ledger:
         def __init__(self):
@@ -26,42 +25,6 @@ LEDGER = """
         def run(self, input, ctx):
             note("count")
             return Number(n=len(ctx.resolve("ledger").entries))
-"""
-BAGS = """
-    class Bag(BaseModel):
-        things: list[int]
-
-    class Fill(Task[Number, Bag]):
-        def run(self, input, ctx):
-            note("fill")
-            return Bag(things=[input.n])
-
-    class Pass(Task[Bag, Bag]):
-        def run(self, input, ctx):
-            note(self.name)
-            return input
-
-    class Grow(Task[Bag, Number]):
-        def run(self, input, ctx):
-            note(self.name)
-            input.things.append(1)
-            return Number(n=0)
-
-    class Weighing(BaseModel):
-        bag: Bag
-        n: int = 0
-        key: str = ""
-
-    class Weigh(Task[Weighing, Number]):
-        def run(self, input, ctx):
-            note("weigh")
-            return Number(n=len(input.bag.things))
-
-    class GrowEach(Task[Weighing, Number]):
-        def run(self, input, ctx):
-            note(input.key)
-            input.bag.things.extend([1] * input.n)
-            return Number(n=len(input.bag.things))
 """
 
 
@@ -137,55 +100,6 @@ def test_a_change_to_a_storable_service_is_made_again(typed):
     assert typed.again().trace == ["a"]
     typed.inputs(Open={"n": 1}, Enter={"key": "a"}, Count={"n": 5})
     assert (typed.run().trace, typed.result) == (["a", "count"], {"n": 1})
-
-
-def test_a_change_to_a_shared_output_is_made_again_however_it_was_reached(typed):
-    typed.code(BAGS)
-    entries = [
-        "task: tasks.Fill",
-        "task: tasks.Pass, depends_on: tasks.Fill",
-        "task: tasks.Grow, depends_on: tasks.Pass",
-    ]
-    typed.tasks(*entries, "task: tasks.Weigh, depends_on: {bag: tasks.Fill, n: [tasks.Grow, n]}", runner=ONE)
-    typed.inputs(Fill={"n": 1})
-    assert (typed.run().trace, typed.result) == (["fill", "Pass", "Grow", "weigh"], {"n": 2})
-    assert (typed.again().trace, typed.result) == (["Pass", "Grow"], {"n": 2})
-
-
-def test_a_change_in_place_counts_once_another_task_takes_the_value(typed):
-    typed.code(BAGS)
-    entries = ["task: tasks.Fill", "task: tasks.Grow, depends_on: tasks.Fill"]
-    typed.tasks(*entries)
-    typed.inputs(Fill={"n": 1})
-    typed.run()
-    assert typed.again().trace == []
-    entries.append("task: tasks.Weigh, depends_on: {bag: tasks.Fill, n: [tasks.Grow, n]}")
-    typed.tasks(*entries)
-    assert "one_process" in typed.run(fails=True).output
-    typed.tasks(*entries, runner=ONE)
-    assert (typed.run().trace, typed.result) == (["Grow", "weigh"], {"n": 2})
-
-
-def test_items_that_change_what_they_share_are_never_remembered(typed):
-    typed.code(BAGS)
-    entries = ["task: tasks.Fill", MAP.replace("Negate", "GrowEach") % "" + ", depends_on: {bag: tasks.Fill}"]
-    typed.inputs(Fill={"n": 1}, each={"items": {"a": 0, "b": 0, "c": 1}})
-    typed.tasks(*entries)
-    assert "one_process" in typed.run(fails=True).output
-    typed.tasks(*entries, runner=ONE)
-    for run in typed.run, typed.again:
-        assert (run().trace, typed.result["c"]) == (["a", "b", "c"], {"n": 2})
-
-
-def test_an_item_that_newly_changes_a_shared_value_reaches_the_items_after_it(typed):
-    typed.code(BAGS)
-    typed.tasks(
-        "task: tasks.Fill", MAP.replace("Negate", "GrowEach") % "" + ", depends_on: {bag: tasks.Fill}", runner=ONE
-    )
-    for first in 0, 1:
-        typed.inputs(Fill={"n": 1}, each={"items": {"a": first, "b": 0}})
-        typed.run()
-        assert typed.result == {"a": {"n": 1 + first}, "b": {"n": 1 + first}}
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def with_typed_body(task: ir.Task, written: str, span: Span, folder: Path) -> tu
 
 def _check_inputs(task: ir.Task, step: Step, span: Span) -> Iterator[Diagnostic]:
     fields, model = step.input_type.model_fields, type_name(step.input_type)
-    overs = (*task.map.over, *task.map.cross) if task.map else ()
+    overs = ir.overs_of(task)
     collections = {over.input for over in overs}
     for over in overs:
         if over.item not in fields and KEY_FIELD not in fields:

@@ -24,7 +24,7 @@ from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
 
 DEEPEST_NESTING = 50
-MOST_TASKS = 100_000  # with nested workflows expanded
+MOST_TASKS = 20_000  # with nested workflows expanded
 
 
 class Unloaded(Task[Any, Any]):

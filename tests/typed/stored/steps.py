@@ -1,0 +1,32 @@
+"""The stored records beside this file hold its digest, so it must stay as it is."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from horus_compile import Task
+
+
+class Page(BaseModel):
+    key: str
+    path: Path
+
+
+class Words(BaseModel):
+    words: list[str]
+
+
+class Pages(BaseModel):
+    pages: dict[str, Words]
+    end: str
+
+
+class Read(Task[Page, Words]):
+    def run(self, input, ctx):
+        return Words(words=input.path.read_text().split())
+
+
+class Join(Task[Pages, Words]):
+    def run(self, input, ctx):
+        input.pages["a"].words.append(input.end)
+        return Words(words=[word for page in input.pages.values() for word in page.words])

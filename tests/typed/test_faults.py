@@ -1,0 +1,160 @@
+"""Typed plans under failures, kills and damage."""
+
+import json
+import os
+import signal
+
+import pytest
+from scratch_project import wait_until
+
+from .sample_entries import MAP, TOTAL
+
+
+def test_a_failed_run_leaves_no_result_and_goes_on_from_the_failures(typed, shape):
+    typed.tasks(MAP % ", error_mode: collect_all", TOTAL, **shape)
+    typed.inputs(each={"items": {"a": 1}})
+    typed.run()
+    typed.write({"break-b": "", "break-d": ""})
+    typed.inputs(each={"items": dict.fromkeys("abcd", 1)})
+    failed = typed.run(fails=True)
+    assert failed.trace == ["b", "c", "d"]
+    assert "MappedTaskExecutionError: b: OSError: b is broken; d: OSError: d is broken" in failed.output
+    assert "typed/runner.py" not in failed.output
+    assert typed.names("horus-out") == []
+    for key in "bd":
+        (typed / f"break-{key}").unlink()
+    assert (typed.again().trace, typed.result) == (["b", "d", "total"], {"n": -4})
+
+
+def test_a_killed_run_resumes_at_the_item_in_flight(typed, shape):
+    typed.code("""
+        class Waiting(Negate):
+            def run(self, input, ctx):
+                output = super().run(input, ctx)
+                time.sleep(60 * Path(f"hold-{input.key}").exists())
+                return output
+    """)
+    typed.tasks(MAP.replace("Negate", "Waiting") % "", **shape)
+    typed.inputs(each={"items": dict.fromkeys("abc", 1)})
+    typed.write({"hold-b": ""})
+    engine = typed.start()
+    wait_until(lambda: typed.traced() == ["a", "b"])
+    os.killpg(engine.pid, signal.SIGKILL)
+    engine.wait()
+    (typed / "hold-b").unlink()
+    assert (typed.again().trace, list(typed.result)) == (["b", "c"], ["a", "b", "c"])
+
+
+def test_an_item_that_ends_its_process_fails_alone(typed):
+    typed.code("""
+        class Leaving(Negate):
+            def run(self, input, ctx):
+                note(input.key)
+                {"abort": os._exit, "exit": __import__("sys").exit}.get(input.key, str)(0)
+                return input
+    """)
+    typed.tasks(MAP.replace("Negate", "Leaving") % ", error_mode: collect_all")
+    typed.inputs(each={"items": {"abort": 1, "exit": 1, "fine": 1}})
+    failed = typed.run(fails=True)
+    assert failed.trace == ["abort", "exit", "fine"]
+    assert "each[abort] failed: its Python process ended early" in failed.output
+    assert "each[exit] failed: TaskExecutionError: it called sys.exit(0)" in failed.output
+    assert typed.again(fails=True).trace == ["abort", "exit"]
+
+
+def test_a_damaged_record_is_none(typed, shape):
+    typed.code("""
+        class Long(Number):
+            text: str = "x" * 10_000
+
+        class Lengthen(Task[Number, Long]):
+            def run(self, input, ctx):
+                note("lengthen")
+                return Long(n=input.n)
+    """)
+    typed.tasks(MAP % "", TOTAL, "task: tasks.Lengthen, depends_on: total", **shape)
+    typed.inputs(each={"items": {"a": 1}})
+    typed.run()
+    (value,) = typed.folder.glob(".horus/*/units/*/values/*")
+    value.write_bytes(value.read_bytes().replace(b"xxx", b"yyy"))
+    assert typed.again().trace == ["lengthen"]
+    for path in typed.folder.glob(".horus/*/units/**/*.*"):
+        path.write_bytes(b"\x00garbage\n")
+    assert (typed.again().trace, typed.result["text"][0]) == (["a", "total", "lengthen"], "x")
+
+
+def test_a_garbled_record_that_is_still_json_gives_no_wrong_result(typed):
+    typed.tasks(MAP % "")
+    typed.inputs(each={"items": {"a": 7}})
+    typed.run()
+    records = typed / ".horus/wf.yaml/units/each/records.jsonl"
+    records.write_text(records.read_text().replace('n\\": -7', 'n\\": -8'))
+    (typed / "horus-out/result.json").unlink()
+    assert (typed.again().trace, typed.result) == (["a"], {"a": {"n": -7}})
+
+
+@pytest.mark.parametrize("runner", [{}, {"one_process": True}])
+def test_a_named_file_that_is_edited_during_the_call_makes_it_run_again(typed, runner):
+    typed.code("""
+        class Page(BaseModel):
+            key: str
+            n: Path
+
+        class Read(Task[Page, Number]):
+            def run(self, input, ctx):
+                n = int(input.n.read_text())
+                note(input.key)
+                while Path("hold").exists():
+                    time.sleep(0.01)
+                return Number(n=n)
+    """)
+    typed.tasks(MAP.replace("Negate", "Read") % ", max_concurrency: 2", runner=runner)
+    typed.inputs(each={"items": {"a": "a.txt", "b": "b.txt"}})
+    typed.write({"a.txt": "1", "b.txt": "2", "hold": ""})
+    engine = typed.start()
+    wait_until(lambda: len(typed.traced()) == 2)
+    typed.write({"a.txt": "30"})
+    (typed / "hold").unlink()
+    assert engine.wait() == 0
+    assert (typed.again().trace, typed.result) == (["a"], {"a": {"n": 30}, "b": {"n": 2}})
+
+
+@pytest.mark.parametrize("write", ["Path(path).write_text(text)", "os.system(f'echo {text} > {path}')"])
+def test_a_named_file_that_the_call_reads_and_then_writes_causes_no_rerun(typed, write):
+    typed.code(f"""
+        class Count(Negate):
+            def run(self, input, ctx):
+                path, text = input.key, Path(input.key).read_text() + "1"
+                {write}
+                return input
+    """)
+    typed.tasks("task: tasks.Count")
+    typed.inputs(Count={"key": "count.txt", "n": 0})
+    typed.write({"count.txt": "0"})
+    typed.run()
+    assert "nothing to do" in typed.again().output
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("raise __import__('asyncio').CancelledError", "it raised CancelledError"),
+        ("raise type('Mute', (Exception,), {'__str__': None})", "Odd failed: Mute"),
+        ("__import__('sys').stdout.close(); raise OSError('gone')", "OSError: gone"),
+    ],
+)
+def test_an_unusual_end_of_a_call_is_an_ordinary_failure(typed, body, words):
+    typed.code(f"class Odd(Double):\n    def run(self, input, ctx): {body}")
+    typed.tasks("task: tasks.Odd")
+    typed.inputs(Odd={"n": 1})
+    output = typed.run(fails=True).output
+    assert (words in output, "horus_compile/typed" in output) == (True, False), output
+
+
+def test_a_plan_of_another_release_is_refused(typed):
+    typed.tasks("task: tasks.Double, name: only")
+    typed.inputs(only={"n": 1})
+    typed.compile()
+    rule = typed / ".horus/wf.yaml/plan/typed/only.json"
+    rule.write_text(json.dumps(json.loads(rule.read_text()) | {"format": None}))
+    assert "compile it again" in typed.again(fails=True).output
