@@ -57,23 +57,21 @@ class Cleaning:
 
     def clean_tasks(self, tasks: list[Task]) -> None:
         """Files go before records, so that a kill in between leaves tasks that are plainly stale."""
-        records = {task.id: Records(self.plan.units_folder(task.id)).load() for task in tasks}
-        self.forgotten += sum(
-            record["state"] != "cleaned" for of_task in records.values() for record in of_task.values()
-        )
-        wanted: dict[str, dict[str, Record]] = {}
+        staying: dict[str, dict[str, Record]] = {}
         for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
+            records = Records(self.plan.units_folder(task.id)).load()
+            self.forgotten += sum(record["state"] != "cleaned" for record in records.values())
             if task.map and not task.outputs[0].follows:
                 MapFolder(self.plan, task).take_back(self._keep, self._delete)
             if task.map or task.loop:
-                wanted[task.id] = self._clean_slots(task, records[task.id])
+                records = self._clean_slots(task, records)
             else:
-                TaskUnit(self.plan, task).clear(records[task.id].get(""), self._keep, self._delete)
-        for task in tasks:
-            if task.id not in wanted:
-                wanted[task.id] = records[task.id] if self._keeps_any(port.path for port in task.outputs) else {}
-            if not self.dry_run:
-                self._forget(task, wanted[task.id])
+                TaskUnit(self.plan, task).clear(records.get(""), self._keep, self._delete)
+            staying[task.id] = records
+            self.plan.unload_digests(task)
+        for task in tasks if not self.dry_run else ():
+            keeps = task.map or task.loop or self._keeps_any(port.path for port in task.outputs)
+            self._forget(task, staying[task.id] if keeps else {})
 
     def clean_typed(self, roster: Roster, names: list[str]) -> None:
         """Their outputs lie in their records."""
@@ -97,7 +95,7 @@ class Cleaning:
     def _clean_slots(self, task: Task, records: dict[str, Record]) -> dict[str, Record]:
         """Returns the records of the slots or rounds in which something stays."""
         written = task.loop.folder if task.loop else task.outputs[0].path
-        folder, digests = self.plan.path(written), self.plan.digests(written)
+        folder, digests = self.plan.path(written), self.plan.digests(written).load()
         skip = {self.plan.path(other) for port in task.outputs for other in port.skip}
         staying = {}
         for slot, record in records.items():

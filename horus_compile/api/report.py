@@ -62,8 +62,13 @@ def _page(plan: Plan, run: Run) -> str:
     import jinja2
 
     tally = Tally(run)
-    tally.add(events := tally.events.news())
-    units = _units(plan, tally, events)
+    handled: dict[str, dict[str, Unit]] = {task: {} for task in tally.roster.names}
+    notices = []
+    for events in tally.events.news():
+        tally.add(events)
+        _note(handled, tally, events)
+        notices += [event["message"] for event in events if event["event"] == "notice"]
+    units = _all_units(plan, tally, handled)
     _attach_logs(plan, units)
     by_task: dict[str, list[Unit]] = {}
     for unit in units:
@@ -86,7 +91,7 @@ def _page(plan: Plan, run: Run) -> str:
         run=run,
         state=tally.state,
         took=duration(tally.seconds),
-        notices=[event["message"] for event in events if event["event"] == "notice"],
+        notices=notices,
         graph=lay_out(picture),
         line_height=LINE,
         states={(task,): _task_state(tally, task, by_task.get(task, [])) for task in tally.roster.names},
@@ -102,24 +107,30 @@ def _task_state(tally: Tally, task: str, units: list[Unit]) -> str:
     return next((state for state in ("failed", "running", "interrupted", "not run", "skipped") if state in states), "")
 
 
-def _units(plan: Plan, tally: Tally, events: list[Event]) -> list[Unit]:
-    """Those that the run handled, from its events, and those that it had no need to, from their records."""
-    handled: dict[str, dict[str, Unit]] = {task: {} for task in [*tally.roster.names, *tally.tasks]}
-    unfinished = "running" if tally.state == "running" else "interrupted"
+def _note(handled: dict[str, dict[str, Unit]], tally: Tally, events: list[Event]) -> None:
+    """Add what these events tell to the units that the run handled, by task and slot."""
     for event in events:
         kind, task, slot = event["event"], event["task"], event["slot"]
         of_a_whole_map = task in tally.tasks and tally.tasks[task].has_slots and not slot
-        if task not in handled or kind == "notice" or event.get("summary") or (of_a_whole_map and kind != "fail"):
+        known = task in handled or task in tally.tasks
+        if not known or kind == "notice" or event.get("summary") or (of_a_whole_map and kind != "fail"):
             continue
-        unit = handled[task].setdefault(slot, {"task": task, "slot": slot})
+        unit = handled.setdefault(task, {}).setdefault(slot, {"task": task, "slot": slot})
         time = round(event["time"] - tally.began, 4)
         if kind == "start":
-            unit |= {"state": unfinished, "item": event.get("item"), "reason": event.get("reason"), "start": time}
+            unit |= {"state": "running", "item": event.get("item"), "reason": event.get("reason"), "start": time}
         elif kind == "skip":
             unit |= SKIPS.get(event["reason"]) or {"state": "skipped", "reason": event["reason"]}
         elif kind in ("complete", "fail"):
             state = "ran" if kind == "complete" else "dropped" if event.get("dropped") else "failed"
             unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
+
+
+def _all_units(plan: Plan, tally: Tally, handled: dict[str, dict[str, Unit]]) -> list[Unit]:
+    """With those that the run had no need to handle, from their records."""
+    if tally.state != "running":
+        for unit in (unit for units in handled.values() for unit in units.values() if unit["state"] == "running"):
+            unit["state"] = "interrupted"
     visited = set(needed(plan, [goal for goal in tally.run.choices.goals if goal in plan.outline.tasks]))
     for task in tally.roster.names if tally.roster.inner else filter(visited.__contains__, tally.roster.names):
         units, seen = handled[task], tally.tasks.get(task)

@@ -109,7 +109,7 @@ class Tally:
         return ended
 
     def update(self) -> list[TaskTally]:
-        return self.add(self.events.news())
+        return [task for events in self.events.news() for task in self.add(events)]
 
     @property
     def state(self) -> str:

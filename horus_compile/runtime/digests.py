@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
 FEW_NAMES = 32
+MANY_ENTRIES = 50_000
 CHUNK = 1 << 20
 COARSE_CLOCK = 5  # Linux stamps files from this one
 TICK = 1_000_000 + int(1e9 * (time.clock_getres(COARSE_CLOCK) if sys.platform == "linux" else 0.01))  # ns
@@ -54,6 +55,11 @@ class Digests:
                 stored += len(entries) + 1
             self.bloated = stored > 1.5 * len(self.known) + 50
         return self
+
+    def unload(self) -> None:
+        """Free the memory of a large cache. What is still to be saved stays."""
+        if len(self.known) > MANY_ENTRIES:
+            self.known, self.loaded, self.bloated = dict(self.learnt), False, False
 
     def save(self) -> None:
         if self.bloated:

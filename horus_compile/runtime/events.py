@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     Event = dict[str, Any]
 
+CHUNK = 1 << 22  # bytes read at once
+
 
 def unit_id(task_id: str, slot: str = "", is_round: bool = False) -> str:
     return task_id if not slot else f"{task_id}#{slot}" if is_round else f"{task_id}[{slot}]"
@@ -44,17 +46,19 @@ class Events:
             with open(f"{self.folder}/{name}", "rb") as file:
                 yield from _parsed([line for line in file if line.startswith(starts)])
 
-    def news(self) -> list[Event]:
-        """What has been added since the last call, oldest first. A line still being written waits for the next."""
-        events = []
-        for name in files.names_in(self.folder):
-            with open(f"{self.folder}/{name}", "rb") as file:
-                start = file.seek(self._read_to.get(name, 0))
-                whole = file.read().rpartition(b"\n")[0]
-            if whole:
-                self._read_to[name] = start + len(whole) + 1
-                events += _parsed(whole.split(b"\n"))
-        return sorted(events, key=lambda event: event["time"]) if len(self._read_to) > 1 else events
+    def news(self) -> Iterator[list[Event]]:
+        """What has been added since the last call, some at a time. A line still being written waits for the next."""
+        while True:
+            events = []
+            for name in (hosts := files.names_in(self.folder)):
+                with open(f"{self.folder}/{name}", "rb") as file:
+                    start = file.seek(self._read_to.get(name, 0))
+                    lines = [line for line in file.readlines(CHUNK // len(hosts) + 1) if line.endswith(b"\n")]
+                self._read_to[name] = start + sum(map(len, lines))
+                events += _parsed(lines)
+            if not events:
+                return
+            yield sorted(events, key=lambda event: event["time"]) if len(hosts) > 1 else events
 
 
 def _parsed(lines: list[bytes]) -> list[Event]:

@@ -95,6 +95,12 @@ class Plan:
         for digests in self._digests.values():
             digests.save()
 
+    def unload_digests(self, task: Task) -> None:
+        """Once a scan has passed this task, so that a chain of maps needs no more memory than one."""
+        for port in (*task.inputs, *task.outputs):
+            if port.path in self._digests:
+                self._digests[port.path].unload()
+
     def put_digests_away(self) -> None:
         """Between tasks, so that a job of many does not grow."""
         self.save_digests()

@@ -32,6 +32,7 @@ class Survey:
             waits = any(link.task in todo for link in task.links)
             if thorough or not waits:
                 self.outlooks[task.id] = foresee(plan, task, choices, self.outlooks, thorough)
+                plan.unload_digests(task)
             if waits or self.outlooks[task.id].pending:
                 todo[task.id] = None
         self.todo = list(todo)

@@ -124,10 +124,10 @@ def test_a_follower_waits_for_whole_lines_and_passes_over_torn_ones(tmp_path):
     follower = Events(str(tmp_path))
     with (tmp_path / "events/host.jsonl").open("ab", 0) as file:
         file.write(b'{"time":1}\n{"ti')
-        assert follower.news() == [{"time": 1}]
+        assert list(follower.news()) == [[{"time": 1}]]
         file.write(b'me":2}\n{"torn\n{"time":3}\n')
-        assert follower.news() == [{"time": 2}, {"time": 3}]
-        assert follower.news() == []
+        assert list(follower.news()) == [[{"time": 2}, {"time": 3}]]
+        assert list(follower.news()) == []
 
 
 def test_old_runs_do_not_pile_up(project):
