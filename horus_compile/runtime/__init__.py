@@ -5,7 +5,7 @@ its own modules by relative name, and imports anything slow only where it is nee
 
 A run        jobs, make, relays, snakemake, engines, leader, locks, run, choices, events, reporting
 Deciding     survey, decision, inputs, digests, records, disks, conditions, chains
-Steps        step; tasks, task_unit; maps, map_folder, slots, queue; loops; typed_*
+Steps        step; tasks, task_unit; maps, map_folder, slots, slot_judge, queue; loops; typed_*
 Items        items, tables, sheets, custom_items, values, bindings
 One body     worker, command, processes, pools, scratch, input_watch, named_files
 Its outputs  outputs, owned, attic

@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 import os
-from functools import cache
 
 from . import files
 from .attic import Attic
 from .chains import too_late
-from .decision import COMPLETE, decide
-from .failure import Failure, describe
+from .decision import COMPLETE
+from .failure import Failure
 from .items import Item, chained_items, index_path, list_items
 from .records import encode
 from .reporting import report_failure
 from .scratch import Scratch
-from .slots import Layout, Slot, SlotUnit, combine, item_digest
+from .slot_judge import SlotJudge
+from .slots import Layout, Slot, SlotUnit, combine
 from .step import FanOut, Outlook, SlotOutlook
 from .survey import left_out_before, stale_in_chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Mapping
+    from collections.abc import Mapping
 
     from horus_compile.ir import Over, Port, Task
 
     from .choices import Choices
-    from .decision import Parts, Verdict
+    from .decision import Verdict
     from .plan import Plan
     from .queue import Queue
-    from .records import Record
     from .run import Outcome, Run
 
 RESTART = "the tasks that change its folder in place start afresh"
@@ -53,10 +52,9 @@ class MapStep(FanOut):
         return outlook
 
     def _foresee_slots(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
-        pending, records = self.pending_among(earlier), self.records.load()
-        if not records and not thorough and not os.path.exists(self.index):
+        if not thorough and not files.names_in(self.records.folder):
             return Outlook("run", "never ran")
-        collections, changing = [], set()
+        pending, collections, changing = self.pending_among(earlier), [], set()
         for over, port in zip(self.layout.overs, self.layout.ports, strict=True):
             before = earlier[port.source].slots if over.chained and port.source in pending and port.source else None
             if before is not None:
@@ -64,71 +62,41 @@ class MapStep(FanOut):
                 collections.append(chained_items(over, path, [[slot.slot, slot.key] for slot in before]))
                 changing |= {f"{path}/{slot.slot}" for slot in before if slot.action != "skip"}
             elif any(writer in pending for writer in (port.source, *port.writers)):
-                return Outlook("maybe", f"input `{port.id}` may change") if records else Outlook("run", "never ran")
+                has_run = any(self.records.each())
+                return Outlook("maybe", f"input `{port.id}` may change") if has_run else Outlook("run", "never ran")
             else:
                 collections.append(self._items(over, port))
         slots = combine(self.spec, collections, self.choices.limit)
-        outlook = Outlook(*COMPLETE)
-        outlook.slots = []
-        for slot, record, (action, reason) in self._judge(slots, records, pending, changing):
-            if action != "skip" and outlook.action != "run":
-                outlook.action, outlook.reason = action, reason
-            if thorough:
-                seconds = record.get("seconds") if record else None
-                outlook.slots.append(SlotOutlook(slot.name, slot.key, slot.label, action, reason, seconds))
-            elif action == "run":
-                break
-        if not outlook.pending and (reason := self._ungathered(slots, records)):
-            outlook.action, outlook.reason = "run", reason
+        judge = SlotJudge(self, slots, pending, changing)
+        verdicts: dict[str, Verdict] = {}
+        seconds = {}
+        for slot, record, (action, reason) in judge.verdicts():
+            if action == "run" and not thorough:
+                return Outlook(action, reason)
+            if action != "skip":
+                verdicts[slot.name] = action, reason
+            if thorough and record:
+                seconds[slot.name] = record.get("seconds")
+        in_order = [verdicts[slot.name] for slot in slots if slot.name in verdicts] if verdicts else []
+        if not in_order and (reason := self._ungathered(judge)):
+            in_order = [("run", reason)]
+        outlook = Outlook(*max(in_order, key=lambda verdict: verdict[0] == "run", default=COMPLETE))
+        outlook.slots = [
+            SlotOutlook(slot.name, slot.key, slot.label, *verdicts.get(slot.name, COMPLETE), seconds.get(slot.name))
+            for slot in (slots if thorough else ())
+        ]
         return outlook
 
     def _items(self, over: Over, port: Port) -> list[Item]:
         return list_items(self.plan, over, port, self.inputs.require(port))
 
-    def _judge(
-        self,
-        slots: list[Slot],
-        records: dict[str, Record],
-        pending: Collection[str] = (),
-        changing: Collection[str] = (),
-        restart: str = "",
-    ) -> Iterator[tuple[Slot, Record | None, Verdict]]:
-        """`changing` has the paths of items that a pending map may rewrite. `restart` is a reason to run every slot."""
-        folder, sources = self.folder, list(enumerate(zip(self.layout.part_names, self.layout.caches, strict=False)))
-        forcing = self.task.always or self.task.id in self.choices.force
-
-        @cache
-        def shared() -> Parts:
-            for digests in self.layout.caches:
-                digests.load()
-            return self.inputs.parts(pending)
-
-        def parts() -> Parts:
-            parts = {**shared()}
-            for number, (name, digests) in sources:
-                item = slot.items[number]
-                try:
-                    parts[name] = None if changing and item.path in changing else item_digest(item, digests, None)
-                except (Failure, OSError) as error:  # this slot's trouble alone, which running it reports
-                    parts[name] = describe(error)
-            return parts
-
-        def lost(record: Record) -> str:
-            return self.lost_in(folder.place(slot.name), record)
-
-        check = None if folder.overtaken else lost
-        for slot in slots:
-            record = records.get(slot.name)
-            forced = self.forced(slot.name, slot.key, slot.label) if forcing else ""
-            yield slot, record, decide(record, forced or restart, parts, check)
-
-    def _ungathered(self, slots: list[Slot], records: dict[str, Record]) -> str:
+    def _ungathered(self, judge: SlotJudge) -> str:
         """Why a map whose slots are all complete must still be visited, or ""."""
-        if self.choices.limit is None and (len(records) != len(slots) or any(self.folder.strays(records))):
+        if self.choices.limit is None and (judge.gone or any(self.folder.strays(judge.slots))):
             return "it has slots to clear away"
         if not os.path.isdir(self.folder.path):
             return "output deleted"
-        index = encode([(slot.name, slot.key) for slot in slots]).encode()
+        index = encode([(slot.name, slot.key) for slot in judge.slots.values()]).encode()
         return "" if files.read(self.index) == index else "its slots are not gathered"
 
     def list_slots(self, run: Run, queue: Queue) -> None:
@@ -143,9 +111,10 @@ class MapStep(FanOut):
         restart = self._restart_chain(run, attic)
         self._write_items(collections, attic)
         files.remove(self.index)
-        records = self._clear_all_but({slot.name for slot in slots}, attic)
-        judged = self._judge(slots, records, restart=restart)
-        stale = [(slot, record, reason) for slot, record, (action, reason) in judged if action == "run"]
+        judge = SlotJudge(self, slots, restart=restart)
+        stale = judge.stale()
+        if self._clear_others(judge, attic):
+            stale = judge.stale()  # an old slot may have lain inside one that stays
         if stale:
             self.inputs.look()  # hashed here once, and not by each lane
         self.plan.save_digests()
@@ -178,12 +147,11 @@ class MapStep(FanOut):
                 wanted = {f"{over.items_folder}/{item.slot}.json": item.file_bytes() for item in items}
                 Owned(self.plan, over.items_folder, attic).write(wanted, prune=True)
 
-    def _clear_all_but(self, slots: set[str], attic: Attic) -> dict[str, Record]:
-        """Returns the records that stay. This cannot wait for the gather: an old `a` is in the way of `a/1` or `A`."""
-        folder, records, whole = self.folder, self.records.load(), self.choices.limit is None
-        gone = records.keys() - slots if whole else set()
-        for name in gone:
-            record = records.pop(name)
+    def _clear_others(self, judge: SlotJudge, attic: Attic) -> bool:
+        """Returns whether any slot has gone. It cannot wait for the gather: an old `a` is in the way of a new `a/1`."""
+        folder, whole = self.folder, self.choices.limit is None
+        gone = judge.gone if whole else {}
+        for name, record in gone.items():
             folder.place(name).clear(record, attic.take)
             folder.prune_above(name)
             files.remove(self.plan.log(self.task, name))
@@ -191,11 +159,13 @@ class MapStep(FanOut):
         if os.path.lexists(folder.path) and not os.path.isdir(folder.path):
             attic.take(folder.path, "a folder belongs here")
         os.makedirs(folder.path, exist_ok=True)
-        for name in list(folder.strays(slots)) if whole else ():
+        for name in list(folder.strays(judge.slots)) if whole else ():
             folder.place(name).clear(None, attic.take)
         if gone or self.records.untidy():
-            self.records.settle(records)
-        return records
+            self.records.settle(
+                {record["slot"]: record for record in self.records.each() if record["slot"] not in gone}
+            )
+        return bool(gone)
 
     def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
         policy = self.spec.on_item_failure

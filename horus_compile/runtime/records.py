@@ -16,7 +16,7 @@ from .failure import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
     from typing import Any, Literal, TypedDict
 
     class Record(TypedDict, total=False):
@@ -49,35 +49,45 @@ encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 class Records:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.damaged = False
+        self.damaged: set[str] = set()  # the files in which reading has met a bad line
         self._journal: int | None = None
 
     def _journals(self) -> list[str]:
         return [f"{self.folder}/{name}" for name in files.names_in(self.folder) if name.endswith(".journal")]
 
     def load(self) -> dict[str, Record]:
+        return {record["slot"]: record for record in self.each()}
+
+    def each(self) -> Iterator[Record]:
+        """The records in force, for a caller that need not hold them all."""
         # Journals first: if they are settled and removed meanwhile, the settled file has them.
         recent = self.recent()
-        lost_news = self.damaged
-        records = {record["slot"]: record for record in self._read(f"{self.folder}/{SETTLED}")}
-        _merge(records, recent.values())
-        if lost_news:  # the unreadable line may have voided any of them
-            for record in records.values():
-                record["doubt"] = True
-        return records
+
+        def newest() -> Iterator[Record]:
+            for record in self._read(f"{self.folder}/{SETTLED}"):
+                later = recent.pop(record["slot"], None)
+                yield later if later and later["serial"] > record["serial"] else record
+            yield from recent.values()
+
+        # A journal's unreadable line may have voided any of them.
+        lost_news = any(path.endswith(".journal") for path in self.damaged)
+        return (record | {"doubt": True} for record in newest()) if lost_news else newest()
 
     def recent(self) -> dict[str, Record]:
         """The records that are not settled yet."""
         records: dict[str, Record] = {}
         for path in self._journals():
-            _merge(records, self._read(path))
+            for record in self._read(path):
+                known = records.get(record["slot"])
+                if known is None or known["serial"] < record["serial"]:
+                    records[record["slot"]] = record
         return records
 
     def untidy(self) -> bool:
         """Whether settling would pay. One changed slot of many should not cost a rewrite of them all."""
         journals, settled = self._journals(), f"{self.folder}/{SETTLED}"
         size = os.path.getsize(settled) if os.path.exists(settled) else 0
-        return self.damaged or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
+        return bool(self.damaged) or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
 
     def _read(self, path: str) -> Iterator[Record]:
         try:
@@ -89,17 +99,17 @@ class Records:
             version = header.get("format") if isinstance(header, dict) else None
             if isinstance(version, int) and version > FORMAT:
                 raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
-            self.damaged |= version is None and first.endswith(b"\n")
-            sound = 0
+            sound, unsound = 0, int(version is None and first.endswith(b"\n"))
             while lines := file.readlines(CHUNK):
                 if not lines[-1].endswith(b"\n"):  # a write that never finished, so nothing was done on its strength
                     lines.pop()
                 entries = _entry(b"[%b]" % b",".join(lines)) or map(_entry, lines)
                 records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
-                self.damaged |= len(records) < len(lines)
+                unsound += len(lines) - len(records)
                 sound += len(records)
                 yield from records  # type: ignore[misc]
-            self.damaged |= path.endswith(SETTLED) and not sound
+            if unsound or (path.endswith(SETTLED) and not sound):
+                self.damaged.add(path)
 
     def add(self, record: Record, previous: Record | None) -> Record:
         record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)
@@ -123,18 +133,12 @@ class Records:
         files.replace(f"{self.folder}/{SETTLED}", text)
         for path in self._journals():
             os.unlink(path)
+        self.damaged.clear()
 
     def close(self) -> None:
         if self._journal is not None:
             os.close(self._journal)
             self._journal = None
-
-
-def _merge(records: dict[str, Record], news: Iterable[Record]) -> None:
-    for record in news:
-        known = records.get(record["slot"])
-        if known is None or known["serial"] < record["serial"]:
-            records[record["slot"]] = record
 
 
 def _entry(line: bytes) -> Any:
