@@ -162,9 +162,7 @@ class MapStep(FanOut):
         for name in list(folder.strays(judge.slots)) if whole else ():
             folder.place(name).clear(None, attic.take)
         if gone or self.records.untidy():
-            self.records.settle(
-                {record["slot"]: record for record in self.records.each() if record["slot"] not in gone}
-            )
+            self.records.settle({name: record for name, record in self.records.load().items() if name not in gone})
         return bool(gone)
 
     def work(self, run: Run, queue: Queue, batch: int | None) -> bool:

@@ -138,6 +138,16 @@ def test_a_garbled_start_note_cannot_revive_an_old_success(project):
     assert project.run().ran == ["each[2]"] and project.read("out/2/f") == "c\nend\n"
 
 
+def test_a_garbled_record_costs_its_own_slot_alone(project):
+    lay_out(project)
+    project.run()
+    records = project / ".horus/wf.yaml/units/each/records.jsonl"
+    records.write_bytes(records.read_bytes().replace(b'{"slot":"1"', b"garbage"))
+    assert project.run().ran == ["each[1]"]
+    project.write({"out/0/f": "mine"})
+    assert project.run().ran == ["gather"] and project.read("out/0/f") == "mine"
+
+
 def test_records_of_a_newer_release_are_left_alone(project):
     lay_out(project)
     project.run()
