@@ -48,6 +48,14 @@ LIVE_NEEDED = "its live value is needed"
 DAMAGED = "its record is damaged"
 
 
+def regular_file(path: str) -> os.stat_result | None:
+    try:
+        status = os.stat(path) if os.access(path, os.F_OK) else None  # most texts name no file, and raising is slow
+    except (OSError, ValueError):  # some cannot name one
+        return None
+    return status if status and S_ISREG(status.st_mode) else None
+
+
 class Known:
     """The digests of the outputs and services at one point of a run. None stands for one that may yet change."""
 
@@ -99,13 +107,7 @@ class Units:
         return self.code
 
     def _content(self, path: str) -> str | None:
-        try:
-            status = os.stat(path)
-            return self.digests.file(path, status) if S_ISREG(status.st_mode) else None
-        except PermissionError:
-            return "unreadable" if os.path.isfile(path) else None
-        except (OSError, ValueError):  # most texts name no file, and some cannot
-            return None
+        return self.digests.file(path, status) if (status := regular_file(path)) else None
 
     def path(self, text: str) -> str:
         return text if text[0] == "/" else f"{self.work}/{text}"

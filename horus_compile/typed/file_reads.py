@@ -10,8 +10,9 @@ import os
 import sys
 from collections.abc import Iterable
 from functools import cache
-from stat import S_ISREG
 from typing import Any
+
+from horus_compile.runtime.typed_units import regular_file
 
 # Each of these events may change the file that is its argument at this position.
 WRITES = {"os.rename": 1, "os.link": 1, "os.symlink": 1, "os.remove": 0, "os.truncate": 0, "sqlite3.connect": 0}
@@ -62,8 +63,4 @@ def _real(paths: Iterable[Any]) -> set[str]:
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return (status.st_size, status.st_mtime_ns, status.st_ino) if S_ISREG(status.st_mode) else None
+    return (status.st_size, status.st_mtime_ns, status.st_ino) if (status := regular_file(path)) else None

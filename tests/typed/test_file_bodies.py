@@ -85,3 +85,69 @@ def test_ports_are_checked_against_the_models(mixed, old, new, words):
     mixed.write({"mixed.horus": WORKFLOW.replace(old, new)})
     with mixed.afresh(), pytest.raises(Refused, match=words):
         check_workflow("mixed.horus")
+
+
+def run_pair(typed, output, model, value):
+    """One typed task returns `Out(x=value)` into `output`, and another notes the `x` that it gets."""
+    typed.code(f"""
+        class Out(BaseModel):
+            x: {model}
+
+        class Row(BaseModel):
+            key: str
+            n: int | None
+
+        class Make(Task[EmptyConfig, Out]):
+            def run(self, input, ctx):
+                return Out(x={value})
+
+        class In(BaseModel):
+            {"made: Out" if output.startswith("made") else f"x: {model}"}
+
+        class Take(Task[In, Number]):
+            def run(self, input, ctx):
+                note(getattr(input, "made", input).x)
+                return Number(n=0)
+    """)
+    make = f'task make() -> {output} {{ typed "tasks.Make" }}'
+    take = f'task take(make.{output.partition(":")[0]}) -> n: json {{ typed "tasks.Take" }}'
+    typed.write({"pair.horus": f"workflow pair\n{make}\n{take}\n"})
+    return typed.horus("run", "pair.horus", fails=None)
+
+
+def test_none_passes_through_a_table(typed):
+    rows = "[Row(key='a', n=None), Row(key='b', n=1)]"
+    assert run_pair(typed, "x: table(key: str)", "'list[Row]'", rows).trace == [rows]
+
+
+def test_infinity_passes_through_a_folder(typed):
+    assert run_pair(typed, "made: folder", "float | None", "float('inf')").trace == ["inf"]
+
+
+def test_the_mask_of_a_secret_is_not_taken_for_the_secret(typed):
+    outcome = run_pair(typed, "made: folder", "SecretStr", "'hunter2'")
+    assert (outcome.trace, "only its mask" in outcome.output) == ([], True)
+
+
+def test_a_task_that_exits_with_status_0_has_failed(mixed):
+    mixed.code(TASKS.replace("return Report(", "raise SystemExit(0); Report("))
+    assert "it called sys.exit(0)" in mixed.horus("run", "mixed.horus", fails=True).output
+
+
+def test_the_module_that_builds_a_nested_workflow_counts(typed):
+    nested = "from tasks import *\nfrom horus_compile import Workflow\nNested = Workflow('w', [%s]).as_task()"
+    typed.code("class Again(Double): pass")
+    typed.write(
+        {"n.horus": 'workflow n\nparam n: int = 1\ntask t(n) -> out: json = "o.json" { typed "flows.Nested" }\n'}
+    )
+    for names in ["Double"], ["Double", "Again"]:
+        typed.write({"flows.py": nested % ", ".join(names)})
+        assert typed.horus("run", "n.horus").trace == names
+
+
+def test_a_new_import_calls_for_a_compile(mixed):
+    mixed.horus("compile", "mixed.horus", "-o", "Makefile")
+    mixed.write({"extra.py": ""})
+    mixed.code(TASKS + "    import extra")
+    assert "its code now imports extra.py; compile again" in mixed.again(fails=True).output
+    mixed.horus("run", "mixed.horus")

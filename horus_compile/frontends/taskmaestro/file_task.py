@@ -29,15 +29,17 @@ def with_typed_body(task: ir.Task, written: str, span: Span, folder: Path) -> tu
     `written` is `module.Class`, `module:Class` or a registered name, and `folder` is the document's.
     """
     task = replace(task, body=ir.Call(written, "typed", span=span))
+    finder = TaskFinder()
     try:
         with importing_from(folder):
-            step = Step(task.id, TaskFinder().task(written, span))
+            step = Step(task.id, finder.task(written, span))
     except Refused as refused:
         return task, refused.diagnostics
     if problems := [*check_class(step), *check_callable(step)]:
         return task, [Diagnostic(span, problem.message, problem.hint) for problem in problems]
     root = os.path.realpath(folder)
-    code = tuple(os.path.relpath(path, root) for path in source_files(modules_behind(step)) if is_own(path))
+    paths = source_files(modules_behind(step) | finder.go_betweens)
+    code = tuple(os.path.relpath(path, root) for path in paths if is_own(path))
     body = ir.Call(":".join(address(step.task) or ()), "typed", tuple(step.input_type.model_fields), code, span=span)
     task = replace(task, body=body, uses=(*task.uses, *map(glob.escape, code)))
     return task, [*_check_inputs(task, step, span), *_check_outputs(task, step)]
