@@ -44,7 +44,8 @@ class TypedMap(TypedStep, FanOut):
             return
         before = units.open_map(parts, known, items, run.id)
         ran = [slot_of(item[0]) for item, _, _ in stale]
-        entries = ([item, record["serial"] if record else 0, why] for item, record, why in stale)
+        # Without the texts in each item, which may be secrets: the queue is not private.
+        entries = ([*item[:2], record["serial"] if record else 0, why] for item, record, why in stale)
         queue.publish(entries, {"keys": [item[0] for item in items], "ran": ran, "before": before})
         run.announce_map(self.task.id, len(items), len(stale))
 

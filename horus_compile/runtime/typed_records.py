@@ -87,9 +87,9 @@ class TypedRecords:
             self.own = record
         return record  # type: ignore[no-any-return]
 
-    def disown(self) -> None:
-        """Make every complete unit run again, because of a change in place. Their outputs can still be loaded."""
-        for record in [*(self.items.values() if self.mapped else ()), self.own]:
+    def disown(self, slot: str | None = None) -> None:
+        """Make an item, or every unit, run again because of a change in place. Its output can still be loaded."""
+        for record in [self.items[slot]] if slot else [*(self.items.values() if self.mapped else ()), self.own]:
             if record and record.get("state") == "complete" and not record["data"].get("alters"):
                 record["data"]["alters"] = True
                 self.put(record)

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
         recipe: str  # a pickle of what the job needs, in base64
 
 
-FORMAT = 2  # of `Data`. A plan carries its own runtime, but its tasks run on whichever release is installed
+FORMAT = 2  # of `Data` and the queue. A plan has its own runtime, but runs tasks on the installed release
 # The exit statuses of the user's Python. Any other, even 0, is a crash.
 RAN, FAILED, START_AGAIN = 80, 81, 82
 

@@ -110,6 +110,7 @@ class Units:
         return self.digests.file(path, status) if (status := regular_file(path)) else None
 
     def path(self, text: str) -> str:
+        text = os.path.expanduser(text) if text.startswith("~/") else text
         return text if text[0] == "/" else f"{self.work}/{text}"
 
     def named_files(self, texts: Iterable[str]) -> dict[str, str]:
@@ -149,10 +150,12 @@ class Units:
         data = data_of(record)
         if record.get("doubt") or "digests" not in data:
             return DAMAGED
+        if not self.rule.data["one_process"] and (data.get("services") or is_live(data["digests"][WHOLE])):
+            return "no other process can get what it made"
         if data.get("disturbed"):
             return "a named file changed while it last ran"
         if data.get("alters") or ("altered" in data and self._newly_shared(data)):
-            return "it changes in place what others take"
+            return "it is part of a change in place that others see"
         if data.get("root", self.plan.root) != self.plan.root:
             return "its output names the folder from which the project has moved"
         if "file" in data and self._content(self.records.value_file(record["slot"])) != data["file"]:

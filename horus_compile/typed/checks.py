@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import RootModel
+from pydantic_core import PydanticUndefined
 
 from horus_compile.diagnostics import listed, suggest
 from horus_compile.typed.edges import Collect, Ref
@@ -108,7 +109,7 @@ def produced_type(ref: Ref, steps: Steps) -> Any:
 def dumped_fields(model: Any) -> dict[str, Any]:
     """The types of the fields in a model's `model_dump()`."""
     computed = {name: field.return_type for name, field in model.model_computed_fields.items()}
-    known = {name: Any if type(kind).__name__ == "PydanticUndefinedType" else kind for name, kind in computed.items()}
+    known = {name: Any if kind is PydanticUndefined else kind for name, kind in computed.items()}
     return {name: field.annotation for name, field in model.model_fields.items() if not field.exclude} | known
 
 
@@ -130,8 +131,7 @@ def check_step(step: Step, steps: Steps, *, configured: bool = True) -> Iterator
     supplied: Collection[str] | None = step.named_edges
     if step.task_map:
         yield from _check_map(step, steps)
-        mapped = (step.task_map.key_as, *step.task_map.value_fields)
-        supplied = None if isinstance(step.edges, Ref) else {*step.named_edges, *mapped}
+        supplied = None if isinstance(step.edges, Ref) else {*step.named_edges, *step.task_map.item_fields}
     elif isinstance(step.edges, Ref):
         yield from _check_whole_edge(step, step.edges, steps, configured)
         merged = steps[step.edges.task].output_type

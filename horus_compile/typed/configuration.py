@@ -99,7 +99,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
     """What compiling adds: each shared value is for a field, and fits it."""
     if not is_typed(step):
         return
-    mapped = (step.task_map.key_as, *step.task_map.value_fields) if step.task_map else ()
+    mapped = step.task_map.item_fields if step.task_map else ()
     for written, value in shared_configuration(step, values).items():
         name = field_name(step, written)
         if name in step.input_type.model_fields and name not in mapped:
@@ -117,7 +117,7 @@ def check_values(step: Step, values: Mapping[str, Any]) -> Iterator[Problem]:
 def _check_items(step: Step, over: str, found: Any) -> Iterator[Problem]:
     assert step.task_map
     fields, key_as = step.input_type.model_fields, step.task_map.key_as
-    adapters = {name: field_adapter(step.input_type, name) for name in (key_as, *step.task_map.value_fields)}
+    adapters = {name: field_adapter(step.input_type, name) for name in step.task_map.item_fields}
     unpacked = () if isinstance(step.task_map.value_as, str) else step.task_map.value_fields
     listing, seen = is_list(found), set()
     for written, value in enumerate(found) if listing else found.items():

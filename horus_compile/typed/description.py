@@ -8,12 +8,13 @@ from pydantic import PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import to_jsonable_python
 
+from horus_compile.typed.checks import is_typed
 from horus_compile.typed.configuration import JobConfiguration, field_name
 from horus_compile.typed.edges import Collect, Ref
 from horus_compile.typed.errors import DefinitionError
 from horus_compile.typed.secrecy import HIDDEN, with_secrets
 from horus_compile.typed.step import Step
-from horus_compile.typed.task import AnyTask, is_model
+from horus_compile.typed.task import AnyTask
 from horus_compile.typed.workflow import Workflow
 
 
@@ -30,7 +31,7 @@ def _dotted(found: type) -> str:
 
 
 def _schemas(step: Step) -> dict[str, Any]:
-    if not (is_model(step.input_type) and is_model(step.output_type)):
+    if not is_typed(step):
         raise DefinitionError(f"task `{step.name}` does not declare pydantic models as its input and output")
     try:
         return {
@@ -54,7 +55,6 @@ def describe_workflow(workflow: Workflow, configuration: JobConfiguration | None
 def _step(step: Step, configuration: JobConfiguration | None) -> dict[str, Any]:
     values = configuration.get_config_for_task(step.name) if configuration else None
     given = {field_name(step, key) for key in values or ()}
-    wanted = {*step.config_fields, *filter(None, [step.configured_key])}
     shown = values and to_jsonable_python(
         with_secrets(step, values, lambda _: HIDDEN), bytes_mode="base64", fallback=repr
     )
@@ -65,7 +65,7 @@ def _step(step: Step, configuration: JobConfiguration | None) -> dict[str, Any]:
         "depends_on": _edge(step.edges),
         "config_fields": sorted(step.config_fields),
         "provided_config_fields": None if values is None else sorted(map(str, values)),
-        "missing_config_fields": None if values is None else sorted(wanted - given),
+        "missing_config_fields": None if values is None else sorted(set(step.configured_names) - given),
         "config_values": shown,
         "required_input_fields": sorted(
             name for name, field in step.input_type.model_fields.items() if field.is_required()

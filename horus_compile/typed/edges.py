@@ -103,6 +103,11 @@ class TaskMap:
     def value_fields(self) -> tuple[str, ...]:
         return (self.value_as,) if isinstance(self.value_as, str) else tuple(self.value_as)
 
+    @property
+    def item_fields(self) -> tuple[str, ...]:
+        """The input fields that each item fills."""
+        return self.key_as, *self.value_fields
+
 
 def map_mistakes(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each option of a map that is wrong in itself, and why."""

@@ -35,6 +35,12 @@ class Hook(Protocol):
     def on_map_item_fail(self, job: Job[Any], task: AnyTask, key: Any, error: Exception) -> None: ...
 
 
+def has_own_handler(hook: object, event: Event) -> bool:
+    """Whether the user's code handles the event, for a hook or its class."""
+    handler = getattr(hook, f"on_{event}", None)
+    return handler is not None and not (getattr(handler, "__module__", None) or "").startswith("horus_compile.")
+
+
 class BaseHook:
     """Ignores every event. Override the ones that you want."""
 

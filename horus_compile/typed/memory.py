@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.runtime.run import Run
-from horus_compile.runtime.typed_records import WHOLE, data_of, is_live
+from horus_compile.runtime.typed_records import WHOLE, data_of, is_live, slot_of
 from horus_compile.runtime.typed_steps import TypedStep
 from horus_compile.runtime.typed_units import DAMAGED, LIVE_NEEDED, Units
 from horus_compile.typed.alterations import Changes, Watch
@@ -19,6 +19,7 @@ from horus_compile.typed.job import Job
 from horus_compile.typed.packing import Unreadable, unpack_task
 from horus_compile.typed.recording import Recording
 from horus_compile.typed.reporting import Reporter, in_words
+from horus_compile.typed.snapshots import Snapshot
 from horus_compile.typed.step import Step
 from horus_compile.typed.store import Attempt, Restart, Store
 
@@ -49,6 +50,7 @@ class Memory(Store):
         self.watch = Watch(rule, self.outputs, self.services)
         self.held: dict[str, Held] = {}
         self.needed: set[str] = set()  # tasks that must run again for their live values
+        self.changed_by_hooks: set[str] = set()  # tasks whose recorded digests are of the unchanged output
         self.begin()
 
     def begin(self) -> None:
@@ -59,6 +61,9 @@ class Memory(Store):
 
     def recall(self, step: Step) -> Mapping[Key, Any] | None:
         name, units = step.name, self.rule.units[step.name]
+        for source in self.changed_by_hooks.intersection(step.upstream):
+            if not is_live(self.known.digest(source)):
+                self.known.outputs[source] = Snapshot(self.outputs[source]).table
         parts = units.parts(self.known)
         if name in self.held and self.held[name].parts != parts:
             # It ran before a restart, and must run again: not on what it changed then.
@@ -152,12 +157,22 @@ class Memory(Store):
         else:
             items = dict(attempt.output.root) if attempt.step.task_map else {}
             data = recording.close_map(list(items)) if attempt.step.task_map else recording.commit(attempt)
-            self._hold(
-                name, Held(recording.parts, data, attempt.output, items, recording.registered, recording.changes)
-            )
+            held = Held(recording.parts, data, attempt.output, items, recording.registered, recording.changes)
+            self._hold(name, held)
             self.needed.discard(name)
             self._advance(name)
         self.reporter.completed(attempt)
+
+    @contextmanager
+    def around_hooks(self, attempt: Attempt) -> Iterator[None]:
+        """A hook hears nothing of skipped work. So if it changes an output, that unit must run every time."""
+        records, slot = self.recording.records, None if attempt.key is None else slot_of(attempt.key)
+        live = is_live(data_of(records.items[slot] if slot else records.own)["digests"][WHOLE])
+        before = None if live else Snapshot(attempt.output).table
+        yield
+        if before and Snapshot(attempt.output).table != before:
+            records.disown(slot)
+            self.changed_by_hooks.add(attempt.step.name)
 
     def failed(self, attempt: Attempt) -> None:
         assert attempt.error is not None

@@ -28,9 +28,9 @@ def picture_of(workflow: Workflow) -> Picture:
     picture = Picture(workflow.name)
     starts = [Edge(START, _entrance(step, ()), type_name(step.input_type)) for step in entrances(workflow)]
     configured = [
-        Edge(CONFIGURATION, (name,), ", ".join(sorted(fields)), dashed=True)
+        Edge(CONFIGURATION, (name,), ", ".join(step.configured_names), dashed=True)
         for name, step in workflow.steps.items()
-        if (fields := {*step.config_fields, *filter(None, [step.configured_key])})
+        if step.configured_names
     ]
     picture.members += [Node(START, ("start",), Shape.CIRCLE)] if starts else []
     picture.members.append(Node(END, ("end",), Shape.CIRCLE))

@@ -143,12 +143,14 @@ class PlanJob:
         self.memory.open(step, "")
         recording = self.memory.recording
         recording.records.items = {}  # the queue says all that a lane needs of them
+        texts = {key: named for key, _, named in recording.units.node["items"] or ()}
+        entries = chain(queue.entries(int(first)), queue.entries(None) if claims_more else ())
 
         def keys() -> Iterator[inputs.Key]:
-            for item, serial, reason in chain(queue.entries(int(first)), queue.entries(None) if claims_more else ()):
-                recording.waiting[item[0]] = item, reason
-                recording.records.items[slot_of(item[0])] = {"slot": slot_of(item[0]), "serial": serial}
-                yield item[0]
+            for key, digest, serial, reason in entries:
+                recording.waiting[key] = (key, digest, texts.get(key, [])), reason
+                recording.records.items[slot_of(key)] = {"slot": slot_of(key), "serial": serial}
+                yield key
 
         stopped = False
         for attempt, _ in self.walk.items(step, items, keys()):

@@ -61,14 +61,17 @@ def get_registered_workflow(name: str) -> Workflow:
     return workflow
 
 
+def _names(group: str, kind: str) -> set[str]:
+    points = published(group)
+    return {_only(points, name, kind).name for name in points}
+
+
 def registered_task_names() -> set[str]:
-    points = published(TASK_ENTRY_POINT_GROUP)
-    return {_only(points, name, "task").name for name in points}
+    return _names(TASK_ENTRY_POINT_GROUP, "task")
 
 
 def registered_workflow_names() -> set[str]:
-    points = published(WORKFLOW_ENTRY_POINT_GROUP)
-    return {_only(points, name, "workflow").name for name in points}
+    return _names(WORKFLOW_ENTRY_POINT_GROUP, "workflow")
 
 
 def registered_tasks() -> dict[str, type[AnyTask]]:

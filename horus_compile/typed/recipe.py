@@ -40,6 +40,8 @@ def steps_within(step: Step) -> Iterator[Step]:
             yield from steps_within(each)
 
 
-def modules_behind(step: Step) -> frozenset[str]:
-    classes = {found for each in steps_within(step) for found in (each.task, each.input_type, each.item_type)}
+def modules_behind(*steps: Step) -> frozenset[str]:
+    """The modules that define the classes of these steps, and of their models."""
+    inside = (each for step in steps for each in steps_within(step))
+    classes = {found for each in inside for found in (each.task, each.input_type, each.item_type)}
     return frozenset[str]().union(*map(modules_of, classes))

@@ -20,11 +20,11 @@ from horus_compile.typed.errors import (
     TaskOutputTypeError,
     error_text,
 )
-from horus_compile.typed.events import Event, Hook
+from horus_compile.typed.events import Event, Hook, has_own_handler
 from horus_compile.typed.inputs import Key
 from horus_compile.typed.job import Job, JobStatus, TaskResult, TaskStatus
 from horus_compile.typed.step import Step
-from horus_compile.typed.store import Attempt, Restart, Stage, Store
+from horus_compile.typed.store import NO_CONTEXT, Attempt, Restart, Stage, Store
 from horus_compile.typed.task import Input
 
 
@@ -52,6 +52,7 @@ class Walk:
         timeout_seconds: float | None = None,
     ) -> None:
         self.job, self.ctx, self.store, self.hooks = job, ctx, store, hooks
+        self.heard_by_users = {event for hook in hooks for event in Event if has_own_handler(hook, event)}
         self.deadline = Deadline.after(timeout_seconds, "Job")
         ctx.correlation_id  # noqa: B018 (generated now, or each forked child would make its own)
         self.before_restart: dict[str, TaskResult] = {}
@@ -95,7 +96,7 @@ class Walk:
             attempt.error = error
         job.task_results.append(result := self._end(attempt))
         if attempt.error is None:
-            self._emit(Event.TASK_COMPLETE, attempt.task, attempt.output)
+            self._show_output(Event.TASK_COMPLETE, attempt)
             return True
         job.status, job.error, job.exception, job.failed_task = JobStatus.FAILED, result.error, attempt.error, step.name
         self._emit(Event.TASK_FAIL, attempt.task, attempt.error)
@@ -108,6 +109,11 @@ class Walk:
                     handler(self.job, *facts)
             except Exception as error:
                 warnings.warn(f"Hook {type(hook).__name__} raised during {event}: {error!r}", HookError, stacklevel=1)
+
+    def _show_output(self, event: Event, attempt: Attempt, *key: Any) -> None:
+        if self.hooks:
+            with self.store.around_hooks(attempt) if event in self.heard_by_users else NO_CONTEXT:
+                self._emit(event, attempt.task, *key, attempt.output)
 
     def _recalled(self, step: Step, key: Key | None, output: Any) -> TaskResult:
         unit = Attempt(step, key)
@@ -175,7 +181,7 @@ class Walk:
                 results[attempt.key] = result
                 listed.append(result)
                 if attempt.error is None:
-                    self._emit(Event.MAP_ITEM_COMPLETE, attempt.task, attempt.key, attempt.output)
+                    self._show_output(Event.MAP_ITEM_COMPLETE, attempt, attempt.key)
                 else:
                     errors[attempt.key] = attempt.error
                     self._emit(Event.MAP_ITEM_FAIL, attempt.task, attempt.key, attempt.error)

@@ -57,6 +57,11 @@ class Step:
         return str(self.task_map.over) if self.task_map and self.over is None else None
 
     @property
+    def configured_names(self) -> list[str]:
+        """All that the configuration must supply, sorted."""
+        return sorted({*self.config_fields, *filter(None, [self.configured_key])})
+
+    @property
     def takes_job_input(self) -> bool:
         return self.edges is None and not self.config_fields and self.task_map is None
 

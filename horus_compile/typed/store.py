@@ -12,7 +12,7 @@ from horus_compile.typed.inputs import Key
 from horus_compile.typed.step import Step
 from horus_compile.typed.task import AnyTask
 
-NO_CAPTURE = nullcontext()
+NO_CONTEXT = nullcontext()
 
 
 class Restart(BaseException):
@@ -82,12 +82,16 @@ class Store:
 
     def around_call(self, attempt: Attempt) -> AbstractContextManager[None]:
         """Entered in the process that makes the call."""
-        return NO_CAPTURE
+        return NO_CONTEXT
 
     def keep(self, attempt: Attempt) -> None:
         """The unit has an output. What this raises fails it."""
         if attempt.key is None:
             self.outputs[attempt.step.name] = attempt.output
+
+    def around_hooks(self, attempt: Attempt) -> AbstractContextManager[None]:
+        """Entered while hooks are shown an output that has been kept."""
+        return NO_CONTEXT
 
     def failed(self, attempt: Attempt) -> None:
         """The unit has an error."""

@@ -1,6 +1,8 @@
 """Calls that change what they were given."""
 
-from .sample_entries import MAP
+import pytest
+
+from .sample_entries import MAP, TOTAL
 
 ONE = {"one_process": True}
 BAGS = """
@@ -159,3 +161,19 @@ def test_a_change_reaches_a_finished_task_that_holds_the_same_object(typed):
         typed.write({"grow.py": grow % more + "        return tasks.Number(n=0)"})
         typed.run()
         assert typed.result == {"n": 1 + more}
+
+
+@pytest.mark.parametrize("event", ["on_task_complete", "on_map_item_complete"])
+def test_a_change_that_a_hook_makes_is_made_again(typed, event):
+    hook = f"""\
+from tasks import *
+class Add(BaseHook):
+    def {event}(self, job, task, *rest):
+        if task.name == "each":
+            (rest[-1] if len(rest) == 2 else rest[-1].root["a"]).n += %d
+"""
+    typed.tasks(MAP % "", TOTAL, runner={"hooks": [{"hook": "hook.Add"}]})
+    typed.inputs(each={"items": {"a": 1}})
+    for added, ran in (100, ["a", "total"]), (100, ["a"]), (200, ["a", "total"]):
+        typed.write({"hook.py": hook % added})
+        assert (typed.run().trace, typed.result) == (ran, {"n": added - 1})

@@ -7,7 +7,7 @@ import pytest
 
 from horus_compile import run_workflow_from_yaml
 
-HISTORIES = int(os.environ.get("TYPED_HISTORIES", "2"))
+HISTORIES = int(os.environ.get("HORUS_HISTORIES", "2"))
 MODELS = """
     class Bag(BaseModel):
         rows: list[Number]
@@ -34,10 +34,18 @@ MODELS = """
         def run(self, input, ctx):
             return Seen(text=repr(input))
 """
-CHANGES = [*["pass"] * 6, "bag.tags.append(1)", "bag.rows[0].n += 1", "bag.label.n += 1", "input.label.n += 1"]
+CHANGES = [
+    *["pass"] * 8,
+    "bag.tags.append(1)",
+    "bag.rows[0].n += 1",
+    "bag.label.n += 1",
+    "input.label.n += 1",
+    "ctx.resolve('seen').append(input.n)",
+]
 RETURNS = [
     "bag",
     "bag.model_copy()",
+    "bag.model_copy(update={'tags': ctx.resolve('seen')})",
     "bag.model_copy(deep=True)",
     "Bag(rows=bag.rows, label=input.label)",
     "Bag(rows=[Number(n=input.n + bag.rows[0].n + len(bag.tags))], label=Number(n=bag.label.n + input.label.n))",
@@ -88,7 +96,7 @@ class History:
     def write(self, **shape):
         shown = ", ".join(f"{name}: {name}" for name in self.bags if f"first: {name}" not in "".join(self.entries))
         show = f"task: tasks.Show, depends_on: {{bags: {{collect: {{{shown}}}}}}}"
-        self.project.tasks(*self.entries, show, result="tasks.Show", **shape)
+        self.project.tasks(*self.entries, show, result="tasks.Show", context={"services": {"seen": [0]}}, **shape)
         self.project.inputs(**self.values)
 
 

@@ -8,7 +8,7 @@ from scratch_project import ROOT
 
 
 def test_the_manuals_example(typed):
-    manual = (ROOT / "docs" / "typed-tasks.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("typed-*.md"))
     typed.write(dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", manual, re.DOTALL)))
     typed.horus("run", "workflow.yaml", "--input", "input.yaml")
     assert typed.result == {"area": 15}

@@ -119,6 +119,9 @@ def test_a_rule_per_task_names_the_cure_when_it_was_the_wrong_shape(typed, body)
             def run(self, input, ctx):
                 {body}
     """)
-    typed.tasks("task: tasks.Surprise", context={"services": {"seen": []}})
     typed.inputs(Surprise={"n": 1})
-    assert "one_process" in typed.run(fails=True).output
+    for one_process in False, True, False:
+        sections = {"context": {"services": {"seen": []}}, "runner": {"one_process": one_process}}
+        typed.tasks("task: tasks.Surprise", "task: tasks.Double", **sections)
+        output = typed.run(fails=not one_process).output
+        assert one_process or "set `runner: {one_process: true}`" in output

@@ -133,3 +133,12 @@ def test_after_a_move_only_a_task_whose_output_names_the_old_folder_reruns(typed
     typed.folder = typed.folder.rename(typed.folder.with_name("moved"))
     assert typed.again().trace == ["leave"]
     assert typed.result["path"].startswith(str(typed.folder))
+
+
+def test_a_file_named_from_the_home_folder_counts(typed):
+    typed.env["HOME"] = str(typed / "home")
+    typed.tasks("task: tasks.Negate")
+    typed.inputs(Negate={"key": "~/notes.txt", "n": 1})
+    for text in "12":
+        typed.write({"home/notes.txt": text})
+        assert typed.run().trace == ["~/notes.txt"]

@@ -63,3 +63,19 @@ def test_a_secret_is_known_however_its_field_is_reached(typed, field, value):
     typed.write({"input.yaml": json.dumps({"Take": {"key": value, "n": "few"}})})
     refusal = typed.refusal()
     assert ("few" in refusal, "hunter2" in refusal) == (True, False)
+
+
+def test_a_failed_map_leaves_its_items_values_only_in_private_files(typed):
+    typed.code("""
+        class Login(BaseModel):
+            key: str
+            password: SecretStr
+
+        class Enter(Task[Login, Number]):
+            def run(self, input, ctx): ...
+    """)
+    typed.tasks("task: tasks.Enter, map: {over: users, key_as: key, value_as: password}")
+    typed.inputs(Enter={"users": {"me": "hunter2"}})
+    typed.run(fails=True)
+    readable = [path for path in typed.folder.glob(".horus/**/*") if path.is_file() and path.stat().st_mode & 0o044]
+    assert [path for path in readable if b"hunter2" in path.read_bytes()] == []

@@ -72,7 +72,7 @@ def graph_files(modules: Collection[str], workflow: Workflow) -> list[Path]:
     """
     if not modules:
         return []
-    code = set(source_files(set().union(*map(modules_behind, workflow.steps.values()))))
+    code = set(source_files(modules_behind(*workflow.steps.values())))
     code -= {getattr(sys.modules.get(module), "__file__", None) for module in modules}
     reached = filter(is_own, source_files(modules))
     return [Path(path) for path in reached if path not in code or BUILDS_A_WORKFLOW.search(files.read(path) or b"")]

@@ -19,7 +19,7 @@ from horus_compile.runtime.typed_steps import FORMAT
 from horus_compile.typed.code import is_own, modules_of, seen_from, source_files
 from horus_compile.typed.configuration import JobConfiguration
 from horus_compile.typed.digests import digest
-from horus_compile.typed.events import BaseHook
+from horus_compile.typed.events import Event, has_own_handler
 from horus_compile.typed.nested import entrances, inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address, dumps
 from horus_compile.typed.recipe import Recipe, modules_behind, steps_within
@@ -29,8 +29,6 @@ from horus_compile.typed.step import Step
 if TYPE_CHECKING:
     from horus_compile.runtime.typed_steps import Data
     from horus_compile.runtime.typed_units import Node
-
-JOB_EVENTS = ("on_job_start", "on_job_complete")
 
 
 def lower(definition: Definition) -> ir.Workflow:
@@ -55,7 +53,9 @@ class _Lowering:
         self.reason = why_one_process(definition.workflow, definition.setting)
         self.services = {str(name): digest(service) for name, service in definition.setting.services.items()}
         hooks = [modules_of(_class_of(hook)) for hook in definition.setting.hooks]
-        self.code = source_files(set().union(*map(modules_behind, self.steps.values()), *hooks))
+        self.code = source_files(modules_behind(*self.steps.values()).union(*hooks))
+        self.paths = self._import_paths()
+        self.shares_input = len(entrances(definition.workflow)) > 1
 
     def _import_paths(self) -> list[str]:
         """The document's folder, then any other entry of `sys.path` that the user's own code comes from."""
@@ -65,7 +65,6 @@ class _Lowering:
 
     def workflow(self) -> ir.Workflow:
         definition, name = self.definition, self.definition.workflow.name
-        self.paths = self._import_paths()
         nodes = list(nodes_of(definition))
         last = _unused((name or "workflow") if self.reason else "result", self.steps)
         if self.reason:
@@ -107,7 +106,7 @@ class _Lowering:
             "nodes": nodes,
             "result": (workflow.result_task_name, workflow.is_mapped_task(workflow.result_task_name)),
             "one_process": bool(self.reason),
-            "shares_input": len(entrances(workflow)) > 1,
+            "shares_input": self.shares_input,
             "always": "a hook hears of every job" if any(map(_hears_jobs, definition.setting.hooks)) else "",
             "recipe": b2a_base64(dumps(recipe), newline=False).decode(),
         }
@@ -121,8 +120,7 @@ def _class_of(hook: object) -> type:
 
 def _hears_jobs(hook: object) -> bool:
     """The built-in hooks have nothing to say of a job that runs no task."""
-    handlers = [getattr(_class_of(hook), event, getattr(BaseHook, event)) for event in JOB_EVENTS]
-    return any(not getattr(handler, "__module__", "").startswith("horus_compile.") for handler in handlers)
+    return any(has_own_handler(_class_of(hook), event) for event in (Event.JOB_START, Event.JOB_COMPLETE))
 
 
 def _unused(wanted: str, taken: Iterable[str]) -> str:

@@ -19,16 +19,8 @@ from horus_compile.typed.task import is_model
 from horus_compile.typed.workflow import Workflow
 
 PLAIN_MODULES = {
-    "datetime",
-    "decimal",
-    "fractions",
-    "ipaddress",
-    "pathlib",
-    "uuid",
-    "zoneinfo",
-    "pydantic",
-    "pydantic_core",
-}
+    "datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid", "zoneinfo", "pydantic", "pydantic_core",
+}  # fmt: skip
 SCALARS = {"NoneType", "bool", "int", "float", "complex", "str", "bytes", "bytearray"}
 CONTAINERS = {
     "list", "tuple", "set", "frozenset", "dict", "deque", "OrderedDict", "defaultdict", "Counter",
@@ -54,7 +46,7 @@ def _reasons(workflow: Workflow, setting: Setting) -> Iterator[str]:
     for name, step in workflow.steps.items():
         if part := next(_opaque_parts(step.item_type, set()), ""):
             yield f"the output of `{name}` may hold a live value: {part}"
-        for path in set(find(modules_behind(step))) - read:
+        for path in sorted(set(find(modules_behind(step))) - read):
             read.add(path)
             if REGISTERS.search(files.read(path) or b""):
                 yield f"the code of `{name}` calls `.register(`" + ("" if is_own(path) else ", in its package")
