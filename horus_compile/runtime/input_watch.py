@@ -42,7 +42,12 @@ class InputWatch:
             after = {}
         record["parts"] = parts = {name: seen[0] for name, seen in before.items()}
         changed = _differences(before, after)
-        by_products = self.named_files.by_products(changed, before, after, again) if after else []
+        by_products = self.named_files.by_products(changed, before, after, record, again) if after else []
+        for name, earlier in self.named_files.refuted(changed):
+            earlier["changed"].remove(name)
+            if earlier["state"] == "complete":
+                earlier["state"] = "disturbed"
+            self.records.add(earlier, earlier)
         moved = []
         for name in changed:
             if name in self.edited and name in after:

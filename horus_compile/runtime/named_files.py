@@ -10,10 +10,13 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from horus_compile.ir import Task
 
     from .inputs import Look
     from .plan import Plan
+    from .records import Record
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".pl", ".awk", ".jl", ".rb", ".js", ".m", ".tcl", ".sed", ".sql")
 # The usual ways of writing to a file without a redirection.
@@ -32,18 +35,27 @@ class NamedFiles:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task = plan, task
         self.written: set[str] = set()  # that the body is known to write
-        self.just_changed: list[str] = []  # while the unit before ran
+        # Files that have changed in unit after unit, with the records that take that for the body's doing.
+        self.streaks: dict[str, list[Record]] = {}
 
-    def by_products(self, changed: list[str], before: Look, after: Look, again: bool) -> list[str]:
+    def by_products(self, changed: list[str], before: Look, after: Look, record: Record, again: bool) -> list[str]:
         """Those of the `changed` parts that are the body's doing. `again` tells that its last run was disturbed too."""
-        found = [
-            part
-            for part in changed
-            if part.startswith("file ") and self._is_by_product(part, before, after, again or part in self.just_changed)
-        ]
-        self.written.update(found)
-        self.just_changed = changed
+        found = []
+        for part in (part for part in changed if part.startswith("file ")):
+            if self._is_by_product(part, before, after, again):
+                self.written.add(part)
+                found.append(part)
+            elif part in self.streaks and self._is_by_product(part, before, after, again=True):
+                self.streaks[part].append(record)
+                found.append(part)
+            else:
+                self.streaks.setdefault(part, [])
         return found
+
+    def refuted(self, changed: list[str]) -> Iterator[tuple[str, Record]]:
+        """A file that has stopped changing was the user's doing after all: a slow copy can outlast several units."""
+        for part in self.streaks.keys() - changed:
+            yield from ((part, record) for record in self.streaks.pop(part))
 
     def _is_by_product(self, part: str, before: Look, after: Look, again: bool) -> bool:
         if part in self.written or part not in before:

@@ -38,3 +38,14 @@ def test_a_file_that_a_script_writes_costs_one_unit_one_more_run(project):
     text = 'map m() -> o: folder { range 4\n run "echo ${task.id} >> $TRACE; sh note.sh notes.txt" }'
     define(project, text, {"note.sh": 'echo x >> "$1"', "notes.txt": ""})
     assert [len(project.run(jobs=1).ran) for _ in range(3)] == [4, 1, 0]
+
+
+def test_a_slow_copy_that_outlasts_several_units_is_not_taken_for_their_doing(project):
+    # The script stands in for a user's copy, which ends during the third slot of five.
+    copying = 'test -e "$TRACE.on" || test $1 -gt 2 || echo $1 >> data.txt'
+    text = 'map m() -> o: folder = "o" { range 5\n index n\n run "cat data.txt > $o/f; sh copying.sh $n" }'
+    define(project, text, {"copying.sh": copying, "data.txt": ""})
+    project.run(jobs=1)
+    project.trace.with_suffix(".on").touch()
+    assert "3 of 5 slots" in project.run().output
+    assert {project.read(f"o/{slot}/f") for slot in range(5)} == {"0\n1\n2\n"}
