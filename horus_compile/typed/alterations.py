@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.runtime.typed_records import WHOLE, Table, is_live
-from horus_compile.typed.borrowing import Borrowing
+from horus_compile.typed.borrowing import Borrowing, calls_among
 from horus_compile.typed.snapshots import Snapshot
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ class Changes:
     def note(self, name: str, fields: Collection[str], borrowing: Borrowing) -> bool:
         """Note a change to these fields of an output. Returns whether several calls take them."""
         takers = borrowing.units(name).node["takers"]
-        calls = dict(sorted((taker, count) for taker, part, count in takers if part is None or part in fields))
-        if sum(calls.values()) > 1:
+        if calls_among(taker for taker in takers if taker[1] is None or taker[1] in fields) > 1:
             self.shared.append(f"the output of `{name}`")
             return True
         self.unshared[name] = takers
@@ -122,6 +121,11 @@ class Watch:
         """Add the outputs that would hold the changed objects too, had every task run in this process."""
         digests: set[bytes] = set()
         for maker, then in touched:
+            lenders = None if not maker or changes.shared or self.services else borrowing.lone_lenders(maker)
+            if lenders is not None:  # no other call can see the change, whichever objects it touched
+                for name in lenders:
+                    changes.note(name, (), borrowing)
+                continue
             changed = then.changed()
             digests |= changed
             for origin in borrowing.origins(maker, changed) if maker else ():

@@ -9,12 +9,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from horus_compile.runtime.typed_records import data_of, is_live
 from horus_compile.runtime.typed_steps import TypedStep
 from horus_compile.runtime.typed_units import Units
 from horus_compile.typed.packing import Stored, Unreadable, unpack_task
 from horus_compile.typed.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from horus_compile.runtime.typed_units import Taker
+
+
+def calls_among(takers: Iterable[Taker]) -> int:
+    """More than 1 if several calls take an output. A task that takes it twice is one call."""
+    return sum(dict(sorted((taker, count) for taker, _, count in takers)).values())
 
 
 @dataclass
@@ -48,6 +57,22 @@ class Borrowing:
             return unpack_task(self.units(name).records)
         except Unreadable:
             return Stored(None, {})
+
+    def lone_lenders(self, start: str) -> list[str] | None:
+        """The tasks from which `start` may have borrowed, if one call alone takes each. This loads no value."""
+        lenders, waiting = [], [start]
+        while waiting:
+            node = self.units(name := waiting.pop()).node
+            if not self.borrows(name):
+                continue
+            if node["mapped"] or (self.rule.data["shares_input"] and not node["upstream"]):
+                return None  # it may have borrowed a value that is configured for several calls
+            for source in node["upstream"]:
+                if calls_among(self.units(source).node["takers"]) > 1:
+                    return None
+                lenders.append(source)
+                waiting.append(source)
+        return lenders
 
     def origins(self, start: str, changed: set[bytes]) -> Iterator[Origin]:
         """Upstream from the task `start`, in whose output the objects with these digests have changed."""

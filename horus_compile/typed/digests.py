@@ -96,6 +96,15 @@ class Digester:
             return _named(value)
         if kind is bytearray:
             return _hashed("bytearray", bytes(value))
+        if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame):
+            # Its pickle holds the layout of its blocks, which merely reading it can change.
+            labels = [
+                value.index,
+                value.columns,
+                value.attrs,
+                *(getattr(value, name, None) for name in value._metadata),
+            ]
+            return _hashed(_named(kind), self._each(labels), self._each(column.array for _, column in value.items()))
         reducer = copyreg.dispatch_table.get(kind)
         reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, PrivateAttr
@@ -61,6 +62,17 @@ def test_identity_and_cached_properties_do_not_count():
     before = digest(box)
     assert (box.costly, digest(box)) == (1, before)
     assert digest([shared, shared]) == digest([[1], [1]])
+
+
+def test_reading_a_data_frame_does_not_count_and_writing_does():
+    frame = pytest.importorskip("pandas").DataFrame({"x": [2, 1], "name": ["a", "b"]})
+    frame["y"] = 0
+    before = digest(frame)
+    frame.loc[1], frame.to_numpy(), frame.sort_values("x")
+    assert digest(frame) == digest(pickle.loads(dumps(frame))) == before
+    others = [frame.rename(columns={"y": "z"}), frame.set_axis([5, 6]), frame.astype({"y": float})]
+    frame.loc[1, "y"] = 1
+    assert len({before, digest(frame), *map(digest, others)}) == 5
 
 
 def test_cycles_sharing_and_depth_all_end():
