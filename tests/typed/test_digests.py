@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pytest
+import pandas
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, PrivateAttr
@@ -65,7 +65,7 @@ def test_identity_and_cached_properties_do_not_count():
 
 
 def test_reading_a_data_frame_does_not_count_and_writing_does():
-    frame = pytest.importorskip("pandas").DataFrame({"x": [2, 1], "name": ["a", "b"]})
+    frame = pandas.DataFrame({"x": [2, 1], "name": ["a", "b"]})
     frame["y"] = 0
     before = digest(frame)
     frame.loc[1], frame.to_numpy(), frame.sort_values("x")
