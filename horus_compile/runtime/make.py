@@ -41,21 +41,24 @@ def lead_make(plan: Plan, *arguments: str) -> int:
         raise Refusal("`make -t` cannot pass work off as done: a task is complete only by its record")
     if "n" in letters or "q" in letters:
         return _dry_run(plan, choices, [make, "-f", makefile], quiet="q" in letters)
-    parent = os.getppid()
+    parent = int(os.environ.pop("HORUS_MAKE"))  # from the recipe, since it may be dead by now
+    begun: list[Run] = []
+
+    def notice_orphaning(*_: object) -> None:
+        if os.getppid() != parent:  # the make that the user started was killed: let the next one in
+            for run in begun:
+                run.close()
+            os._exit(1)
 
     def engine(run: Run) -> bool:
-        def notice_orphaning(*_: object) -> None:
-            if os.getppid() != parent:  # the make that the user started was killed: let the next one in
-                run.close()
-                os._exit(1)
-
-        signal.signal(signal.SIGALRM, notice_orphaning)
-        signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+        begun.append(run)
         try:
             return os.waitpid(start_make(run, [make, "-f", makefile]), 0)[1] == 0
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)  # the end of a run must not be cut short
 
+    signal.signal(signal.SIGALRM, notice_orphaning)
+    signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     return supervise(plan, choices, engine)
 
 

@@ -82,6 +82,20 @@ def test_the_jobs_of_a_killed_engine_are_waited_for(on_both):
     assert on_both.traced() == ["each[3]", "gather"] and is_right(on_both)
 
 
+def test_a_make_that_is_killed_while_python_starts_blocks_no_later_run(project):
+    lay_out(project)
+    project.compile()
+    hang = project.trace.with_suffix(".hang")
+    hang.touch()
+    project.write({"python": '#!/bin/sh\necho $$ > leader; kill -9 $PPID; sleep 0.1; exec python3 "$@"'})
+    (project / "python").chmod(0o755)
+    project.start("make", "HORUS_PYTHON=./python").wait()
+    wait_until(lambda: not is_alive(int(project.read("leader"))), seconds=20)
+    hang.unlink()
+    project.run()
+    assert is_right(project)
+
+
 @pytest.mark.skipif(not os.path.exists("/proc/self"), reason="orphans are found through /proc")
 def test_a_body_that_outlives_its_job_is_ended_before_its_twin_starts(project):
     lay_out(project, f'echo $$$$ $PPID > "$TRACE.pids"; {HANG}')
