@@ -128,7 +128,7 @@ def huge_input(_repeats):
         print_table("A 10 GB input", ["Cold", "Nothing to do", "Body edited"], [[cold, idle, measure(folder, RUN)]])
 
 
-SUITES = {suite.__name__: suite for suite in (growth, chain, fan, many_tasks, sheet, huge_input)}
+SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, growth)}  # the largest last
 
 
 def main(arguments=None):

@@ -8,10 +8,6 @@ import time
 
 from . import files
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .plan import Plan
-
 PROBE = 1 << 20  # bytes
 WRITE_BACK = 120 * 10**9  # ns; Linux holds written data for about 35 seconds
 
@@ -33,12 +29,12 @@ def booted_ns() -> int:
     return time.time_ns() - time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
-def unsynced_times(plan: Plan) -> list[range]:
+def unsynced_times(runs: str) -> list[range]:
     """When, in ns, the last runs before this machine's start wrote what may never have reached the disk.
 
     Syncing each output would cost more than a small body, so a record can get there before the files that it describes.
     """
-    booted, runs = booted_ns(), f"{plan.state}/runs"
+    booted = booted_ns()
     earlier = []
     for run in (f"{runs}/{name}" for name in files.names_in(runs)):
         try:

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 from . import files
 from .digests import Digests
+from .disks import unsynced_times
 from .failure import Refusal
 from .names import digest_of, hashed_name, task_file
 
@@ -62,6 +63,10 @@ class Plan:
     @cached_property
     def outline(self) -> Outline:
         return self._load("plan.json")  # type: ignore[no-any-return]
+
+    @cached_property
+    def unsynced(self) -> list[range]:
+        return unsynced_times(f"{self.state}/runs")
 
     def task(self, task_id: str) -> Task:
         return self.task_in(task_file(task_id))

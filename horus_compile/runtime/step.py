@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from .decision import missing_output
-from .disks import unsynced_times
 from .inputs import Inputs
 from .records import Records
 
@@ -64,10 +61,6 @@ class Step:
             link.task for link in self.task.links if link.task and link.task in earlier and earlier[link.task].pending
         }
 
-    @cached_property
-    def outage(self) -> list[range]:
-        return unsynced_times(self.plan)
-
     def lost_in(self, slot: Place, record: Record) -> str:
         """Why what a slot or a round wrote will no longer do, or ""."""
         return missing_output(slot.path, record["wrote"] or {".": ""}) or self.damage(slot, record, record["wrote"])
@@ -76,7 +69,8 @@ class Step:
         """An output that differs is taken for one edited by hand, and kept, unless there is cause for doubt."""
         if "doubt" in record and not place.intact(wrote):
             return "its record is damaged"
-        return "output lost when the machine went down" if self.outage and place.torn(wrote, self.outage) else ""
+        unsynced = self.plan.unsynced
+        return "output lost when the machine went down" if unsynced and place.torn(wrote, unsynced) else ""
 
     def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
         """Writes nothing. Unless `thorough`, it may stop at the first unit that must run."""
