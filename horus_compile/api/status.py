@@ -63,6 +63,9 @@ class Status:
         self.failures = failures_of(self.roster, [task for task, outlook in outlooks.items() if outlook.pending])
         failed = {failure.task for failure in self.failures}
         self.tasks = [self._task(task, outlook, live.get(task), task in failed) for task, outlook in outlooks.items()]
+        for name in live.keys() & outlooks.keys():  # a slot is recorded a moment before its event says so
+            for recorded in (slot for slot in outlooks[name].slots or () if slot.action == "skip"):
+                live[name].active.pop(recorded.slot, None)
         self.running = [
             Timing(now - start["time"], task.task, slot, start.get("item", ""), self.roster.unit_id(task.task, slot))
             for task in live.values()
