@@ -27,7 +27,7 @@ def start_and_hang(project):
     hang = project.trace.with_suffix(".hang")
     hang.touch()
     process = project.start()
-    wait_until(lambda: (project / "out/2/f").exists())
+    wait_until(lambda: (project / "out/2/f").exists() and project.read("out/2/f"))
     return process, hang
 
 
