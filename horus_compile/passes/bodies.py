@@ -8,7 +8,7 @@ from collections.abc import Generator
 from itertools import islice
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
-from horus_compile.ir import Hole, Over, Task, Text, Workflow
+from horus_compile.ir import Hole, Over, Task, Text, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
 from horus_compile.passes.scope import Scope
@@ -125,7 +125,7 @@ def _with_needs(task: Task, root: str) -> Task:
     spec = replace(
         task.map, over=tuple(map(with_columns, task.map.over)), cross=tuple(map(with_columns, task.map.cross))
     )
-    unread = {over.input for over in (*spec.over, *spec.cross) if not reads(task, over.input)}
+    unread = {over.input for over in overs_of(task) if not reads(task, over.input)}
     return replace(
         task, map=spec, inputs=tuple(replace(p, tracked=False) if p.id in unread else p for p in task.inputs)
     )

@@ -10,7 +10,7 @@ from .bindings import Binding
 from .decision import COMPLETE, decide
 from .failure import Failure
 from .outputs import Place
-from .slots import index_binding, make_slot
+from .slots import index_binding, make_slot, slot_contents
 from .step import Outlook, SlotOutlook, Step
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ class Round:
         return {}
 
     def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": self.place.written({}, {}) if os.path.isdir(self.place.path) else {}}
+        record: Record = {"wrote": slot_contents(self.place)}
         try:
             for port in self.task.outputs:
                 if not os.path.exists(f"{self.place.path}/{port.id}"):

@@ -140,7 +140,7 @@ class SlotUnit:
         return {}
 
     def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": self.place.written({}, {}) if os.path.isdir(self.place.path) else {}}
+        record: Record = {"wrote": slot_contents(self.place)}
         if not os.path.exists(self.output):
             record["error"] = f"it did not leave its output {self.layout.plan.shown(self.output)}"
         return record
@@ -153,6 +153,11 @@ def make_slot(place: Place, record: Record | None, attic: Attic) -> None:
     except (FileExistsError, FileNotFoundError):
         place.clear(record, attic.take)
         os.makedirs(place.path, exist_ok=True)
+
+
+def slot_contents(place: Place) -> dict[str, str]:
+    """All that is there is the body's, since it began empty. The body may have removed the folder itself."""
+    return place.written({}, {}) if os.path.isdir(place.path) else {}
 
 
 def index_binding(plan: Plan, task: Task, name: str, index: int) -> Binding:
