@@ -10,7 +10,7 @@ HEAVY = {"jinja2", "lark", "pydantic", "rich", "snakemake", "yaml"}
 
 
 def test_the_runtime_needs_only_the_standard_library():
-    for path in (ROOT / "horus_compile/runtime").glob("*.py"):
+    for path in (ROOT / "horus_compile/runtime").rglob("*.py"):
         tree = ast.parse(path.read_text())
         tree.body = [
             node for node in tree.body if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING")

@@ -67,7 +67,7 @@ class DraftPlan(Plan):
         return self.files.get(name)
 
     def write(self) -> None:
-        from horus_compile.backends.plan_data import PRIVATE, secrets_file
+        from horus_compile.backends.plan_data import PRIVATE, runtime_bytecode, secrets_file
 
         folder, secrets = f"{self.state}/plan", secrets_file(self.workflow)
         changed = [name for name, data in self.files.items() if files.read(f"{folder}/{name}") != data]
@@ -86,6 +86,8 @@ class DraftPlan(Plan):
                 files.replace(f"{self.state}/secrets.json", secrets, 0o600)
             else:
                 files.remove(f"{self.state}/secrets.json")
+            for name, data in runtime_bytecode().items():
+                files.replace(f"{folder}/{name}", data)
             for name in dict.fromkeys([*changed, "plan.json"]):
                 files.replace(f"{folder}/{name}", self.files[name], 0o600 if name.startswith(PRIVATE) else 0o666)
         finally:

@@ -26,8 +26,7 @@ def plan_files(
 ) -> dict[str, bytes]:
     """By their paths in the plan's folder. `sources` has the digests of documents, and `code` of typed tasks' files."""
     files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
-    modules = sorted((PACKAGE / "runtime").glob("*.py"))
-    files |= {f"horus_jobs/{path.name}": path.read_bytes() for path in modules}
+    files |= {name: path.read_bytes() for name, path in _runtime_modules().items()}
     for task in workflow.tasks:
         if task.body.kind == "typed":
             files[f"{PRIVATE}{task.file}.json"] = task.body.data.encode()
@@ -53,23 +52,32 @@ def plan_files(
     }
     if any(map(_runs_python, workflow.tasks)):
         files["python"] = os.fsencode(sys.executable)  # only a hint: where it is gone, `python3` serves
-    return files | dict(map(_bytecode, modules)) | {"plan.json": _json(origin | outline)}
+    return files | {"plan.json": _json(origin | outline)}
 
 
-def _bytecode(module: Path) -> tuple[str, bytes]:
-    """Spares a plan's first run from compiling the runtime. Checked by hash, so it holds in a copy of the plan too."""
-    name = f"horus_jobs/{module.name}"
+def runtime_bytecode() -> dict[str, bytes]:
+    """Spares a plan's first run from compiling the runtime. Checked by hash, so it holds in a copy of the plan too.
 
-    def relocated(code: CodeType) -> CodeType:
-        inner = tuple(relocated(each) if isinstance(each, CodeType) else each for each in code.co_consts)
-        return code.replace(co_filename=name, co_consts=inner)
+    It is a cache and no part of the plan: Python does not promise the same bytes for the same code.
+    """
+    files = {}
+    for name, module in _runtime_modules().items():
+        code = SourceFileLoader(module.stem, str(module)).get_code(module.stem)
+        assert code
+        header = MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(module.read_bytes())
+        cached = f"{os.path.dirname(name)}/__pycache__/{module.stem}.{sys.implementation.cache_tag}.pyc"
+        files[cached] = header + marshal.dumps(_relocated(code, name))
+    return files
 
-    code = SourceFileLoader(module.stem, str(module)).get_code(module.stem)
-    assert code
-    header = MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(module.read_bytes())
-    # Later versions of the format share objects by their reference counts, so the bytes would vary.
-    body = marshal.dumps(relocated(code), 2)
-    return f"horus_jobs/__pycache__/{module.stem}.{sys.implementation.cache_tag}.pyc", header + body
+
+def _runtime_modules() -> dict[str, Path]:
+    runtime = PACKAGE / "runtime"
+    return {f"horus_jobs/{path.relative_to(runtime)}": path for path in sorted(runtime.rglob("*.py"))}
+
+
+def _relocated(code: CodeType, name: str) -> CodeType:
+    inner = tuple(_relocated(each, name) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=name, co_consts=inner)
 
 
 def _runs_python(task: Task) -> bool:
