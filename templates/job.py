@@ -18,13 +18,14 @@ if __name__ == "__main__":
     sys.dont_write_bytecode = "n" in letters or "q" in letters
     try:
         from horus_jobs.jobs import main
-        from horus_jobs.plan import Plan
+        from horus_jobs.state.plan import Plan
 
         status = main(Plan(STATE), sys.argv[1:])
     except EOFError:  # on a full disk, Python leaves bytecode cut short, and would trip on it for ever
         from shutil import rmtree
 
-        rmtree(os.path.join(HERE, "horus_jobs", "__pycache__"), ignore_errors=True)
+        for folder, _, _ in os.walk(HERE):
+            rmtree(os.path.join(folder, "__pycache__"), ignore_errors=True)
         sys.exit("horus: a cache file was cut short, as happens on a full disk; make room, and run again")
     sys.stdout.flush()
     os._exit(status)  # tearing the interpreter down takes longer than a small body
@@ -34,7 +35,7 @@ def load(*arguments):
     """For the Snakefile."""
     was, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        from horus_jobs.snakemake import SnakemakePlan
+        from horus_jobs.engines.snakemake import SnakemakePlan
 
         return SnakemakePlan(STATE, *arguments)
     finally:

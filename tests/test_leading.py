@@ -8,7 +8,7 @@ import sys
 import pytest
 from scratch_project import edge, over, task, wait_until
 
-from horus_compile.runtime import files
+from horus_compile.runtime.disk import files
 
 PROGRAM = """\
 import subprocess

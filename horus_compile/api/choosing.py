@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from horus_compile.api.naming import no_such_slot, several, slots_named, split_unit, tasks_named
 from horus_compile.api.roster import Roster
-from horus_compile.runtime.choices import Choices
-from horus_compile.runtime.engines import usable_cores
-from horus_compile.runtime.events import unit_id
-from horus_compile.runtime.failure import Refusal, printable
-from horus_compile.runtime.records import Records
-from horus_compile.runtime.run import tell
-from horus_compile.runtime.survey import needed
+from horus_compile.runtime.disk.failure import Refusal, printable
+from horus_compile.runtime.engines.supervision import usable_cores
+from horus_compile.runtime.scan.scan import needed
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.events import unit_id
+from horus_compile.runtime.state.records import Records
+from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from horus_compile.api.naming import Names
-    from horus_compile.runtime.plan import Plan
+    from horus_compile.runtime.state.plan import Plan
 
     class Work(TypedDict, total=False):
         """The keywords of `choose`."""

@@ -11,25 +11,25 @@ from horus_compile.api.naming import several, tasks_named
 from horus_compile.api.recall import present_plan
 from horus_compile.api.roster import Roster
 from horus_compile.api.status import attic_size
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import Refusal
-from horus_compile.runtime.leader import outlast_previous_run
-from horus_compile.runtime.locks import lead
-from horus_compile.runtime.map_folder import MapFolder
-from horus_compile.runtime.names import digest_of
-from horus_compile.runtime.outputs import Place
-from horus_compile.runtime.owned import read_ledger
-from horus_compile.runtime.plan import Plan
-from horus_compile.runtime.records import SETTLED, Records
-from horus_compile.runtime.scratch import scratch_root
-from horus_compile.runtime.task_unit import TaskUnit
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.disk.names import digest_of
+from horus_compile.runtime.engines.leader import outlast_previous_run
+from horus_compile.runtime.outputs.map_folder import MapFolder
+from horus_compile.runtime.outputs.output import Place
+from horus_compile.runtime.outputs.owned import read_ledger
+from horus_compile.runtime.outputs.scratch import scratch_root
+from horus_compile.runtime.state.locks import lead
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.records import SETTLED, Records
+from horus_compile.runtime.steps.task_unit import TaskUnit
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
     from horus_compile.api.document import PathLike
     from horus_compile.ir import Task
-    from horus_compile.runtime.records import Record
+    from horus_compile.runtime.state.records import Record
 
 
 class Cleaning:

@@ -13,7 +13,7 @@ from horus_compile.backends.makefile import makefile
 from horus_compile.backends.snakefile import snakefile
 from horus_compile.diagnostics import Refused
 from horus_compile.ir import Workflow
-from horus_compile.runtime import files
+from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
     from horus_compile.api.document import PathLike

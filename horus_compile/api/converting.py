@@ -13,7 +13,7 @@ from horus_compile.diagnostics import Refused, Source, listed
 from horus_compile.frontends.dsl.printing import all_tasks, print_workflow
 from horus_compile.frontends.dsl.reading import read
 from horus_compile.ir.nodes import replace
-from horus_compile.runtime import files
+from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
     from horus_compile.api.document import PathLike

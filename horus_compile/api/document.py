@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from horus_compile.runtime.plan import state_folder
+from horus_compile.runtime.state.plan import state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,17 +11,17 @@ from horus_compile.api.choosing import choose
 from horus_compile.api.document import Document
 from horus_compile.api.plans import current_plan
 from horus_compile.api.roster import Roster
-from horus_compile.runtime.decision import UNFINISHED
-from horus_compile.runtime.engines import lanes_for
-from horus_compile.runtime.pools import pool_sizes
-from horus_compile.runtime.records import Records
+from horus_compile.runtime.engines.supervision import lanes_for
+from horus_compile.runtime.state.pools import pool_sizes
+from horus_compile.runtime.state.records import Records
+from horus_compile.runtime.units.decision import UNFINISHED
 
 if TYPE_CHECKING:
     from horus_compile.api.choosing import Work
     from horus_compile.api.document import PathLike
-    from horus_compile.runtime.choices import Choices
-    from horus_compile.runtime.plan import Plan
-    from horus_compile.runtime.step import Outlook, SlotOutlook
+    from horus_compile.runtime.state.choices import Choices
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.steps.step import Outlook, SlotOutlook
 
 
 class Estimate(NamedTuple):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl.layout import lay_out
 from horus_compile.frontends.source import read_source
-from horus_compile.runtime import files
+from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
     from horus_compile.api.document import PathLike

@@ -11,7 +11,7 @@ from horus_compile.api.roster import Roster
 from horus_compile.api.typed_facts import typed_picture
 from horus_compile.backends.picture import count_line, picture_of
 from horus_compile.ir.drawing import Edge, Node, Picture, Shape, to_dot, to_mermaid
-from horus_compile.runtime.choices import Choices
+from horus_compile.runtime.state.choices import Choices
 
 if TYPE_CHECKING:
     from collections.abc import Hashable, Mapping

@@ -18,9 +18,9 @@ from horus_compile.frontends.horus.tasks import HorusTask, LoopTask
 from horus_compile.frontends.horus.writing import as_data, as_yaml
 from horus_compile.frontends.source import read_source
 from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
-from horus_compile.runtime import files
-from horus_compile.runtime.conditions import IN_A_JOB
-from horus_compile.runtime.names import task_file
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.names import task_file
+from horus_compile.runtime.scan.conditions import IN_A_JOB
 
 if TYPE_CHECKING:
     from horus_compile import ir

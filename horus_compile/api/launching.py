@@ -7,10 +7,10 @@ import re
 import sys
 
 from horus_compile.api.plans import DraftPlan, compiler_id
-from horus_compile.runtime import files
-from horus_compile.runtime.engines import engine_jobs, start_engine
-from horus_compile.runtime.failure import Refusal
-from horus_compile.runtime.run import tell
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.engines.supervision import engine_jobs, start_engine
+from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
     from horus_compile.api.compiling import Engine
     from horus_compile.api.document import Document
-    from horus_compile.runtime.plan import Plan
-    from horus_compile.runtime.run import Run
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.state.run import Run
 
 SUFFIXES = {"make": ".mk", "snakemake": ".smk"}
 # The options under which each engine runs no job. A short one may follow others that take no value, as in `-pn`.
@@ -70,7 +70,7 @@ class Launcher:
         """Returns its process id. Jobs write to `output`, and Snakemake itself to `log`."""
         command = [*self._program(log), "-j", str(engine_jobs(run)), *self.arguments]
         if self.make:
-            from horus_compile.runtime.make import start_make
+            from horus_compile.runtime.engines.make import start_make
 
             return start_make(run, command, output)
         return start_engine(run, command, {}, output)

@@ -9,8 +9,8 @@ from horus_compile.api.document import Document
 from horus_compile.api.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
 from horus_compile.api.recall import last_plan
 from horus_compile.api.roster import Roster
-from horus_compile.runtime.records import Records
-from horus_compile.runtime.run import Run
+from horus_compile.runtime.state.records import Records
+from horus_compile.runtime.state.run import Run
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from functools import cache
 
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import Refusal
-from horus_compile.runtime.locks import lead
-from horus_compile.runtime.names import digest_of
-from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.disk.names import digest_of
+from horus_compile.runtime.state.locks import lead
+from horus_compile.runtime.state.plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

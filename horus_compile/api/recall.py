@@ -6,9 +6,9 @@ import os
 
 from horus_compile.api.document import Document
 from horus_compile.api.plans import compiler_id, current_plan
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import Refusal, printable
-from horus_compile.runtime.plan import Plan, state_folder
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal, printable
+from horus_compile.runtime.state.plan import Plan, state_folder
 
 SUFFIXES = (".yaml", ".yml", ".horus")
 

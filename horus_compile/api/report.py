@@ -13,21 +13,21 @@ from horus_compile.api.recall import last_plan
 from horus_compile.api.tally import Tally
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.layout import LINE, lay_out
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import Refusal
-from horus_compile.runtime.items import index_path
-from horus_compile.runtime.queue import Queue
-from horus_compile.runtime.records import Records
-from horus_compile.runtime.run import Run
-from horus_compile.runtime.survey import needed
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.items.listing import index_path
+from horus_compile.runtime.scan.scan import needed
+from horus_compile.runtime.state.queue import Queue
+from horus_compile.runtime.state.records import Records
+from horus_compile.runtime.state.run import Run
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:
     from collections.abc import Collection
 
     from horus_compile.api.document import PathLike
-    from horus_compile.runtime.events import Event
-    from horus_compile.runtime.plan import Plan
+    from horus_compile.runtime.state.events import Event
+    from horus_compile.runtime.state.plan import Plan
 
     Unit = dict[str, Any]
 

@@ -6,18 +6,18 @@ a single rule, whose slots are the tasks and their items.
 
 from __future__ import annotations
 
-from horus_compile.runtime.choices import Choices
-from horus_compile.runtime.decision import COMPLETE
-from horus_compile.runtime.events import unit_id
-from horus_compile.runtime.step import Outlook, SlotOutlook
-from horus_compile.runtime.survey import Survey
+from horus_compile.runtime.scan.scan import Survey
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.events import unit_id
+from horus_compile.runtime.steps.step import Outlook, SlotOutlook
+from horus_compile.runtime.units.decision import COMPLETE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from horus_compile.runtime.plan import Plan
-    from horus_compile.runtime.typed_units import Node
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.steps.typed_units import Node
 
 
 class Roster:
@@ -27,7 +27,7 @@ class Roster:
         self.inner: dict[str, Node] = {}  # the tasks inside it
         self._slots: dict[str, str] = {}
         if self.names and (last := plan.task(self.names[-1])).body.kind == "typed":
-            from horus_compile.runtime.typed_steps import typed_step, unit_slot
+            from horus_compile.runtime.steps.typed_steps import typed_step, unit_slot
 
             self.own_rule = last.id
             self.inner = {node["name"]: node for node in typed_step(plan, last, Choices()).data["nodes"]}
@@ -61,7 +61,7 @@ class Roster:
     def log(self, name: str, slot: str) -> str:
         if name not in self.inner:
             return self.plan.log(self.plan.task(name), slot)
-        from horus_compile.runtime.typed_steps import unit_slot
+        from horus_compile.runtime.steps.typed_steps import unit_slot
 
         return self.plan.log(self.plan.task(self.own_rule), unit_slot(name, slot))
 

@@ -10,11 +10,11 @@ from horus_compile.api.choosing import choose
 from horus_compile.api.document import Document
 from horus_compile.api.launching import Launcher
 from horus_compile.api.plans import current_plan
-from horus_compile.runtime import files
-from horus_compile.runtime.engines import NOTHING_TO_DO, supervise
-from horus_compile.runtime.failure import Refusal
-from horus_compile.runtime.run import tell
-from horus_compile.runtime.survey import Survey
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.engines.supervision import NOTHING_TO_DO, supervise
+from horus_compile.runtime.scan.scan import Survey
+from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from horus_compile.api.document import PathLike
     from horus_compile.api.tally import Tally
     from horus_compile.api.watching import Display
-    from horus_compile.runtime.choices import Choices
-    from horus_compile.runtime.plan import Plan
-    from horus_compile.runtime.run import Run
+    from horus_compile.runtime.state.choices import Choices
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.state.run import Run
     from horus_compile.typed.job import Job
     from horus_compile.typed.workflow import Workflow
 

@@ -13,16 +13,16 @@ from horus_compile.api.logs import failures_of
 from horus_compile.api.recall import present_plan
 from horus_compile.api.roster import Roster
 from horus_compile.api.tally import Tally, TaskTally
-from horus_compile.runtime.choices import Choices
-from horus_compile.runtime.decision import UNFINISHED
-from horus_compile.runtime.run import Run
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.units.decision import UNFINISHED
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from horus_compile.api.document import PathLike
-    from horus_compile.runtime.plan import Plan
-    from horus_compile.runtime.step import Outlook
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.steps.step import Outlook
 
 SLOWEST = 5
 STATES = {"run": "to run", "maybe": "may run", "skip": "complete", "left out": "left out"}

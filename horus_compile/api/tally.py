@@ -6,13 +6,13 @@ import time
 
 from horus_compile.api.figures import duration, tallied
 from horus_compile.api.roster import Roster
-from horus_compile.runtime.events import Events
-from horus_compile.runtime.locks import is_running
+from horus_compile.runtime.state.events import Events
+from horus_compile.runtime.state.locks import is_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from horus_compile.runtime.events import Event
-    from horus_compile.runtime.run import Run
+    from horus_compile.runtime.state.events import Event
+    from horus_compile.runtime.state.run import Run
 
 
 class TaskTally:

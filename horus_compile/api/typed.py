@@ -12,7 +12,7 @@ from horus_compile.api.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
-from horus_compile.runtime.names import hashed_name, is_safe
+from horus_compile.runtime.disk.names import hashed_name, is_safe
 from horus_compile.typed.code import is_own
 from horus_compile.typed.configuration import JobConfiguration, check_values
 from horus_compile.typed.context import ExecutionContext

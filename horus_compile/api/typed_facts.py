@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from horus_compile.runtime import files
-from horus_compile.runtime.plan import Plan
-from horus_compile.runtime.run import Run
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.run import Run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from horus_compile.api.document import Document
     from horus_compile.frontends.taskmaestro.definition import Definition
     from horus_compile.ir.drawing import Picture
-    from horus_compile.runtime.events import Event
+    from horus_compile.runtime.state.events import Event
 
 
 def typed_definition(document: Document) -> Definition | None:
@@ -59,7 +59,7 @@ def result_text(plan: Plan) -> str | None:
     """The JSON of a typed workflow's result. None for another kind of workflow, or if it has not completed."""
     if (work := getattr(plan.outline, "work", None)) is None:
         return None
-    from horus_compile.runtime.typed_result import RESULT
+    from horus_compile.runtime.steps.typed_result import RESULT
 
     data = files.read(plan.path(f"{work}/{RESULT}"))
     return None if data is None else data.decode()

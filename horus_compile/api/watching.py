@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from horus_compile.api.figures import duration
 from horus_compile.api.tally import Tally, TaskTally
-from horus_compile.runtime.failure import printable
-from horus_compile.runtime.run import tell
+from horus_compile.runtime.disk.failure import printable
+from horus_compile.runtime.state.run import tell
 
 MAKE_CHATTER = re.compile(rb"^g?make(?:\[\d+\])?: .*\n", re.MULTILINE)
 FIRST_WORD, LONGEST_SILENCE = 5.0, 300.0  # seconds between lines of progress, which grow further apart

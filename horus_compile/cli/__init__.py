@@ -10,7 +10,7 @@ from importlib import import_module
 
 import click
 
-from horus_compile.runtime.failure import Refusal, describe
+from horus_compile.runtime.disk.failure import Refusal, describe
 from horus_compile.version import __version__
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from horus_compile.runtime.failure import Refusal
+from horus_compile.runtime.disk.failure import Refusal
 
 if TYPE_CHECKING:
     from horus_compile.api.document import Document
@@ -76,7 +76,7 @@ def run_and_answer(
     A run of some `goals` has no result of its own, and that of a `limited` one is partial.
     """
     from horus_compile.api.typed_facts import first_failure, result_text
-    from horus_compile.runtime.plan import Plan
+    from horus_compile.runtime.state.plan import Plan
 
     with answering(as_json):
         status = run()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from horus_compile.api.figures import counted, duration
 from horus_compile.api.watching import Display, summary
 from horus_compile.cli.styles import COLOUR_OF, bold, dim, logs_hint, show, width_of
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
     from rich.console import OverflowMethod, RenderableType

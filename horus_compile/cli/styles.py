@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import click
 
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 COLOURS = {
     "green": ("complete", "ran", "succeeded"),

@@ -13,9 +13,9 @@ from horus_compile.ir.nodes import replace
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
 from horus_compile.passes.scope import Scope
 from horus_compile.passes.words import path_words
-from horus_compile.runtime.bindings import is_path_field
-from horus_compile.runtime.items import ATTRIBUTES
-from horus_compile.runtime.names import column_name
+from horus_compile.runtime.disk.names import column_name
+from horus_compile.runtime.items.bindings import is_path_field
+from horus_compile.runtime.items.listing import ATTRIBUTES
 
 PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:\.([^{}$\n]+))?\})")
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from horus_compile.ir import Task, Workflow, overs_of
 from horus_compile.ir.nodes import as_data, replace
 from horus_compile.passes.bodies import body_text
-from horus_compile.runtime.names import digest_of
+from horus_compile.runtime.disk.names import digest_of
 
 
 def fingerprint_tasks(workflow: Workflow) -> Workflow:

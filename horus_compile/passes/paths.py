@@ -12,7 +12,7 @@ from horus_compile.ir import Edge, Link, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import Ports
 from horus_compile.passes.values import standing_value
-from horus_compile.runtime.names import task_file
+from horus_compile.runtime.disk.names import task_file
 
 
 class Speller:

@@ -6,7 +6,7 @@ import re
 
 from horus_compile.ir import Workflow
 from horus_compile.ir.nodes import replace
-from horus_compile.runtime.names import task_file
+from horus_compile.runtime.disk.names import task_file
 
 # Names that mean something else to Make, to Snakemake, or in our own templates.
 RESERVED = {

@@ -11,7 +11,7 @@ from collections.abc import Generator, Mapping
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Limits, Port, Scalar, Value, Workflow
 from horus_compile.ir.nodes import replace
-from horus_compile.runtime.values import breach, text_of
+from horus_compile.runtime.items.values import breach, text_of
 
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 

@@ -13,29 +13,29 @@ import os
 import signal
 import time
 
-from .conditions import takes_part
-from .failure import Failure, Refusal, describe
-from .files import WRITER, replace
-from .locks import Lock
-from .processes import end_processes, interrupt_on_sigterm
-from .queue import Queue
-from .run import Run, tell
-from .step import FanOut, step_of
+from .bodies.processes import end_processes, interrupt_on_sigterm
+from .disk.failure import Failure, Refusal, describe
+from .disk.files import WRITER, replace
+from .scan.conditions import takes_part
+from .state.locks import Lock
+from .state.queue import Queue
+from .state.run import Run, tell
+from .steps.step import FanOut, step_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from horus_compile.ir import Task
 
-    from .plan import Plan
-    from .run import Outcome
-    from .step import Step
+    from .state.plan import Plan
+    from .state.run import Outcome
+    from .steps.step import Step
 
 
 def main(plan: Plan, arguments: list[str]) -> int:
     interrupt_on_sigterm()
     try:
         if arguments[0] == "make":
-            from .make import lead_make
+            from .engines.make import lead_make
 
             return lead_make(plan, *arguments[1:])
         run = Run.current(plan)
@@ -56,7 +56,7 @@ def main(plan: Plan, arguments: list[str]) -> int:
 
 def _team_job(run: Run, name: str) -> int:
     """Jobs one after another, which stop where Make would have stopped starting them."""
-    from .relays import claim_relays, make_letters
+    from .engines.relays import claim_relays, make_letters
 
     keeps_going, status, first = "k" in make_letters(), 0, True
     for relay in claim_relays(run, name):
@@ -106,7 +106,7 @@ def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | 
     try:
         outcome = _do(run, task, action, None if batch is None else int(batch))
     except (Failure, OSError) as error:
-        from .reporting import report_failure
+        from .state.reporting import report_failure
 
         report_failure(run, task.id, describe(error))
         outcome = "failed"
@@ -126,7 +126,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
         return None
     step = step_of(run.plan, task, run.choices)
     if task.slurm and not run.choices.cluster and action in ("task", "lane"):
-        from .dispatch import dispatch
+        from .engines.dispatch import dispatch
 
         return dispatch(run, step)
     if not isinstance(step, FanOut):
@@ -137,7 +137,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
     if action == "list":
         step.list_slots(run, queue)
         if (task.executor or task.secrets) and len(queue):
-            from .placement import prepare
+            from .bodies.placement import prepare
 
             try:
                 prepare(run, task)
@@ -150,7 +150,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
 
 def _in_turn(run: Run, step: Step) -> Outcome:
     """A task waits for its share before it clears anything, and does not start if another has failed meanwhile."""
-    from .pools import Share
+    from .state.pools import Share
 
     already = run.flagged("halted")  # then the engine was told to keep going
     with Share(run, step.task):

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.runtime.typed_records import WHOLE, Table, is_live
+from horus_compile.runtime.steps.typed_records import WHOLE, Table, is_live
 from horus_compile.typed.borrowing import Borrowing, calls_among
 from horus_compile.typed.snapshots import Snapshot
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_steps import TypedStep
-    from horus_compile.runtime.typed_units import Known, Node, Taker
+    from horus_compile.runtime.steps.typed_steps import TypedStep
+    from horus_compile.runtime.steps.typed_units import Known, Node, Taker
 
 
 @dataclass

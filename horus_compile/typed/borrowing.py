@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from horus_compile.runtime.typed_records import data_of, is_live
-from horus_compile.runtime.typed_steps import TypedStep
-from horus_compile.runtime.typed_units import Units
+from horus_compile.runtime.steps.typed_records import data_of, is_live
+from horus_compile.runtime.steps.typed_steps import TypedStep
+from horus_compile.runtime.steps.typed_units import Units
 from horus_compile.typed.packing import Stored, Unreadable, unpack_task
 from horus_compile.typed.snapshots import Snapshot
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_units import Taker
+    from horus_compile.runtime.steps.typed_units import Taker
 
 
 def calls_among(takers: Iterable[Taker]) -> int:

@@ -21,8 +21,8 @@ from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from horus_compile.runtime import files
-from horus_compile.runtime.names import digest_of
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.names import digest_of
 from horus_compile.typed.pickling import address, generic_parts, script_name
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from horus_compile.runtime.typed_records import RESHAPED, WHOLE, Table
+from horus_compile.runtime.steps.typed_records import RESHAPED, WHOLE, Table
 from horus_compile.typed.code import code_digest
 from horus_compile.typed.pickling import address, generic_parts
 

@@ -14,10 +14,10 @@ from typing import Any
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import to_json
 
-from horus_compile.runtime.failure import Failure
-from horus_compile.runtime.items import index_path
-from horus_compile.runtime.plan import Plan
-from horus_compile.runtime.values import read_json
+from horus_compile.runtime.disk.failure import Failure
+from horus_compile.runtime.items.listing import index_path
+from horus_compile.runtime.items.values import read_json
+from horus_compile.runtime.state.plan import Plan
 from horus_compile.typed import inputs
 from horus_compile.typed.code import import_as_written, is_own, source_files
 from horus_compile.typed.context import ExecutionContext
@@ -60,7 +60,7 @@ class FileCall:
         if port["value"] is not None or (kind == "json" and "key" in port):
             return port["value"]
         if kind == "table":
-            from horus_compile.runtime.tables import read_table
+            from horus_compile.runtime.items.tables import read_table
 
             rows = [row.cells | row.files for row in read_table(self.inputs[name], path)]
             return _without_blanks(rows, (_collection_in(annotation) or (None, Any))[1])

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.runtime.run import Run
-from horus_compile.runtime.typed_records import WHOLE, data_of, is_live, slot_of
-from horus_compile.runtime.typed_steps import TypedStep
-from horus_compile.runtime.typed_units import DAMAGED, LIVE_NEEDED, Units
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of
+from horus_compile.runtime.steps.typed_steps import TypedStep
+from horus_compile.runtime.steps.typed_units import DAMAGED, LIVE_NEEDED, Units
 from horus_compile.typed.alterations import Changes, Watch
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.digests import digest
@@ -24,7 +24,7 @@ from horus_compile.typed.step import Step
 from horus_compile.typed.store import Attempt, Restart, Store
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_units import Item
+    from horus_compile.runtime.steps.typed_units import Item
 
 
 @dataclass

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.runtime import files
-from horus_compile.runtime.names import digest_of
-from horus_compile.runtime.typed_records import LIVE, WHOLE, TypedRecords, data_of, slot_of
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.names import digest_of
+from horus_compile.runtime.steps.typed_records import LIVE, WHOLE, TypedRecords, data_of, slot_of
 from horus_compile.typed.digests import Digester
 from horus_compile.typed.pickling import dumps, is_storable
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.records import Record
+    from horus_compile.runtime.state.records import Record
 
 LARGEST_INLINE = 2048  # bytes. A larger pickle gets a file, so that a scan need not read it
 

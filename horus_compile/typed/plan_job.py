@@ -15,14 +15,14 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import Failure, describe
-from horus_compile.runtime.plan import Plan
-from horus_compile.runtime.queue import Queue
-from horus_compile.runtime.reporting import report_failure
-from horus_compile.runtime.run import Run
-from horus_compile.runtime.typed_records import TypedRecords, slot_of
-from horus_compile.runtime.typed_steps import FAILED, FORMAT, RAN, START_AGAIN, typed_step
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Failure, describe
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.queue import Queue
+from horus_compile.runtime.state.reporting import report_failure
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import TypedRecords, slot_of
+from horus_compile.runtime.steps.typed_steps import FAILED, FORMAT, RAN, START_AGAIN, typed_step
 from horus_compile.typed import inputs
 from horus_compile.typed.code import import_as_written, is_own, seen_from, source_files
 from horus_compile.typed.errors import TaskExecutionError
@@ -92,7 +92,7 @@ class PlanJob:
         if not (known := files.read(path)):
             import uuid
 
-            from horus_compile.runtime.locks import Lock
+            from horus_compile.runtime.state.locks import Lock
 
             lock = Lock(self.plan, "correlation-id")
             lock.take(float("inf"))

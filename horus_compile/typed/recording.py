@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.runtime import files
-from horus_compile.runtime.processes import SIDE_VARIABLE
-from horus_compile.runtime.typed_records import holds_live, slot_of
-from horus_compile.runtime.typed_units import DAMAGED, LIVE_NEEDED, Known, Units
+from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.steps.typed_records import holds_live, slot_of
+from horus_compile.runtime.steps.typed_units import DAMAGED, LIVE_NEEDED, Known, Units
 from horus_compile.typed.alterations import Changes, Watch
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.file_reads import FileReads
@@ -19,7 +19,7 @@ from horus_compile.typed.packing import LARGEST_INLINE, Unreadable, pack, unpack
 from horus_compile.typed.store import Attempt
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_units import Item
+    from horus_compile.runtime.steps.typed_units import Item
 
 
 class StartAgain(BaseException):

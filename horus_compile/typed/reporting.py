@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
 
-from horus_compile.runtime import files
-from horus_compile.runtime.failure import printable
-from horus_compile.runtime.reporting import report_failure, tail
-from horus_compile.runtime.run import Run
-from horus_compile.runtime.typed_records import slot_of
-from horus_compile.runtime.typed_steps import TypedStep, unit_slot
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import printable
+from horus_compile.runtime.state.reporting import report_failure, tail
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import slot_of
+from horus_compile.runtime.steps.typed_steps import TypedStep, unit_slot
 from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
 from horus_compile.typed.inputs import Key
 from horus_compile.typed.store import Attempt

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from horus_compile.runtime.typed_records import WHOLE
+from horus_compile.runtime.steps.typed_records import WHOLE
 from horus_compile.typed.digests import Digester
 from horus_compile.typed.packing import token
 from horus_compile.typed.task import MappedOutput

@@ -3,7 +3,7 @@
 import pytest
 
 from horus_compile.ir import Limits
-from horus_compile.runtime.values import breach
+from horus_compile.runtime.items.values import breach
 
 
 @pytest.mark.parametrize(

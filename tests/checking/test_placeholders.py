@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from horus_compile import ir
 from horus_compile.passes import run_passes
-from horus_compile.runtime.bindings import Binding
-from horus_compile.runtime.command import CommandLine
-from horus_compile.runtime.failure import Failure
-from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.bodies.command import CommandLine
+from horus_compile.runtime.disk.failure import Failure
+from horus_compile.runtime.items.bindings import Binding
+from horus_compile.runtime.state.plan import Plan
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 AWKWARD = st.lists(

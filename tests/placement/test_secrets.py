@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from scratch_project import task, wait_until
 
-from horus_compile.runtime.secrecy import MASK, Masker
+from horus_compile.runtime.bodies.secrecy import MASK, Masker
 
 VALUE = "s3cr3t-$(x)'\"-value"
 

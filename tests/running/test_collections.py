@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scratch_project import edge, over, task
 
 from horus_compile import ir
-from horus_compile.runtime.failure import Failure
-from horus_compile.runtime.names import slot_names
-from horus_compile.runtime.tables import read_table
+from horus_compile.runtime.disk.failure import Failure
+from horus_compile.runtime.disk.names import slot_names
+from horus_compile.runtime.items.tables import read_table
 
 ODD_KEYS = [
     "a/b",

@@ -9,7 +9,7 @@ import time
 import pytest
 from scratch_project import over, task, wait_until
 
-from horus_compile.runtime import digests
+from horus_compile.runtime.disk import digests
 
 HANG = 'while test -e "$TRACE.hang" && test ${item.path.name} = c; do sleep 0.05; done'
 

@@ -7,7 +7,7 @@ import pytest
 from scratch_project import over, task
 
 from horus_compile.api import plan_workflow
-from horus_compile.runtime import disks
+from horus_compile.runtime.disk import disks
 
 LOST = "output lost when the machine went down"
 

@@ -11,8 +11,8 @@ from seeing.screening import ask, reported, run, screening
 
 from horus_compile.backends.layout import lay_out
 from horus_compile.ir.drawing import Edge, Node, Picture
-from horus_compile.runtime.events import Events
-from horus_compile.runtime.leader import RUNS_KEPT
+from horus_compile.runtime.engines.leader import RUNS_KEPT
+from horus_compile.runtime.state.events import Events
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 

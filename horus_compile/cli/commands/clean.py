@@ -10,7 +10,7 @@ import click
 from horus_compile.api.figures import counted, size
 from horus_compile.cli.recalling import may_take_document
 from horus_compile.cli.styles import show
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
     from horus_compile.api.cleaning import Cleaning

@@ -15,7 +15,7 @@ from horus_compile.cli.json_answers import answering
 from horus_compile.cli.options import takes_document
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
 from horus_compile.cli.work import takes_work
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
     from horus_compile.api.document import Document

@@ -45,7 +45,7 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
     """
     from horus_compile.api.launching import Launcher
     from horus_compile.api.running import run_workflow
-    from horus_compile.runtime.processes import interrupt_on_sigterm
+    from horus_compile.runtime.bodies.processes import interrupt_on_sigterm
 
     interrupt_on_sigterm()
 

@@ -13,7 +13,7 @@ from horus_compile.api.naming import unit_title
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.recalling import may_take_document
 from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
-from horus_compile.runtime.failure import printable
+from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
     from horus_compile.api.document import Document

@@ -13,7 +13,7 @@ from horus_compile.frontends.dsl.ports import identifier, type_name
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.syntax import List, Mistake, Value, When
 from horus_compile.ir.workflow import Operator
-from horus_compile.runtime.values import text_of
+from horus_compile.runtime.items.values import text_of
 
 OPERATORS: dict[str, Operator] = {
     "": "truthy", "exists": "exists", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",

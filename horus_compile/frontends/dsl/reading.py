@@ -22,7 +22,7 @@ from horus_compile.frontends.named_code import with_code
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
-from horus_compile.runtime.names import hashed_name, is_safe
+from horus_compile.runtime.disk.names import hashed_name, is_safe
 
 DEEPEST_SUB = 10
 DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset", "capacity")

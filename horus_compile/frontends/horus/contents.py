@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from horus_compile.runtime.values import SHAPES, text_of
+from horus_compile.runtime.items.values import SHAPES, text_of
 
 
 def read(kind: str, path: Path) -> Any:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.frontends.horus import contents
 from horus_compile.frontends.horus.job_code import custom_artifact, imported, settled
-from horus_compile.runtime.plan import Plan
+from horus_compile.runtime.state.plan import Plan
 
 if TYPE_CHECKING:
     from horus_compile.ir import Port

@@ -38,7 +38,7 @@ class BaseTarget:
 
     async def put_file(self, content: bytes | Path, remote_path: str) -> None:
         """A file that holds this already is left alone: collections are listed often, even while slots read them."""
-        from horus_compile.runtime import files
+        from horus_compile.runtime.disk import files
 
         data = content if isinstance(content, bytes) else content.read_bytes()
         if files.read(str(remote_path)) != data:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable
 from importlib import import_module
 from typing import Any
 
-from horus_compile.runtime.conditions import IN_A_JOB
+from horus_compile.runtime.scan.conditions import IN_A_JOB
 
 
 def imported(ref: str, root: str) -> Any:

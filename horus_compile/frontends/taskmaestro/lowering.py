@@ -14,8 +14,8 @@ from horus_compile.diagnostics import NOWHERE, Refused, Source, Span
 from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.nodes import nodes_of
 from horus_compile.frontends.taskmaestro.shape import why_one_process
-from horus_compile.runtime.typed_result import RESULT
-from horus_compile.runtime.typed_steps import FORMAT
+from horus_compile.runtime.steps.typed_result import RESULT
+from horus_compile.runtime.steps.typed_steps import FORMAT
 from horus_compile.typed.code import is_own, modules_of, seen_from, source_files
 from horus_compile.typed.configuration import JobConfiguration
 from horus_compile.typed.digests import digest
@@ -27,8 +27,8 @@ from horus_compile.typed.setting import HookSetting
 from horus_compile.typed.step import Step
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.typed_steps import Data
-    from horus_compile.runtime.typed_units import Node
+    from horus_compile.runtime.steps.typed_steps import Data
+    from horus_compile.runtime.steps.typed_units import Node
 
 
 def lower(definition: Definition) -> ir.Workflow:

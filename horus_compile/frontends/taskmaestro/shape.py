@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from horus_compile.runtime import files
+from horus_compile.runtime.disk import files
 from horus_compile.typed.code import is_own, source_files
 from horus_compile.typed.fitting import arms, type_name
 from horus_compile.typed.pickling import is_storable

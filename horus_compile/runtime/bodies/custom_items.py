@@ -1,0 +1,40 @@
+"""The items of a user's own kind of collection."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ..disk.failure import Failure
+from ..items import values
+from ..items.listing import Item, key_of, matching
+from .command import body_python
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.ir import Over, Port
+
+    from ..state.plan import Plan
+
+LISTER = "horus_compile.frontends.horus.item_listing"
+LINES_SHOWN = 12
+
+
+def custom_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
+    from subprocess import DEVNULL, run
+
+    assert port.plugin
+    arguments = [body_python(plan), "-B", "-m", LISTER, port.plugin.ref, port.plugin.fields, port.id, path]
+    done = run(arguments, stdin=DEVNULL, cwd=plan.root, capture_output=True, text=True, errors="replace")
+    if done.returncode or not done.stdout:
+        why = "\n".join(done.stderr.splitlines()[-LINES_SHOWN:])
+        raise Failure(f"its collection `{port.id}` ({port.path}) cannot be listed: {why}")
+    listed = [(kind, place, os.path.basename(place)) for kind, place in json.loads(done.stdout)]
+    kept = set(matching(over, [name for _, _, name in listed]))
+    return [_item(kind, place, key_of(over, name), name) for kind, place, name in listed if name in kept]
+
+
+def _item(kind: str, path: str, key: str, name: str) -> Item:
+    if kind == "json" and os.path.isfile(path):
+        return Item(path, "json", json.dumps(values.read_json(path, f"its item {name}")), key, name)
+    return Item(path, "child", None, key, name)

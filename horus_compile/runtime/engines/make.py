@@ -1,0 +1,120 @@
+"""The runtime's side of a Makefile.
+
+Make has no hook for the start or end of a run. So the Makefile hands over to `lead_make`, which scans, takes the
+lock, and runs the same Makefile again with the list of stale tasks.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import sys
+
+from ..disk import files
+from ..disk.failure import Refusal
+from ..scan.scan import Survey
+from ..state.choices import Choices
+from ..state.pools import pool_sizes
+from ..state.run import tell
+from .relays import make_letters, publish_team, teams_of
+from .supervision import NOTHING_TO_DO, lanes_for, require_fresh, start_engine, supervise, usable_cores
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ..state.plan import Plan
+    from ..state.run import Run
+    from .relays import Team
+
+
+def lead_make(plan: Plan, *arguments: str) -> int:
+    make, makefile, plan_id, command = arguments
+    require_fresh(plan, plan_id, command)
+    letters = make_letters()
+    jobs = re.search(r"(?:^| )-j(\d*)", os.environ.get("MAKEFLAGS", "").partition(" -- ")[0])
+    choices = Choices(int(jobs[1] or usable_cores()) if jobs else 1, _goals(plan))
+    if "B" in letters:
+        choices.force = {task_id: [] for task_id in plan.outline.tasks}
+    if "t" in letters:
+        raise Refusal("`make -t` cannot pass work off as done: a task is complete only by its record")
+    if "n" in letters or "q" in letters:
+        return _dry_run(plan, choices, [make, "-f", makefile], quiet="q" in letters)
+    parent = int(os.environ.pop("HORUS_MAKE"))  # from the recipe, since it may be dead by now
+    begun: list[Run] = []
+
+    def notice_orphaning(*_: object) -> None:
+        if os.getppid() != parent:  # the make that the user started was killed: let the next one in
+            for run in begun:
+                run.close()
+            os._exit(1)
+
+    def engine(run: Run) -> bool:
+        begun.append(run)
+        try:
+            return os.waitpid(start_make(run, [make, "-f", makefile]), 0)[1] == 0
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)  # the end of a run must not be cut short
+
+    signal.signal(signal.SIGALRM, notice_orphaning)
+    signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+    return supervise(plan, choices, engine)
+
+
+def _goals(plan: Plan) -> list[str]:
+    goals = os.environ.get("HORUS_GOALS", "").split()
+    if not goals or ("all" in goals and "all" not in plan.outline.tasks):
+        return []
+    ids = {plan.task(name).rule: name for name in plan.outline.tasks} | {name: name for name in plan.outline.tasks}
+    for goal in goals:
+        if goal not in ids:
+            from difflib import get_close_matches
+
+            near = get_close_matches(goal, ids, n=1)
+            raise Refusal(f"{plan.document} has no task `{goal}`" + (f"; did you mean `{near[0]}`?" if near else ""))
+    return [ids[goal] for goal in goals]
+
+
+def _variables(teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
+    """The lines of a small makefile that tells the real one what is stale."""
+    lines = ["TODO :="]
+    for team in teams:
+        first, last = team[0][0], team[0][-1]
+        rules = " ".join(relay[0].rule for relay in team[:jobs])
+        # What waits for one relay of a team waits for all.
+        lines += [f"TODO += {rules}", f"todo.{last.rule} := {rules}"]
+        if first.map:
+            lanes = " ".join(f"{first.rule}__lane{number}" for number in range(lanes_for(first, jobs, pools)))
+            lines.append(f"lanes.{first.rule} := {lanes}")
+    return lines
+
+
+def _command(make: Sequence[str], variables: str) -> list[str]:
+    return [make[0], "-r", "--no-print-directory", "-f", variables, *make[1:]]
+
+
+def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
+    jobs, variables = run.choices.jobs, f"{run.folder}/todo.mk"
+    teams = teams_of(list(map(run.plan.task, run.todo())), jobs)
+    lines = _variables(teams, jobs, run.pools)
+    for team in teams:
+        if len(team) > 1 or len(team[0]) > 1:
+            name = publish_team(run, team)
+            lines += [f"team.{relay[0].rule} := team {name}" for relay in team[:jobs]]
+    files.replace(variables, "\n".join(lines).encode())
+    exported = {"HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
+    return start_engine(run, _command(make, variables), exported, output)
+
+
+def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
+    from subprocess import run
+
+    todo = Survey(plan, choices).todo
+    if quiet:
+        return 1 if todo else 0
+    if not todo:
+        tell(NOTHING_TO_DO)
+        return 0
+    lines = _variables([[[plan.task(task_id)]] for task_id in todo], choices.jobs, pool_sizes(plan, choices, todo))
+    return run(_command(make, "-"), input="\n".join(lines).encode(), close_fds=False).returncode

@@ -1,0 +1,92 @@
+"""What the plans of both engines share: staying true to their documents, sizing lanes, and leading an engine."""
+
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+
+from ..bodies.placement import end_what_went_away
+from ..bodies.processes import DEFAULT_SIGNALS, end_processes
+from ..disk.failure import Refusal
+from ..scan.scan import Survey
+from ..state.locks import lead
+from ..state.pools import needs_of
+from ..state.run import tell
+from .leader import begin, finish, has_chores, new_run_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from horus_compile.ir import Task
+
+    from ..state.choices import Choices
+    from ..state.plan import Plan
+    from ..state.run import Run
+
+NOTHING_TO_DO = "nothing to do: all is up to date"
+MOST_WAITING = 100
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_fresh(plan: Plan, plan_id: str, command: str) -> None:
+    changed = plan.changed_source()
+    if changed or plan.outline.id != plan_id:
+        cause = f"{changed} has changed" if changed else f"{plan.document} has been compiled differently"
+        raise Refusal(f"{cause} since this plan was written. In the plan's folder, type:\n    {command}")
+
+
+def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
+    """As many as could all be running a body at once."""
+    assert task.map
+    if task.slurm:
+        return 1  # it keeps all of the map's SLURM jobs in flight
+    limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
+    return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
+
+
+def engine_jobs(run: Run) -> int:
+    """The engine's `-j`. A job that only waits for SLURM takes no core, and the pool of cores holds back the rest."""
+    return run.choices.jobs + (MOST_WAITING if any(run.plan.task(task_id).slurm for task_id in run.todo()) else 0)
+
+
+def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> int:
+    """Lead a whole run, in which `engine` does the scheduling. Returns the exit status."""
+    lock = lead(plan)
+    try:
+        survey = Survey(plan, choices)
+        if not survey.todo:
+            tell(NOTHING_TO_DO)
+            if not has_chores(plan):
+                plan.save_digests()
+                return 0
+        run = begin(plan, new_run_id(), choices, survey)
+        try:
+            succeeded = not survey.todo or engine(run)
+        except KeyboardInterrupt:
+            for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
+                signal.signal(number, signal.SIG_IGN)
+            run.flag("over")
+            end_processes(run.engine)  # not all of our children: we may be a call in somebody's program
+            # Before the sweep for orphans: if this machine is a node, that would end a body behind its job's back.
+            with suppress(Refusal):  # the next run asks again
+                end_what_went_away(run)
+            end_processes(marker=f"/{run.id}-")
+            finish(run, False, interrupted=True)
+            tell("interrupted; the same command goes on from here")
+            return 130
+        return 0 if finish(run, succeeded) else 1
+    finally:
+        lock.release()
+
+
+def start_engine(run: Run, arguments: list[str], variables: dict[str, str], output: int | None = None) -> int:
+    """In our own process group, so that whatever kills the group kills all. Returns its process id."""
+    actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
+    environment = os.environ | variables | {"HORUS_RUN": run.id}
+    run.engine = os.posix_spawnp(arguments[0], arguments, environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
+    return run.engine

@@ -1,0 +1,124 @@
+"""Whether a task takes part in a run, by the edges into it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ..disk.failure import Failure
+from ..items import values
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from horus_compile.ir import Condition, Link, Port, Task
+
+    from ..state.plan import Plan
+
+    # Says of a task id whether it takes part; None if that cannot be told yet.
+    Presence = Callable[[str], bool | None]
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "truthy": lambda found, _: found,
+    "exists": lambda found, _: found is not None,
+    "eq": lambda found, value: found == value,
+    "ne": lambda found, value: found != value,
+    "lt": lambda found, value: found < value,
+    "le": lambda found, value: found <= value,
+    "gt": lambda found, value: found > value,
+    "ge": lambda found, value: found >= value,
+    "in": lambda found, value: found in value,
+    "not_in": lambda found, value: found not in value,
+    "contains": lambda found, value: value in found,
+}
+# Set while a job imports the user's module, which must not then start its workflow again.
+IN_A_JOB = "HORUS_IMPORTING"
+# Prints its answer last, after whatever the function prints.
+ASK_FUNCTION = """\
+import json, pkgutil, sys
+folder, _, name = sys.argv[1].rpartition("/")
+sys.path[:0] = [folder, ""]
+answer = pkgutil.resolve_name(name)(json.load(sys.stdin))
+if hasattr(answer, "__await__"):
+    answer = __import__("asyncio").run(answer)
+print("\\n", bool(answer))
+"""
+
+
+def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str], bool]) -> bool | None:
+    """None while that depends on tasks that are yet to run."""
+    lives = {_is_live(plan, link, present, pending) for link in task.links if link.gates}
+    verdict = True if True in lives or not lives else None if None in lives else False
+    for port in task.inputs if verdict else ():
+        if port.source and present(port.source) is False:
+            raise Failure(f"its input `{port.id}` comes from `{port.source}`, which a condition left out")
+    return verdict
+
+
+def _is_live(plan: Plan, link: Link, present: Presence, pending: Callable[[str], bool]) -> bool | None:
+    condition = link.condition
+    sources = {present(name) for name in (link.task, condition and condition.source) if name}
+    if False in sources:
+        return False
+    if None in sources or (condition and condition.source and pending(condition.source)):
+        return None
+    return condition is None or _holds(plan, condition)
+
+
+def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
+    """The JSON that a condition tests."""
+    operand = json.loads(condition.value)
+    if port.value is not None:
+        if port.switch and not condition.ref and (condition.op == "truthy" or isinstance(operand, bool)):
+            return port.value == port.switch[0]  # the param itself, not a stand-in such as `--slow`
+        return port.value
+    what, path = f"`{port.id}` ({port.path}), which its condition reads,", plan.path(port.path)
+    if not os.path.exists(path):
+        raise Failure(f"{what} does not exist")
+    if not values.holds_value(port):
+        return values.read_json(path, what)
+    found = values.read_value(port, path)
+    return _text_as_json(found.rstrip("\r\n"), operand) if port.kind in values.TEXT_KINDS else found
+
+
+def _text_as_json(text: str, operand: Any) -> Any:
+    """It stays text if it is not JSON, or is a number or a truth that is compared with text."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    with_text = isinstance(operand, str) or (isinstance(operand, list) and text in operand)
+    return text if with_text and not isinstance(data, str | list | dict) else data
+
+
+def _holds(plan: Plan, condition: Condition) -> bool:
+    port = condition.port
+    assert port
+    found = _subject(plan, condition, port)
+    if condition.ref:
+        return _ask(plan, condition.ref, found)
+    for step in condition.key.split(".") if condition.key else ():
+        found = found.get(step) if isinstance(found, dict) else None
+    try:
+        return bool(OPERATORS[condition.op](found, json.loads(condition.value)))
+    except TypeError:
+        subject = f"`{condition.key or port.id}` is {json.dumps(found)[:60]}"
+        raise Failure(
+            f"its condition cannot be told: {subject}, and is tested by `{condition.op}` {condition.value}"
+        ) from None
+
+
+def _ask(plan: Plan, ref: str, document: Any) -> bool:
+    from subprocess import run
+
+    from ..bodies.command import body_python
+
+    arguments = [body_python(plan), "-B", "-c", ASK_FUNCTION, ref]
+    environment = os.environ | {IN_A_JOB: ref}
+    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, env=environment, capture_output=True)
+    if done.returncode:
+        why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Failure(f"its condition `{ref}` failed: {why}")
+    return done.stdout.split()[-1:] == [b"True"]

@@ -1,0 +1,148 @@
+"""What is remembered of each unit of one task.
+
+A task has one file of settled records, and a journal for each job that has written since. All are JSON Lines. No
+two jobs share a file, which makes appending safe on a cluster's disk. The newest record of a slot is the one in
+force; a plain task's slot is "".
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from ..disk import files
+from ..disk.failure import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, Literal, TypedDict
+
+    class Record(TypedDict, total=False):
+        slot: str
+        serial: int  # grows with each record of the slot, whatever the clocks do
+        state: Literal["started", "complete", "failed", "disturbed", "cleaned"]
+        parts: dict[str, str]  # the fingerprint
+        wrote: dict[str, str]  # path to digest
+        found: dict[str, str]  # a start note's list of what was already there
+        places: list[str]  # the outputs that `found` covers
+        links: dict[str, str]  # the outputs that are the user's links to files, with their targets
+        label: str  # the item, as the user knows it
+        run: str
+        seconds: float
+        scratch: str
+        error: str
+        changed: list[str]  # files that the body names, and changes itself
+        doubt: bool
+        data: Any  # whatever else its kind of step needs
+
+
+FORMAT = 1
+HEADER = b'{"format":%d}\n' % FORMAT
+CHUNK = 1 << 18
+SETTLED = "records.jsonl"
+REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Records:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.damaged: set[str] = set()  # the files in which reading has met a bad line
+        self._journal: int | None = None
+
+    def _journals(self) -> list[str]:
+        return [f"{self.folder}/{name}" for name in files.names_in(self.folder) if name.endswith(".journal")]
+
+    def load(self) -> dict[str, Record]:
+        return {record["slot"]: record for record in self.each()}
+
+    def each(self) -> Iterator[Record]:
+        """The records in force, for a caller that need not hold them all."""
+        # Journals first: if they are settled and removed meanwhile, the settled file has them.
+        recent = self.recent()
+
+        def newest() -> Iterator[Record]:
+            for record in self._read(f"{self.folder}/{SETTLED}"):
+                later = recent.pop(record["slot"], None)
+                yield later if later and later["serial"] > record["serial"] else record
+            yield from recent.values()
+
+        # A journal's unreadable line may have voided any of them.
+        lost_news = any(path.endswith(".journal") for path in self.damaged)
+        return (record | {"doubt": True} for record in newest()) if lost_news else newest()
+
+    def recent(self) -> dict[str, Record]:
+        """The records that are not settled yet."""
+        records: dict[str, Record] = {}
+        for path in self._journals():
+            for record in self._read(path):
+                known = records.get(record["slot"])
+                if known is None or known["serial"] < record["serial"]:
+                    records[record["slot"]] = record
+        return records
+
+    def untidy(self) -> bool:
+        """Whether settling would pay. One changed slot of many should not cost a rewrite of them all."""
+        journals, settled = self._journals(), f"{self.folder}/{SETTLED}"
+        size = os.path.getsize(settled) if os.path.exists(settled) else 0
+        return bool(self.damaged) or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
+
+    def _read(self, path: str) -> Iterator[Record]:
+        try:
+            file = open(path, "rb")  # noqa: SIM115
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        with file:
+            header = _entry(first := file.readline())
+            version = header.get("format") if isinstance(header, dict) else None
+            if isinstance(version, int) and version > FORMAT:
+                raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
+            sound, unsound = 0, int(version is None and first.endswith(b"\n"))
+            while lines := file.readlines(CHUNK):
+                if not lines[-1].endswith(b"\n"):  # a write that never finished, so nothing was done on its strength
+                    lines.pop()
+                entries = _entry(b"[%b]" % b",".join(lines)) or map(_entry, lines)
+                records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
+                unsound += len(lines) - len(records)
+                sound += len(records)
+                yield from records  # type: ignore[misc]
+            if unsound or (path.endswith(SETTLED) and not sound):
+                self.damaged.add(path)
+
+    def add(self, record: Record, previous: Record | None) -> Record:
+        record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)
+        line = encode(record).encode() + b"\n"
+        if self._journal is None:
+            self._journal = files.append_to(f"{self.folder}/{files.WRITER}-{os.urandom(4).hex()}.journal")
+            line = HEADER + line
+        try:
+            files.write_all(self._journal, line)
+        except OSError:
+            self.close()  # nothing may follow a torn line
+            raise
+        return record
+
+    def settle(self, records: dict[str, Record]) -> None:
+        """Make these the only records. For the one job that has the task to itself."""
+        self.close()
+        text = bytearray(HEADER)
+        for slot in sorted(records):  # as a map will look at them
+            text += encode(records[slot]).encode() + b"\n"
+        files.replace(f"{self.folder}/{SETTLED}", text)
+        for path in self._journals():
+            os.unlink(path)
+        self.damaged.clear()
+
+    def close(self) -> None:
+        if self._journal is not None:
+            os.close(self._journal)
+            self._journal = None
+
+
+def _entry(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None

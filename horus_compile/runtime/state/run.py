@@ -1,0 +1,96 @@
+"""One run as its jobs see it: its choices, and what they tell each other and the user."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from ..disk import files
+from ..disk.failure import Refusal, printable
+from ..disk.names import task_file
+from .choices import Choices
+from .events import Events, unit_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from .plan import Plan
+
+    Outcome = Literal["ran", "skipped", "failed", "blocked", "left out"]
+
+
+class Run:
+    def __init__(self, plan: Plan, run_id: str) -> None:
+        self.plan, self.id = plan, run_id
+        self.folder = f"{plan.state}/runs/{run_id}"
+        settings = files.read(f"{self.folder}/run.json") if run_id else None
+        if settings is None:
+            raise Refusal("this job belongs to no run; start the plan with its engine, and without --no-hooks")
+        stored = json.loads(settings)
+        self.choices = Choices(**stored["choices"])
+        self.keep_going: bool = stored["keep_going"]
+        self.pools: dict[str, int] = stored["pools"]
+        self.caller: dict[str, str | None] = stored["caller"]  # variables that an engine overwrites
+        self.events = Events(self.folder)
+        self.engine: int | None = None  # its process, for the leader that started it
+
+    @classmethod
+    def current(cls, plan: Plan) -> Run:
+        return cls(plan, os.environ.get("HORUS_RUN", ""))
+
+    @classmethod
+    def latest(cls, plan: Plan) -> Run | None:
+        run_id = (files.read(f"{plan.state}/runs/latest") or b"").decode(errors="replace")
+        try:
+            return cls(plan, run_id)
+        except (Refusal, ValueError):
+            return None
+
+    def todo(self) -> list[str]:
+        return json.loads(files.read(f"{self.folder}/todo.json") or b"[]")  # type: ignore[no-any-return]
+
+    def unit_id(self, task_id: str, slot: str) -> str:
+        return unit_id(task_id, slot, bool(slot and self.plan.task(task_id).loop))
+
+    def say(self, message: str) -> None:
+        self.events.emit("notice", message=message)
+        tell(message)
+
+    def announce(self, task_id: str, what: str) -> None:
+        """That a task starts, unless a live display shows it."""
+        if not self.choices.live:
+            tell(printable(f"{task_id}: {what}"))
+
+    def announce_map(self, task_id: str, slots: int, stale: int) -> None:
+        self.events.emit("start", task_id, slots=slots, stale=stale)
+        self.announce(task_id, f"{stale:,} of {slots:,} slots to run")
+
+    def mark(self, task_id: str, outcome: Outcome) -> None:
+        files.replace(f"{self.folder}/outcomes/{task_file(task_id)}", outcome.encode())
+
+    def outcome(self, task_id: str) -> str:
+        """Empty for a task that had no job in this run, or has not ended."""
+        return (files.read(f"{self.folder}/outcomes/{task_file(task_id)}") or b"").decode()
+
+    def flag(self, name: Literal["troubled", "halted", "over"]) -> None:
+        """`troubled`: a unit failed. `halted`: lanes take no more slots. `over`: no job does anything more."""
+        os.close(files.append_to(f"{self.folder}/{name}"))
+
+    def close(self) -> None:
+        """Stop its jobs from taking more work."""
+        self.flag("halted")
+        self.flag("over")
+
+    def flagged(self, name: Literal["troubled", "halted", "over"]) -> bool:
+        return os.access(f"{self.folder}/{name}", os.F_OK)
+
+
+def tell(message: str) -> None:
+    """One write, so that parallel jobs do not interleave."""
+    try:
+        sys.stderr.write(f"horus: {message}\n")
+        sys.stderr.flush()
+    except OSError:
+        pass  # the job of a killed engine has nobody to tell, and still has work to record

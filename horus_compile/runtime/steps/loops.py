@@ -1,0 +1,164 @@
+"""A loop: rounds in one job, each remembered like a slot, until the body says stop."""
+
+from __future__ import annotations
+
+import os
+
+from ..disk import files
+from ..disk.failure import Failure
+from ..items import values
+from ..items.bindings import Binding
+from ..outputs.attic import Attic
+from ..outputs.output import Place
+from ..units.decision import COMPLETE, decide
+from .slot_unit import index_binding, make_slot, slot_contents
+from .step import Outlook, SlotOutlook, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Mapping
+
+    from ..state.records import Record
+    from ..state.run import Outcome, Run
+    from ..units.decision import Parts, Verdict
+    from ..units.inputs import Look
+
+
+class Round:
+    """Round n, as a worker sees it."""
+
+    def __init__(self, step: LoopStep, number: int) -> None:
+        assert step.task.loop
+        self.plan, self.task, self.loop, self.number = step.plan, step.task, step.task.loop, number
+        self.slot = self.label = str(number)
+        self.suffix = f"#{number}"
+        self.folder = self.plan.path(self.loop.folder)
+        self.place = Place(f"{self.folder}/{number}", "", self.plan.digests(self.loop.folder))
+
+    def bindings(self) -> dict[str, Binding]:
+        bindings = {p.id: Binding(f"{self.place.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
+        if name := self.loop.index:
+            bindings[name] = index_binding(self.plan, self.task, name, self.number - 1)
+        return bindings
+
+    def look(self) -> Look:
+        """A body can find the round before by its path, so that round counts."""
+        before = f"{self.folder}/{self.number - 1}"
+        return {"round": (self.place.digests.load().content(before), [])} if self.number > 1 else {}
+
+    def prepare(self, record: Record | None, attic: Attic) -> Record:
+        make_slot(self.place, record, attic)
+        for port in self.task.outputs:
+            if port.kind == "folder" and self.task.habits.make_folders:
+                os.mkdir(f"{self.place.path}/{port.id}")
+        return {}
+
+    def collect(self, note: Record) -> Record:
+        record: Record = {"wrote": slot_contents(self.place)}
+        try:
+            for port in self.task.outputs:
+                if not os.path.exists(f"{self.place.path}/{port.id}"):
+                    raise Failure(f"it did not write its output `{port.id}`")
+            self.goes_on()
+        except Failure as error:
+            record["error"] = str(error)
+        return record
+
+    def goes_on(self) -> bool:
+        what = f"its output `{self.loop.until}`"
+        signal = values.read_json(f"{self.place.path}/{self.loop.until}", what)
+        if not isinstance(signal, dict) or not isinstance(signal.get("continue"), bool):
+            raise Failure(f'{what} must hold {{"continue": true}} or {{"continue": false}}')
+        return bool(signal["continue"]) and self.number < self.loop.max_iterations
+
+
+class LoopStep(Step):
+    def _rounds(self) -> Iterator[Round]:
+        """The caller completes each round before it asks for the next."""
+        yield (this := Round(self, 1))
+        while this.goes_on():
+            yield (this := Round(self, this.number + 1))
+
+    def _parts(self, this: Round, pending: Collection[str] = ()) -> Parts:
+        return self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()}
+
+    def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Verdict:
+        return decide(
+            record,
+            self.forced(this.slot),
+            lambda: self._parts(this, pending),
+            lambda record: self.lost_in(this.place, record),
+        )
+
+    def _later(self, last: Round, records: Collection[str]) -> list[int]:
+        """The rounds that a longer run has left."""
+        numbers = {int(n) for n in (*records, *files.names_in(last.folder)) if n.isdecimal() and str(int(n)) == n}
+        return [number for number in numbers if number > last.number]
+
+    def _last(self, this: Round) -> tuple[str, str]:
+        """The link through which consumers read the last round, and its target."""
+        folder = self.plan.units_folder(self.task.id)
+        return f"{folder}/last", os.path.relpath(this.place.path, os.path.realpath(folder))
+
+    def _ends_at(self, this: Round, records: Collection[str]) -> bool:
+        link, target = self._last(this)
+        return os.path.islink(link) and os.readlink(link) == target and not self._later(this, records)
+
+    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+        records = self.records.load()
+        outlook = Outlook(*COMPLETE)
+        outlook.slots = []
+        for this in self._rounds():
+            record = records.get(this.slot)
+            outlook.action, outlook.reason = verdict = self._decide(this, record, self.pending_among(earlier))
+            seconds = record.get("seconds") if record else None
+            outlook.slots.append(SlotOutlook(this.slot, this.slot, this.slot, *verdict, seconds))
+            if outlook.pending:
+                return outlook
+        if not self._ends_at(this, records):
+            outlook.action, outlook.reason = "run", "it has rounds to clear away"
+        return outlook
+
+    def run(self, run: Run) -> Outcome:
+        from ..units.worker import Worker
+
+        self.inputs.check()
+        records = self.records.load()
+        worker = None
+        cleared = False
+        for this in self._rounds():
+            record = records.get(this.slot)
+            action, reason = self._decide(this, record)
+            if action != "run":
+                continue
+            if run.flagged("over"):
+                raise Failure("its run has ended")
+            if not worker:
+                run.events.emit("start", self.task.id)
+                run.announce(self.task.id, f"from round {this.number}: {reason}")
+                worker = Worker(run, self)
+            # A body that looks for the latest round must not find one of an earlier run. They stay only while a
+            # round is made again just as it was.
+            if not cleared and (self.task.always or not record or record["parts"] != self._parts(this)):
+                self._clear_after(this, records, run)
+                cleared = True
+            records[this.slot] = worker.perform(this, record, reason)
+            if records[this.slot]["state"] == "failed":
+                worker.close()
+                return "failed"
+        if worker:
+            worker.close()
+        elif self._ends_at(this, records):
+            return "skipped"
+        self._clear_after(this, records, run)
+        link, target = self._last(this)
+        files.remove(link)
+        os.symlink(target, link)
+        run.events.emit("complete", self.task.id)
+        return "ran"
+
+    def _clear_after(self, last: Round, records: dict[str, Record], run: Run) -> None:
+        for number in self._later(last, records):
+            Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
+            files.remove(self.plan.log(self.task, str(number)))
+        self.records.settle(records)

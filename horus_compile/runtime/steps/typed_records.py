@@ -1,0 +1,123 @@
+"""The records of one typed task or map, on disk.
+
+A record's `data` holds the output as a pickle, and its digests, whole and by field. So a fingerprint is made from the
+plan and other records alone, and a scan needs no pickle and none of the user's packages.
+"""
+
+from __future__ import annotations
+
+from binascii import crc32
+from functools import cached_property, lru_cache
+
+from ..disk import files
+from ..disk.names import digest_of, hashed_name, is_safe
+from ..state.records import Records, encode
+
+Table = dict[str, str]  # the digests of an output: of the whole, and of each field
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+    from typing import Any
+
+    from ..state.plan import Plan
+    from ..state.records import Record
+    from ..units.decision import Parts
+
+WHOLE = ""  # in a table
+RESHAPED = "*"  # in the table of a model whose dump is more than its fields
+LIVE = "live:"  # starts the random token that stands for a value which does not pickle
+
+
+@lru_cache(maxsize=16)
+def slot_of(key: str | int) -> str:
+    return text if is_safe(text := str(key)) else hashed_name(text)
+
+
+def data_of(record: Record | None) -> dict[str, Any]:
+    data = record.get("data") if record else None
+    return data if isinstance(data, dict) else {}
+
+
+def is_live(digest: str | None) -> bool:
+    return digest is not None and digest.startswith(LIVE)
+
+
+def holds_live(data: Mapping[str, Any]) -> bool:
+    """Whether a call's output, or a service that it registered, did not pickle."""
+    return any(map(is_live, (data["digests"][WHOLE], *data.get("services", {}).values())))
+
+
+class TypedRecords:
+    """The slot "" is the task's own. A map keeps that record apart, so that its takers need not read every item's."""
+
+    def __init__(self, plan: Plan, name: str, mapped: bool) -> None:
+        self.folder, self.mapped = plan.units_folder(name), mapped
+        self._own, self._items = Records(self.folder + ("/whole" if mapped else "")), Records(self.folder)
+
+    @cached_property
+    def own(self) -> Record | None:
+        return _verified(self._own.load()).get("")
+
+    @cached_property
+    def items(self) -> dict[str, Record]:
+        return _verified(self._items.load())
+
+    def recent_items(self) -> Collection[Record]:
+        """Those written since the map was last gathered."""
+        return self._items.recent().values()
+
+    def value_file(self, slot: str) -> str:
+        """Where the pickle of an output lies, if it is too large for its record."""
+        return f"{self.folder}/values/{digest_of(slot)}.pickle"
+
+    def write(self, slot: str, state: str, parts: Parts | None = None, **facts: Any) -> Record:
+        record: Any = {"slot": slot, "state": state, "parts": parts or {}, "wrote": {}, **facts}
+        return self.put(record)
+
+    def put(self, record: Any) -> Record:
+        """Make this its slot's record."""
+        if record["state"] == "complete":
+            record["checksum"] = _checksum(record)
+        if slot := record["slot"]:
+            self.items[slot] = self._items.add(record, self.items.get(slot))
+        else:
+            record["serial"] = self.own["serial"] + 1 if self.own else 1
+            self._own.settle({"": record})
+            self.own = record
+        return record  # type: ignore[no-any-return]
+
+    def disown(self, slot: str | None = None) -> None:
+        """Make an item, or every unit, run again because of a change in place. Its output can still be loaded."""
+        for record in [self.items[slot]] if slot else [*(self.items.values() if self.mapped else ()), self.own]:
+            if record and record.get("state") == "complete" and not record["data"].get("alters"):
+                record["data"]["alters"] = True
+                self.put(record)
+
+    def forget(self, slots: Collection[str]) -> None:
+        for slot in slots:
+            del self.items[slot]
+            files.remove(self.value_file(slot))
+            files.remove(f"{self.folder}/logs/{slot}.log")
+        if slots:
+            self._items.settle(self.items)
+
+    def forget_all(self) -> None:
+        self._own.settle({})
+        self._items.settle({})
+
+    def tidy(self) -> None:
+        if self._items.untidy():
+            self._items.settle(self.items)
+
+
+def _checksum(record: Record) -> int:
+    return crc32(encode([record["slot"], record.get("data")]).encode())
+
+
+def _verified(records: dict[str, Any]) -> dict[str, Record]:
+    """A changed letter can leave valid JSON that holds another value. Early records have no checksum."""
+    for slot, record in records.items():
+        if "checksum" in record and record["checksum"] != _checksum(record):
+            records[slot] = {"slot": slot, "serial": record["serial"], "state": "damaged", "parts": {}, "wrote": {}}
+    return records

@@ -1,0 +1,157 @@
+"""Running units: clear, note the start, run the body, look again, record."""
+
+from __future__ import annotations
+
+import os
+import time
+from errno import ENOSPC
+
+from ..bodies.command import CommandLine
+from ..bodies.placement import Placement
+from ..bodies.processes import SIDE_VARIABLE
+from ..disk import files
+from ..disk.disks import is_full
+from ..disk.failure import Failure, describe, printable
+from ..items.bindings import bind_ports
+from ..outputs.attic import Attic
+from ..outputs.scratch import Scratch
+from ..state.pools import Share
+from ..state.reporting import report_failure
+from .input_watch import InputWatch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    from ..items.bindings import Binding
+    from ..state.records import Record
+    from ..state.run import Run
+    from ..steps.step import Step
+    from .inputs import Look
+
+    class Unit(Protocol):
+        """A task, a slot or a round, as far as they differ."""
+
+        slot: str
+        label: str
+        suffix: str
+
+        def bindings(self) -> dict[str, Binding]: ...
+        def look(self) -> Look:
+            """The parts of its fingerprint that it does not share."""
+
+        def prepare(self, record: Record | None, attic: Attic) -> Record:
+            """Clear the way. Returns what the start note adds."""
+
+        def collect(self, note: Record) -> Record:
+            """Returns what the record adds, with an `error` if an output is missing."""
+
+
+SAVE_EVERY = 2.0  # seconds between saves of the digests, which a kill would lose
+
+
+class Worker:
+    """Runs units of one task, one after another."""
+
+    def __init__(self, run: Run, step: Step, look: Look | None = None) -> None:
+        """A `look` that the step has just taken spares a second walk through large folders."""
+        self.run, self.plan, self.task, self.records = run, run.plan, step.task, step.records
+        self.attic, self.scratch = Attic(run), Scratch(run, self.task)
+        self.share = Share(run, self.task)
+        self.placement = Placement(run, self.task)
+        self.watch = InputWatch(run, step, look)
+        self.ports = bind_ports(self.plan, self.task)
+        written = [self.task.loop.folder] if self.task.loop else [port.path for port in self.task.outputs]
+        self.written = list(map(self.plan.path, written))
+        self.next_save = 0.0
+
+    def perform(
+        self,
+        unit: Unit,
+        record: Record | None,
+        reason: str,
+        droppable: bool = False,
+        spoilt: Callable[[], bool] | None = None,
+    ) -> Record:
+        """The record's state says how it went. A failure has been reported. `spoilt` rules out another attempt."""
+        task = self.task
+        self.run.events.emit("start", task.id, unit.slot, item=unit.label, reason=reason)
+        log = self.plan.log(task, unit.slot)
+        for attempt in range(task.retries + 1):
+            record = self._attempt(unit, record, log, attempt)
+            if record["state"] != "failed":
+                self.run.events.emit("complete", task.id, unit.slot, seconds=record["seconds"])
+                return record
+            if attempt < task.retries:
+                if spoilt and spoilt():
+                    record["error"] += "; not tried again, since it had begun to change its output in place"
+                    break
+                self.run.say(printable(f"{task.id}{unit.suffix}: {record['error']}; trying again"))
+        assert record is not None
+        error, seconds = record["error"], record["seconds"]
+        report_failure(self.run, task.id, error, unit.slot, unit.label, log, droppable, seconds=seconds)
+        return record
+
+    def _attempt(self, unit: Unit, previous: Record | None, log: str, attempt: int) -> Record:
+        scratch, watch = self.scratch, self.watch
+        note: Record = {"slot": unit.slot, "state": "started", "run": self.run.id, "parts": {}, "wrote": {}}
+        if unit.label != unit.slot:
+            note["label"] = unit.label
+        flags = os.O_WRONLY | os.O_APPEND | (0 if attempt else os.O_TRUNC)
+        descriptor = files.create(log, flags, 0o600 if self.task.secrets else 0o666)
+        again = previous is not None and previous["state"] == "disturbed"
+        try:
+            if previous:
+                scratch.discard(previous.get("scratch", ""))
+                watch.named_files.written.update(previous.get("changed", ()))
+            note |= unit.prepare(previous, self.attic)
+            scratch.open()
+            previous = self.records.add({**note, "scratch": scratch.name}, previous)
+            if attempt:
+                files.write_all(descriptor, b"\n--- attempt %d ---\n" % (attempt + 1))
+            before = watch.shared
+            try:
+                before = watch.shared | unit.look()
+                error, seconds = self._run_body(unit, descriptor)
+            except (Failure, OSError) as problem:
+                error, seconds = describe(problem), 0.0
+        finally:
+            os.close(descriptor)
+        record = note | unit.collect(note)
+        record.pop("found", None)
+        record["seconds"] = round(seconds, 4)
+        if kept := scratch.release():
+            record["scratch"] = kept
+        if error := error or record.get("error", ""):
+            record["state"], record["error"] = "failed", error
+        if watch.judge(unit, before, record, again):
+            self.ports = bind_ports(self.plan, self.task)
+        self.records.add(record, previous)
+        watch.follow(record)
+        if (now := time.monotonic()) >= self.next_save:
+            self.plan.save_digests()
+            self.next_save = now + SAVE_EVERY
+        return record
+
+    def _run_body(self, unit: Unit, log: int) -> tuple[str, float]:
+        """Why it failed, or "", and its seconds."""
+        scratch, bindings = self.scratch.path, self.ports | unit.bindings()
+        arguments = CommandLine(self.plan, self.task, bindings, unit.suffix, scratch).arguments()
+        folder = self.plan.root if self.task.habits.start_in == "document" else f"{scratch}/work"
+        environment = self.placement.environment
+        environment[SIDE_VARIABLE], environment["PWD"] = f"{scratch}/side", folder
+        arguments = self.placement.wrap(arguments, bindings, scratch)
+        with self.share:
+            started = time.monotonic()
+            error, seconds = self.placement.run(arguments, folder, log), time.monotonic() - started
+        if any(map(is_full, self.written)):
+            error = f"{error or 'its output may be cut short'}: {os.strerror(ENOSPC)}"
+        return error, seconds
+
+    def close(self) -> None:
+        self.watch.catch_up()
+        os.chdir(self.plan.root)
+        self.records.close()
+        self.scratch.close()
+        self.plan.save_digests()
