@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import PrivateAttr
 
 from horus_compile import api
-from horus_compile.api.document import Document
+from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import Refused, Source
 from horus_compile.frontends.horus import reading, workflow
 from horus_compile.frontends.horus.saved import SavedForms
@@ -24,9 +24,9 @@ from horus_compile.runtime.scan.conditions import IN_A_JOB
 
 if TYPE_CHECKING:
     from horus_compile import ir
-    from horus_compile.api.compiling import Engine
-    from horus_compile.api.document import PathLike
-    from horus_compile.api.forecast import Forecast
+    from horus_compile.api.documents.compile import Engine
+    from horus_compile.api.documents.document import PathLike
+    from horus_compile.api.runs.plan import Forecast
     from horus_compile.frontends.horus.artifacts import Artifact
 
 
@@ -112,7 +112,7 @@ class HorusWorkflow(workflow.HorusWorkflow):
 
     def plan(self, **options: Any) -> Forecast:
         """What `run` would do with the same options."""
-        from horus_compile.api.forecast import plan_workflow
+        from horus_compile.api.runs.plan import plan_workflow
 
         return plan_workflow(self.as_document(), **options)
 

@@ -13,7 +13,7 @@ import click
 from horus_compile.runtime.disk.failure import Refusal
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, also for an error.")
 log_level_option = click.option(
@@ -75,7 +75,7 @@ def run_and_answer(
 
     A run of some `goals` has no result of its own, and that of a `limited` one is partial.
     """
-    from horus_compile.api.typed_facts import first_failure, result_text
+    from horus_compile.api.documents.typed_facts import first_failure, result_text
     from horus_compile.runtime.state.plan import Plan
 
     with answering(as_json):

@@ -32,7 +32,7 @@ def takes_document(command: Callable[..., None]) -> Callable[..., None]:
     @reading_options
     @wraps(command)
     def with_document(path: str, input: str | None, settings: dict[str, str], **others: Any) -> None:
-        from horus_compile.api.document import Document
+        from horus_compile.api.documents.document import Document
 
         command(document=Document(path, input, settings), **others)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from horus_compile.api.figures import counted, duration
-from horus_compile.api.watching import Display, summary
+from horus_compile.api.runs.display import Display, summary
 from horus_compile.cli.styles import COLOUR_OF, bold, dim, logs_hint, show, width_of
 from horus_compile.runtime.disk.failure import printable
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rich.live import Live
     from rich.text import Text
 
-    from horus_compile.api.tally import Tally, TaskTally
+    from horus_compile.api.history.progress import Tally, TaskTally
 
 MARKS = {"ran": "✓", "failed": "✗"}
 PLAIN_MARKS = {"ran": "+", "failed": "x"}

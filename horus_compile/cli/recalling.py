@@ -21,8 +21,8 @@ def may_take_document(more: str = "", most: int | None = 0) -> Callable[[Command
         @reading_options
         @wraps(command)
         def with_document(words: tuple[str, ...], input: str | None, settings: dict[str, str], **others: Any) -> None:
-            from horus_compile.api.document import Document
-            from horus_compile.api.recall import document_here, is_document
+            from horus_compile.api.documents.document import Document
+            from horus_compile.api.history.last_plan import document_here, is_document
 
             named = bool(words) and ((most is not None and len(words) > most) or is_document(words[0]))
             names = words[named:]

@@ -11,7 +11,7 @@ from generated_workflows import generated
 from scratch_project import ROOT
 
 from horus_compile.api import Document, Refused, check_workflow
-from horus_compile.api.formatting import format_text
+from horus_compile.api.authoring.fmt import format_text
 from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.parsing import parse

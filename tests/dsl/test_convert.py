@@ -7,9 +7,10 @@ import yaml
 from generated_workflows import DATA, generated
 from scratch_project import ROOT, Project, edge, over, task
 
-from horus_compile.api import Refused, check_workflow, converting
-from horus_compile.api.converting import convert_workflow
-from horus_compile.api.formatting import format_text
+from horus_compile.api import Refused, check_workflow
+from horus_compile.api.authoring import convert as converting
+from horus_compile.api.authoring.convert import convert_workflow
+from horus_compile.api.authoring.fmt import format_text
 
 EXAMPLES = sorted(path for path in ROOT.glob("examples/*/*.yaml") if "kind: horus_workflow" in path.read_text())
 

@@ -11,8 +11,8 @@ import pytest
 from seeing.screening import HORUS, release, screening, status
 
 from horus_compile.api.figures import duration, size
-from horus_compile.api.tally import TaskTally
-from horus_compile.api.watching import Display
+from horus_compile.api.history.progress import TaskTally
+from horus_compile.api.runs.display import Display
 
 ESCAPE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8][;m]")
@@ -83,7 +83,7 @@ def test_plain_lines_on_request(project, arguments, variables):
 def test_a_pipe_hears_of_a_long_map_ever_more_rarely(monkeypatch, capsys):
     clock = SimpleNamespace(now=1000)
     fake = SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now)
-    monkeypatch.setattr("horus_compile.api.watching.time", fake)
+    monkeypatch.setattr("horus_compile.api.runs.display.time", fake)
     display, dock = Display(), TaskTally("dock")
     dock.add({"event": "start", "slot": "", "time": 1000, "slots": 110, "stale": 100})
     for clock.now in range(1001, 1041):

@@ -13,8 +13,8 @@ from horus_compile.cli.styles import show
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.cleaning import Cleaning
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
+    from horus_compile.api.runs.clean import Cleaning
 
 MOST_LISTED = 20
 
@@ -25,7 +25,7 @@ MOST_LISTED = 20
 @click.option("--attic", is_flag=True, help="Empty the attic, and leave all else.")
 def command(document: Document, names: tuple[str, ...], dry_run: bool, attic: bool) -> None:
     """Remove what runs wrote, of some tasks or of all. A file that was edited or added since stays."""
-    from horus_compile.api.cleaning import clean_workflow, empty_attic
+    from horus_compile.api.runs.clean import clean_workflow, empty_attic
 
     verb = "would remove" if dry_run else "removed"
     if not attic:

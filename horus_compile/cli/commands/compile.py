@@ -11,8 +11,8 @@ import click
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.compiling import Engine
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.compile import Engine
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("compile")
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Overwrite a file that is not as we generated it.")
 def command(document: Document, output: str | None, to: Engine | None, force: bool) -> None:
     """Write a plan that `snakemake -j N` or `make -j N` runs."""
-    from horus_compile.api.compiling import compile_workflow, engine_for
+    from horus_compile.api.documents.compile import compile_workflow, engine_for
 
     output = output or ("Makefile" if to == "make" else "Snakefile")
     workflow = compile_workflow(document, output, to, force)

@@ -10,7 +10,7 @@ import click
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("convert")
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Overwrite a file that is there.")
 def command(document: Document, output: str | None, force: bool) -> None:
     """Translate Horus YAML into a .horus file that does the same."""
-    from horus_compile.api.converting import convert_workflow
+    from horus_compile.api.authoring.convert import convert_workflow
 
     output = output or f"{os.path.splitext(document.path)[0]}.horus"
     text, notes = convert_workflow(document, None if output == "-" else output, force)

@@ -15,7 +15,7 @@ def command(paths: tuple[str, ...], check: bool) -> None:
 
     With no argument, all under the working folder. With `-`, from standard input to standard output.
     """
-    from horus_compile.api.formatting import format_files, format_text
+    from horus_compile.api.authoring.fmt import format_files, format_text
 
     if paths == ("-",):
         text = sys.stdin.buffer.read().decode(errors="surrogateescape")

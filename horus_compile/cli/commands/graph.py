@@ -10,8 +10,8 @@ from horus_compile.cli.json_answers import answering
 from horus_compile.cli.recalling import may_take_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
-    from horus_compile.api.graphing import Notation
+    from horus_compile.api.authoring.graph import Notation
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("graph")
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--to", "--format", "to", type=click.Choice(["mermaid", "dot"]), default="mermaid", show_default=True)
 def command(document: Document, to: Notation) -> None:
     """Print a workflow's graph as Mermaid or DOT."""
-    from horus_compile.api.graphing import draw_workflow
+    from horus_compile.api.authoring.graph import draw_workflow
 
     with answering(False):
         text = draw_workflow(document, to)

@@ -12,7 +12,7 @@ from horus_compile.cli.styles import bold, show
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("logs")
@@ -24,7 +24,7 @@ def command(document: Document, names: tuple[str, ...], failed: bool, paths: boo
 
     A UNIT is a task, a slot such as 'dock[07]', an item such as 'dock[aspirin]', or an item's name alone.
     """
-    from horus_compile.api.logs import find_logs
+    from horus_compile.api.history.logs import find_logs
 
     units = find_logs(document, names[0] if names else None, failed)
     if paths:

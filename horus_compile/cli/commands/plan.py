@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from horus_compile.api.documents.naming import unit_title
 from horus_compile.api.figures import counted, duration, tallied
-from horus_compile.api.naming import unit_title
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.options import takes_document
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
@@ -18,8 +18,8 @@ from horus_compile.cli.work import takes_work
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
-    from horus_compile.api.forecast import Forecast
+    from horus_compile.api.documents.document import Document
+    from horus_compile.api.runs.plan import Forecast
 
 WORDS = {"run": "will run", "maybe": "may run", "skip": "complete", "left out": "left out"}
 FIRST_FEW = 5
@@ -32,7 +32,7 @@ FIRST_FEW = 5
 @click.option("--json", "as_json", is_flag=True, help="Print every unit as JSON.")
 def command(document: Document, verbose: bool, as_json: bool, **work: Any) -> None:
     """Show what `horus run` would run, and why. Runs no body, and writes nothing."""
-    from horus_compile.api.forecast import plan_workflow
+    from horus_compile.api.runs.plan import plan_workflow
 
     with answering(as_json):
         forecast = plan_workflow(document, **work)

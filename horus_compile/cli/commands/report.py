@@ -9,7 +9,7 @@ import click
 from horus_compile.cli.recalling import may_take_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("report")
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Overwrite a file that is not a report as it was written.")
 def command(document: Document, output: str, force: bool) -> None:
     """Write the last run as one HTML page: its graph, timeline, units and the logs of failures."""
-    from horus_compile.api.report import write_report
+    from horus_compile.api.history.report import write_report
 
     write_report(document, output, force)
     click.echo(f"wrote {output}")

@@ -13,8 +13,8 @@ from horus_compile.cli.options import takes_document
 from horus_compile.cli.work import takes_work
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
-    from horus_compile.api.watching import Display
+    from horus_compile.api.documents.document import Document
+    from horus_compile.api.runs.display import Display
 
 
 class WithEngineArguments(click.Command):
@@ -43,8 +43,8 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
 
     With a TASK, run only that task and what it needs.
     """
-    from horus_compile.api.launching import Launcher
-    from horus_compile.api.running import run_workflow
+    from horus_compile.api.runs.engine import Launcher
+    from horus_compile.api.runs.run import run_workflow
     from horus_compile.runtime.bodies.processes import interrupt_on_sigterm
 
     interrupt_on_sigterm()

@@ -10,6 +10,6 @@ import click
 @click.command("schema")
 def command() -> None:
     """Print the JSON Schema of Horus YAML, for completion in editors."""
-    from horus_compile.api.schema import yaml_schema
+    from horus_compile.api.authoring.schema import yaml_schema
 
     click.echo(json.dumps(yaml_schema(), indent=2))

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.api.documents.naming import unit_title
 from horus_compile.api.figures import counted, duration, size, tallied
-from horus_compile.api.naming import unit_title
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.recalling import may_take_document
 from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
-    from horus_compile.api.status import Status, TaskStatus, Timing
+    from horus_compile.api.documents.document import Document
+    from horus_compile.api.history.status import Status, TaskStatus, Timing
 
 MOST_LISTED = 10
 
@@ -27,7 +27,7 @@ MOST_LISTED = 10
 @click.option("--json", "as_json", is_flag=True, help="Print it all as JSON.")
 def command(document: Document, as_json: bool) -> None:
     """Show where a workflow stands, also during a run: its tasks, failures and slowest units."""
-    from horus_compile.api.status import workflow_status
+    from horus_compile.api.history.status import workflow_status
 
     with answering(as_json):
         status = workflow_status(document)

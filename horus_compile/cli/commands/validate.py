@@ -10,7 +10,7 @@ from horus_compile.cli.json_answers import answering, json_option, print_json
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 
 @click.command("validate")
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @json_option
 def command(document: Document, as_json: bool) -> None:
     """Check a workflow as `check` does, and answer as TaskMaestro does."""
-    from horus_compile.api.loading import check_workflow
+    from horus_compile.api.documents.check import check_workflow
 
     with answering(as_json):
         name = check_workflow(document).name

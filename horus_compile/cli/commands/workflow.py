@@ -10,7 +10,7 @@ from horus_compile.cli.json_answers import answering, json_option, print_json, p
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
 
 
 @click.group("workflow")
@@ -32,7 +32,7 @@ def list_workflows(as_json: bool) -> None:
 @json_option
 def describe(document: Document, as_json: bool) -> None:
     """Print each task's edges, configuration and JSON Schemas."""
-    from horus_compile.api.typed_facts import describe_typed
+    from horus_compile.api.documents.typed_facts import describe_typed
 
     with answering(as_json):
         description = describe_typed(document)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from horus_compile.api.document import Document
-from horus_compile.api.plans import compiler_id, current_plan
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.plans import compiler_id, current_plan
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.state.plan import Plan, state_folder

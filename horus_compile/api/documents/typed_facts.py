@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
     from horus_compile.frontends.taskmaestro.definition import Definition
     from horus_compile.ir.drawing import Picture
     from horus_compile.runtime.state.events import Event
@@ -22,7 +22,7 @@ def typed_definition(document: Document) -> Definition | None:
     """None for a document in another language. With no input file, only what holds without one is checked."""
     from pathlib import Path
 
-    from horus_compile.api.loading import define_typed, is_typed
+    from horus_compile.api.documents.check import define_typed, is_typed
     from horus_compile.frontends.source import read_source
     from horus_compile.frontends.yaml_document import parse_yaml
 

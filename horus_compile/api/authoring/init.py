@@ -10,7 +10,7 @@ from horus_compile.diagnostics import Refused, listed
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 
 def init_workflow(folder: PathLike = ".") -> Path:

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from horus_compile.api.plans import DraftPlan, compiler_id
+from horus_compile.api.documents.plans import DraftPlan, compiler_id
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.engines.supervision import engine_jobs, start_engine
@@ -16,8 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from horus_compile.api.compiling import Engine
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.compile import Engine
+    from horus_compile.api.documents.document import Document
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.run import Run
 
@@ -50,7 +50,7 @@ class Launcher:
         folder, stem = f"{plan.state}/engine", f"{plan.outline.id}-{compiler_id()[:8]}"
         self.file = f"{folder}/{stem}{SUFFIXES[self.engine]}"
         if isinstance(plan, DraftPlan) or not os.path.exists(self.file):
-            from horus_compile.api.compiling import write_plan
+            from horus_compile.api.documents.compile import write_plan
 
             draft = plan if isinstance(plan, DraftPlan) else DraftPlan(document)
             write_plan(document, draft, self.file, self.engine)
@@ -63,7 +63,7 @@ class Launcher:
     def _program(self, log: str = "") -> list[str]:
         if self.make:
             return [self.make, "-f", self.file]
-        quick = [sys.executable, "-P", "-m", "horus_compile.api.quick_snakemake", log]
+        quick = [sys.executable, "-P", "-m", "horus_compile.api.runs.quick_snakemake", log]
         return [*quick, "-s", self.file, "-d", os.path.dirname(self.file)]
 
     def start(self, run: Run, output: int | None = None, log: str = "") -> int:

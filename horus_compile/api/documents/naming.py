@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from horus_compile.api.roster import Roster
+    from horus_compile.api.documents.roster import Roster
 
     Names = Sequence[str]  # a slot, then what else its item goes by
 

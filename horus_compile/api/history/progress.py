@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from horus_compile.api.documents.roster import Roster
 from horus_compile.api.figures import duration, tallied
-from horus_compile.api.roster import Roster
 from horus_compile.runtime.state.events import Events
 from horus_compile.runtime.state.locks import is_running
 

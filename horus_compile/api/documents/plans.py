@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from horus_compile.api.document import Document
+    from horus_compile.api.documents.document import Document
     from horus_compile.ir import Workflow
 
 
@@ -49,7 +49,7 @@ class DraftPlan(Plan):
     """A plan that is compiled, and not written out."""
 
     def __init__(self, document: Document) -> None:
-        from horus_compile.api.loading import check_workflow
+        from horus_compile.api.documents.check import check_workflow
         from horus_compile.backends.plan_data import plan_files
 
         super().__init__(document.state)

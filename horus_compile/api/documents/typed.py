@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.api.document import Document
+from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
@@ -25,7 +25,7 @@ from horus_compile.typed.workflow import Workflow
 
 if TYPE_CHECKING:
     from horus_compile import ir
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 
 def typed_document(

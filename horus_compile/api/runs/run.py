@@ -6,10 +6,10 @@ import os
 import signal
 from contextlib import ExitStack
 
-from horus_compile.api.choosing import choose
-from horus_compile.api.document import Document
-from horus_compile.api.launching import Launcher
-from horus_compile.api.plans import current_plan
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.plans import current_plan
+from horus_compile.api.runs.choices import choose
+from horus_compile.api.runs.engine import Launcher
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.engines.supervision import NOTHING_TO_DO, supervise
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, Unpack
 
-    from horus_compile.api.choosing import Work
-    from horus_compile.api.compiling import Engine
-    from horus_compile.api.document import PathLike
-    from horus_compile.api.tally import Tally
-    from horus_compile.api.watching import Display
+    from horus_compile.api.documents.compile import Engine
+    from horus_compile.api.documents.document import PathLike
+    from horus_compile.api.history.progress import Tally
+    from horus_compile.api.runs.choices import Work
+    from horus_compile.api.runs.display import Display
     from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.run import Run
@@ -81,8 +81,8 @@ class Follower:
         self.tally: Tally | None = None
 
     def schedule(self, run: Run) -> bool:
-        from horus_compile.api.tally import Tally
-        from horus_compile.api.watching import Display, watch
+        from horus_compile.api.history.progress import Tally
+        from horus_compile.api.runs.display import Display, watch
 
         self.tally, self.display = Tally(run), self.display or Display()
         if self.loud:

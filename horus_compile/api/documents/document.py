@@ -47,7 +47,7 @@ class Document:
             return document if isinstance(document, Document) else cls(document)
         if hasattr(document, "as_document"):  # a HorusWorkflow
             return document.as_document()  # type: ignore[no-any-return]
-        from horus_compile.api.typed import typed_document
+        from horus_compile.api.documents.typed import typed_document
 
         return typed_document(document)
 

@@ -6,11 +6,11 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.api.document import Document
+from horus_compile.api.authoring.graph import roster_picture
+from horus_compile.api.documents.document import Document
 from horus_compile.api.figures import duration
-from horus_compile.api.graphing import roster_picture
-from horus_compile.api.recall import last_plan
-from horus_compile.api.tally import Tally
+from horus_compile.api.history.last_plan import last_plan
+from horus_compile.api.history.progress import Tally
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.layout import LINE, lay_out
 from horus_compile.runtime.disk import files
@@ -25,7 +25,7 @@ from horus_compile.shipped import shipped
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
     from horus_compile.runtime.state.events import Event
     from horus_compile.runtime.state.plan import Plan
 

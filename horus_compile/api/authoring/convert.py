@@ -7,8 +7,8 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, NamedTuple
 
 from horus_compile import ir
-from horus_compile.api.document import Document
-from horus_compile.api.loading import check_workflow, read_workflow
+from horus_compile.api.documents.check import check_workflow, read_workflow
+from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import Refused, Source, listed
 from horus_compile.frontends.dsl.printing import all_tasks, print_workflow
 from horus_compile.frontends.dsl.reading import read
@@ -16,7 +16,7 @@ from horus_compile.ir.nodes import replace
 from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 
 class Conversion(NamedTuple):

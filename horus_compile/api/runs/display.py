@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 from horus_compile.api.figures import duration
-from horus_compile.api.tally import Tally, TaskTally
+from horus_compile.api.history.progress import Tally, TaskTally
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.run import tell
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from horus_compile.api.naming import no_such_slot, several, slots_named, split_unit, tasks_named
-from horus_compile.api.roster import Roster
+from horus_compile.api.documents.naming import no_such_slot, several, slots_named, split_unit, tasks_named
+from horus_compile.api.documents.roster import Roster
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.engines.supervision import usable_cores
 from horus_compile.runtime.scan.scan import needed
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TypedDict
 
-    from horus_compile.api.naming import Names
+    from horus_compile.api.documents.naming import Names
     from horus_compile.runtime.state.plan import Plan
 
     class Work(TypedDict, total=False):

@@ -6,11 +6,11 @@ import os
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from horus_compile.api.document import Document
-from horus_compile.api.naming import several, tasks_named
-from horus_compile.api.recall import present_plan
-from horus_compile.api.roster import Roster
-from horus_compile.api.status import attic_size
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.naming import several, tasks_named
+from horus_compile.api.documents.roster import Roster
+from horus_compile.api.history.last_plan import present_plan
+from horus_compile.api.history.status import attic_size
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.disk.names import digest_of
@@ -27,7 +27,7 @@ from horus_compile.runtime.steps.task_unit import TaskUnit
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
     from horus_compile.ir import Task
     from horus_compile.runtime.state.records import Record
 

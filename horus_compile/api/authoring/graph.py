@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from horus_compile.api.document import Document
-from horus_compile.api.plans import current_plan
-from horus_compile.api.roster import Roster
-from horus_compile.api.typed_facts import typed_picture
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.plans import current_plan
+from horus_compile.api.documents.roster import Roster
+from horus_compile.api.documents.typed_facts import typed_picture
 from horus_compile.backends.picture import count_line, picture_of
 from horus_compile.ir.drawing import Edge, Node, Picture, Shape, to_dot, to_mermaid
 from horus_compile.runtime.state.choices import Choices
@@ -16,7 +16,7 @@ from horus_compile.runtime.state.choices import Choices
 if TYPE_CHECKING:
     from collections.abc import Hashable, Mapping
 
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 Notation = Literal["mermaid", "dot"]
 WRITERS = {"mermaid": to_mermaid, "dot": to_dot}

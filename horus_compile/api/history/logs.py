@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
-from horus_compile.api.document import Document
-from horus_compile.api.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
-from horus_compile.api.recall import last_plan
-from horus_compile.api.roster import Roster
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
+from horus_compile.api.documents.roster import Roster
+from horus_compile.api.history.last_plan import last_plan
 from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
 
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 
 class UnitLog(NamedTuple):

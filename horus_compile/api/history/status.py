@@ -8,11 +8,11 @@ from collections import Counter
 from heapq import nlargest
 from typing import TYPE_CHECKING, NamedTuple
 
-from horus_compile.api.document import Document
-from horus_compile.api.logs import failures_of
-from horus_compile.api.recall import present_plan
-from horus_compile.api.roster import Roster
-from horus_compile.api.tally import Tally, TaskTally
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.roster import Roster
+from horus_compile.api.history.last_plan import present_plan
+from horus_compile.api.history.logs import failures_of
+from horus_compile.api.history.progress import Tally, TaskTally
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.units.decision import UNFINISHED
@@ -20,7 +20,7 @@ from horus_compile.runtime.units.decision import UNFINISHED
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.steps.step import Outlook
 

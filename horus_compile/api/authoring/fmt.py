@@ -13,7 +13,7 @@ from horus_compile.frontends.source import read_source
 from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
 
 
 def format_text(text: str, name: str = "<text>") -> str:

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
-from horus_compile.api.choosing import choose
-from horus_compile.api.document import Document
-from horus_compile.api.plans import current_plan
-from horus_compile.api.roster import Roster
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.plans import current_plan
+from horus_compile.api.documents.roster import Roster
+from horus_compile.api.runs.choices import choose
 from horus_compile.runtime.engines.supervision import lanes_for
 from horus_compile.runtime.state.pools import pool_sizes
 from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.units.decision import UNFINISHED
 
 if TYPE_CHECKING:
-    from horus_compile.api.choosing import Work
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
+    from horus_compile.api.runs.choices import Work
     from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.steps.step import Outlook, SlotOutlook

@@ -6,8 +6,8 @@ import os
 import shlex
 from typing import TYPE_CHECKING, Any, Literal
 
-from horus_compile.api.document import Document
-from horus_compile.api.plans import DraftPlan
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.plans import DraftPlan
 from horus_compile.backends.engine_file import Header, is_sealed
 from horus_compile.backends.makefile import makefile
 from horus_compile.backends.snakefile import snakefile
@@ -16,7 +16,7 @@ from horus_compile.ir import Workflow
 from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
-    from horus_compile.api.document import PathLike
+    from horus_compile.api.documents.document import PathLike
     from horus_compile.typed.job import Job
     from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
