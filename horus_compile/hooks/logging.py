@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from horus_compile.hooks.base import BaseHook
 
 if TYPE_CHECKING:
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
     from horus_compile.typed.task import AnyTask
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from horus_compile.hooks.base import BaseHook
 
 if TYPE_CHECKING:
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
     from horus_compile.typed.task import AnyTask
 
 

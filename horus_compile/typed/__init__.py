@@ -5,13 +5,8 @@ from typing import TYPE_CHECKING
 from horus_compile.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from horus_compile.typed.builder import WorkflowBuilder as WorkflowBuilder
-    from horus_compile.typed.configuration import JobConfiguration as JobConfiguration
     from horus_compile.typed.context import ExecutionContext as ExecutionContext
-    from horus_compile.typed.edges import OutputHandle as OutputHandle
-    from horus_compile.typed.edges import TaskHandle as TaskHandle
-    from horus_compile.typed.edges import TaskMap as TaskMap
-    from horus_compile.typed.edges import collect as collect
+    from horus_compile.typed.describe.picture import to_mermaid as to_mermaid
     from horus_compile.typed.errors import ConfigLoadError as ConfigLoadError
     from horus_compile.typed.errors import CycleDetectedError as CycleDetectedError
     from horus_compile.typed.errors import DefinitionError as DefinitionError
@@ -27,12 +22,13 @@ if TYPE_CHECKING:
     from horus_compile.typed.errors import WorkflowLookupError as WorkflowLookupError
     from horus_compile.typed.errors import WorkflowRunnerError as WorkflowRunnerError
     from horus_compile.typed.errors import WorkflowTaskError as WorkflowTaskError
-    from horus_compile.typed.job import Job as Job
-    from horus_compile.typed.job import JobStatus as JobStatus
-    from horus_compile.typed.job import TaskResult as TaskResult
-    from horus_compile.typed.job import TaskStatus as TaskStatus
+    from horus_compile.typed.graph.builder import WorkflowBuilder as WorkflowBuilder
+    from horus_compile.typed.graph.configuration import JobConfiguration as JobConfiguration
+    from horus_compile.typed.graph.edges import OutputHandle as OutputHandle
+    from horus_compile.typed.graph.edges import TaskHandle as TaskHandle
+    from horus_compile.typed.graph.edges import TaskMap as TaskMap
+    from horus_compile.typed.graph.edges import collect as collect
     from horus_compile.typed.nested import workflow_task as workflow_task
-    from horus_compile.typed.picture import to_mermaid as to_mermaid
     from horus_compile.typed.plugins import TASK_ENTRY_POINT_GROUP as TASK_ENTRY_POINT_GROUP
     from horus_compile.typed.plugins import WORKFLOW_ENTRY_POINT_GROUP as WORKFLOW_ENTRY_POINT_GROUP
     from horus_compile.typed.plugins import get_registered_task as get_registered_task
@@ -41,7 +37,11 @@ if TYPE_CHECKING:
     from horus_compile.typed.plugins import registered_tasks as registered_tasks
     from horus_compile.typed.plugins import registered_workflow_names as registered_workflow_names
     from horus_compile.typed.plugins import registered_workflows as registered_workflows
-    from horus_compile.typed.runner import Runner as Runner
+    from horus_compile.typed.running.job import Job as Job
+    from horus_compile.typed.running.job import JobStatus as JobStatus
+    from horus_compile.typed.running.job import TaskResult as TaskResult
+    from horus_compile.typed.running.job import TaskStatus as TaskStatus
+    from horus_compile.typed.running.runner import Runner as Runner
     from horus_compile.typed.task import EmptyConfig as EmptyConfig
     from horus_compile.typed.task import MappedOutput as MappedOutput
     from horus_compile.typed.task import ObjectModel as ObjectModel
@@ -50,10 +50,10 @@ if TYPE_CHECKING:
 else:  # a type checker would take an `__all__` that it cannot read for an empty one
     __all__, __getattr__ = lazy_names(
         {
-            "horus_compile.typed.builder": ["WorkflowBuilder"],
-            "horus_compile.typed.configuration": ["JobConfiguration"],
+            "horus_compile.typed.graph.builder": ["WorkflowBuilder"],
+            "horus_compile.typed.graph.configuration": ["JobConfiguration"],
             "horus_compile.typed.context": ["ExecutionContext"],
-            "horus_compile.typed.edges": ["OutputHandle", "TaskHandle", "TaskMap", "collect"],
+            "horus_compile.typed.graph.edges": ["OutputHandle", "TaskHandle", "TaskMap", "collect"],
             "horus_compile.typed.errors": [
                 "ConfigLoadError",
                 "CycleDetectedError",
@@ -71,9 +71,9 @@ else:  # a type checker would take an `__all__` that it cannot read for an empty
                 "WorkflowRunnerError",
                 "WorkflowTaskError",
             ],
-            "horus_compile.typed.job": ["Job", "JobStatus", "TaskResult", "TaskStatus"],
+            "horus_compile.typed.running.job": ["Job", "JobStatus", "TaskResult", "TaskStatus"],
             "horus_compile.typed.nested": ["workflow_task"],
-            "horus_compile.typed.picture": ["to_mermaid"],
+            "horus_compile.typed.describe.picture": ["to_mermaid"],
             "horus_compile.typed.plugins": [
                 "TASK_ENTRY_POINT_GROUP",
                 "WORKFLOW_ENTRY_POINT_GROUP",
@@ -84,7 +84,7 @@ else:  # a type checker would take an `__all__` that it cannot read for an empty
                 "registered_workflow_names",
                 "registered_workflows",
             ],
-            "horus_compile.typed.runner": ["Runner"],
+            "horus_compile.typed.running.runner": ["Runner"],
             "horus_compile.typed.task": ["EmptyConfig", "MappedOutput", "ObjectModel", "Task"],
             "horus_compile.typed.workflow": ["Workflow"],
         }

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
 
 
 class WorkflowRunnerError(Exception):

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from horus_compile.diagnostics import listed
-from horus_compile.typed.checks import Problem, refuse
-from horus_compile.typed.configuration import JobConfiguration, check_configuration
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.errors import WorkflowTaskError
-from horus_compile.typed.job import Job
-from horus_compile.typed.runner import Runner
-from horus_compile.typed.step import Step
+from horus_compile.typed.graph.checks import Problem, refuse
+from horus_compile.typed.graph.configuration import JobConfiguration, check_configuration
+from horus_compile.typed.graph.step import Step
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.running.runner import Runner
 from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
 

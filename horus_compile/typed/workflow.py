@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.typed import checks
-from horus_compile.typed.edges import Collect, Ref, TaskMap, TaskReference
 from horus_compile.typed.errors import WorkflowDefinitionError
-from horus_compile.typed.step import Step
+from horus_compile.typed.graph import checks
+from horus_compile.typed.graph.edges import Collect, Ref, TaskMap, TaskReference
+from horus_compile.typed.graph.step import Step
 from horus_compile.typed.task import AnyTask
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from horus_compile.typed.builder import WorkflowBuilder
-    from horus_compile.typed.configuration import JobConfiguration
     from horus_compile.typed.context import ExecutionContext
-    from horus_compile.typed.events import Hook
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.graph.builder import WorkflowBuilder
+    from horus_compile.typed.graph.configuration import JobConfiguration
+    from horus_compile.typed.running.events import Hook
+    from horus_compile.typed.running.job import Job
 
 
 class Workflow:
@@ -41,7 +41,7 @@ class Workflow:
 
     @staticmethod
     def builder(name: str, *, result_task: TaskReference | None = None) -> WorkflowBuilder:
-        from horus_compile.typed.builder import WorkflowBuilder
+        from horus_compile.typed.graph.builder import WorkflowBuilder
 
         return WorkflowBuilder(name, result_task=result_task)
 
@@ -115,8 +115,8 @@ class Workflow:
         ctx: ExecutionContext | None = None,
         timeout_seconds: float | None = None,
     ) -> Job[Any]:
-        from horus_compile.typed.job import Job
-        from horus_compile.typed.runner import Runner
+        from horus_compile.typed.running.job import Job
+        from horus_compile.typed.running.runner import Runner
 
         return Runner(hooks).run(Job(self, input, job_configuration=task_config), ctx, timeout_seconds)
 
@@ -126,7 +126,7 @@ class Workflow:
         return workflow_task(self, name=name, job_configuration=job_configuration)
 
     def to_mermaid(self, *, job_configuration: JobConfiguration | None = None) -> str:
-        from horus_compile.typed.picture import to_mermaid
+        from horus_compile.typed.describe.picture import to_mermaid
 
         return to_mermaid(self, job_configuration=job_configuration)
 

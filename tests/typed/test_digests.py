@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, PrivateAttr
 
 from horus_compile import MappedOutput, ObjectModel
-from horus_compile.typed.code import importing_from, source_files
-from horus_compile.typed.digests import digest
+from horus_compile.host.code import importing_from, source_files
+from horus_compile.host.digests import digest
 from horus_compile.typed.pickling import dumps
 
 
@@ -87,7 +87,7 @@ def test_cycles_sharing_and_depth_all_end():
 
 def test_the_order_of_a_set_does_not_count_between_processes():
     program = (
-        "from horus_compile.typed.digests import digest; print(digest({'k': {*'abcdefgh', ('x', frozenset('yz'))}}))"
+        "from horus_compile.host.digests import digest; print(digest({'k': {*'abcdefgh', ('x', frozenset('yz'))}}))"
     )
     outputs = {
         subprocess.check_output([sys.executable, "-c", program], env={**os.environ, "PYTHONHASHSEED": seed})

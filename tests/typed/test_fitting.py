@@ -10,7 +10,7 @@ from horus_compile import (
     MappedOutput,
     ObjectModel,
 )
-from horus_compile.typed.fitting import fits
+from horus_compile.typed.graph.fitting import fits
 
 from .sample_tasks import Even, Number
 

@@ -17,7 +17,7 @@ from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.document import PathLike
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
     from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
 Engine = Literal["snakemake", "make"]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from horus_compile.diagnostics import Diagnostic
     from horus_compile.ir import Workflow
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
     from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
     PathLike = str | os.PathLike[str]

@@ -12,14 +12,14 @@ from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
+from horus_compile.host.code import is_own
+from horus_compile.host.recipe import LOADING
 from horus_compile.runtime.disk.names import hashed_name, is_safe
-from horus_compile.typed.code import is_own
-from horus_compile.typed.configuration import JobConfiguration, check_values
 from horus_compile.typed.context import ExecutionContext
-from horus_compile.typed.events import Hook
-from horus_compile.typed.job import Job
-from horus_compile.typed.recipe import LOADING
-from horus_compile.typed.setting import Setting
+from horus_compile.typed.graph.configuration import JobConfiguration, check_values
+from horus_compile.typed.running.events import Hook
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.running.setting import Setting
 from horus_compile.typed.task import EmptyConfig
 from horus_compile.typed.workflow import Workflow
 

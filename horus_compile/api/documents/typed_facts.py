@@ -38,14 +38,14 @@ def typed_picture(document: Document) -> Picture | None:
     """The node or group of the task `name` has the key `(name,)`."""
     if (definition := typed_definition(document)) is None:
         return None
-    from horus_compile.typed.picture import picture_of
+    from horus_compile.typed.describe.picture import picture_of
 
     return picture_of(definition.workflow)
 
 
 def describe_typed(document: Document) -> dict[str, Any]:
     from horus_compile.diagnostics import Refused
-    from horus_compile.typed.description import describe_workflow
+    from horus_compile.typed.describe.description import describe_workflow
 
     if (definition := typed_definition(document)) is None:
         raise Refused.because(f"`{document.path}` is not a typed workflow", "`horus graph` draws any workflow")

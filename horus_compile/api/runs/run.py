@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.run import Run
-    from horus_compile.typed.job import Job
+    from horus_compile.typed.running.job import Job
     from horus_compile.typed.workflow import Workflow
 
 CHATTER_SHOWN = 4000  # bytes

@@ -26,7 +26,7 @@ def list_tasks(as_json: bool) -> None:
 @json_option
 def describe(name: str, as_json: bool) -> None:
     """Print the JSON Schemas of a registered task's input and output."""
-    from horus_compile.typed.description import describe_task
+    from horus_compile.typed.describe.description import describe_task
     from horus_compile.typed.plugins import get_registered_task
 
     with answering(as_json):

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, model_validator
 
 from horus_compile import ir
-from horus_compile.frontends.horus import contents
 from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, FilePath, Id, Model, Number, Scalar
+from horus_compile.host import contents
 
 BUILT_IN = frozenset(get_args(ir.Kind)) - {"custom"}
 

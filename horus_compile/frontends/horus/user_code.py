@@ -10,7 +10,7 @@ from typing import Any
 
 from horus_compile.diagnostics import NOWHERE, Refused, Span
 from horus_compile.frontends.taskmaestro.classes import find
-from horus_compile.typed.code import importing_from, is_own, modules_of, source_files
+from horus_compile.host.code import importing_from, is_own, modules_of, source_files
 from horus_compile.typed.pickling import look_up, script_name
 
 REFERENCE = re.compile(r"(?:(?P<folder>.*)/)?(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.diagnostics import Refused, Span, suggest
 from horus_compile.typed.errors import PluginLoadError
-from horus_compile.typed.events import BaseHook
 from horus_compile.typed.nested import is_wrapper
 from horus_compile.typed.pickling import address, note_address
-from horus_compile.typed.setting import HookSetting
+from horus_compile.typed.running.events import BaseHook
+from horus_compile.typed.running.setting import HookSetting
 from horus_compile.typed.task import AnyTask, Task
 
 if TYPE_CHECKING:

@@ -16,13 +16,13 @@ from horus_compile.frontends.taskmaestro.classes import find, find_hook
 from horus_compile.frontends.taskmaestro.reader import Reader, Reading, check_configured
 from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
 from horus_compile.frontends.yaml_document import YamlDocument
+from horus_compile.host.code import importing_from, is_own, source_files
+from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
-from horus_compile.typed.code import importing_from, is_own, source_files
-from horus_compile.typed.configuration import JobConfiguration, with_inferred_fields
 from horus_compile.typed.errors import PluginLoadError
-from horus_compile.typed.job import Job
-from horus_compile.typed.recipe import modules_behind
-from horus_compile.typed.setting import Setting
+from horus_compile.typed.graph.configuration import JobConfiguration, with_inferred_fields
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.running.setting import Setting
 from horus_compile.typed.task import EmptyConfig
 from horus_compile.typed.workflow import Workflow, check_steps
 

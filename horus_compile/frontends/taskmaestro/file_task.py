@@ -12,14 +12,14 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, listed, suggest
 from horus_compile.frontends.taskmaestro.classes import TaskFinder
-from horus_compile.typed.checks import check_callable, check_class
-from horus_compile.typed.code import importing_from, is_own, source_files
-from horus_compile.typed.configuration import complaints, field_adapter
-from horus_compile.typed.file_ports import KEY_FIELD, reading, writing
-from horus_compile.typed.fitting import arms, collection_types, field_type, fits, type_name
+from horus_compile.host.code import importing_from, is_own, source_files
+from horus_compile.host.file_ports import KEY_FIELD, reading, writing
+from horus_compile.host.recipe import modules_behind
+from horus_compile.typed.graph.checks import check_callable, check_class
+from horus_compile.typed.graph.configuration import complaints, field_adapter
+from horus_compile.typed.graph.fitting import arms, collection_types, field_type, fits, type_name
+from horus_compile.typed.graph.step import Step
 from horus_compile.typed.pickling import address
-from horus_compile.typed.recipe import modules_behind
-from horus_compile.typed.step import Step
 from horus_compile.typed.task import is_model
 
 

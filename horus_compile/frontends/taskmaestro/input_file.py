@@ -10,9 +10,9 @@ from typing import Any
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.frontends.source import read_source
 from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
-from horus_compile.typed.checks import Problem
-from horus_compile.typed.secrecy import secret_values
-from horus_compile.typed.step import Step
+from horus_compile.typed.graph.checks import Problem
+from horus_compile.typed.graph.secrecy import secret_values
+from horus_compile.typed.graph.step import Step
 
 
 @dataclass

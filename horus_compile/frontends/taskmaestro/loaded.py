@@ -10,8 +10,8 @@ from horus_compile.diagnostics import Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, define_document, define_named
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.errors import ConfigLoadError, PluginLoadError, WorkflowLookupError
-from horus_compile.typed.job import Job
-from horus_compile.typed.runner import Runner
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.running.runner import Runner
 from horus_compile.typed.workflow import Workflow
 
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from horus_compile.frontends.taskmaestro.definition import Definition
-from horus_compile.typed import inputs
-from horus_compile.typed.digests import digest
-from horus_compile.typed.edges import Ref
+from horus_compile.host.digests import digest
+from horus_compile.host.recipe import steps_within
+from horus_compile.typed.graph import inputs
+from horus_compile.typed.graph.edges import Ref
+from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
-from horus_compile.typed.recipe import steps_within
-from horus_compile.typed.step import Step
 from horus_compile.typed.workflow import Workflow
 
 if TYPE_CHECKING:

@@ -14,12 +14,12 @@ from horus_compile.frontends.taskmaestro.input_file import InputFile
 from horus_compile.frontends.taskmaestro.references import References
 from horus_compile.frontends.taskmaestro.schema import Document, Entry, MapSection, WorkflowSection, read_section
 from horus_compile.frontends.yaml_document import Location, YamlDocument, parse_yaml
-from horus_compile.typed import checks, configuration
-from horus_compile.typed.checks import Problem
-from horus_compile.typed.configuration import JobConfiguration
-from horus_compile.typed.edges import Ref, TaskMap, map_mistakes
+from horus_compile.typed.graph import checks, configuration
+from horus_compile.typed.graph.checks import Problem
+from horus_compile.typed.graph.configuration import JobConfiguration
+from horus_compile.typed.graph.edges import Ref, TaskMap, map_mistakes
+from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import check_entrances, wrap
-from horus_compile.typed.step import Step
 from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
 

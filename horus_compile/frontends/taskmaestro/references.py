@@ -8,8 +8,8 @@ from typing import Any
 from horus_compile.diagnostics import Diagnostic, listed, suggest
 from horus_compile.frontends.taskmaestro.schema import Entry
 from horus_compile.frontends.yaml_document import Location, YamlDocument
-from horus_compile.typed.edges import Collect, Ref
-from horus_compile.typed.step import Edges
+from horus_compile.typed.graph.edges import Collect, Ref
+from horus_compile.typed.graph.step import Edges
 
 FORMS = "write `task` or `[task, field]`"
 

@@ -9,12 +9,12 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from horus_compile.host.code import is_own, source_files
+from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
-from horus_compile.typed.code import is_own, source_files
-from horus_compile.typed.fitting import arms, type_name
+from horus_compile.typed.graph.fitting import arms, type_name
 from horus_compile.typed.pickling import is_storable
-from horus_compile.typed.recipe import modules_behind
-from horus_compile.typed.setting import Setting
+from horus_compile.typed.running.setting import Setting
 from horus_compile.typed.task import is_model
 from horus_compile.typed.workflow import Workflow
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ..state.plan import Plan
 
-LISTER = "horus_compile.frontends.horus.item_listing"
+LISTER = "horus_compile.host.item_listing"
 LINES_SHOWN = 12
 
 

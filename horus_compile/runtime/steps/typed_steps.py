@@ -193,7 +193,7 @@ class TypedStep(Step):
         plan = self.plan
         work = plan.path(self.data["work"])
         environment = Placement(run, self.task).environment | {SIDE_VARIABLE: marker(run), "PWD": work}
-        job = ["-P", "-m", "horus_compile.typed.plan_job", plan.state, run.id, self.task.file, *arguments]
+        job = ["-P", "-m", "horus_compile.host.plan_job", plan.state, run.id, self.task.file, *arguments]
         os.makedirs(f"{plan.state}/units", exist_ok=True)
         os.chmod(f"{plan.state}/units", 0o700)  # records hold values, and are read as pickles
         while (ending := run_body([body_python(plan), *job], environment, work, 2, None)) != f"exit status {RAN}":

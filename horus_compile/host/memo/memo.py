@@ -1,0 +1,188 @@
+"""The store of a plan's jobs: it recalls the tasks that need not run, and has the others recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from horus_compile.host.digests import digest
+from horus_compile.host.memo.alterations import Changes, Watch
+from horus_compile.host.memo.packing import Unreadable, unpack_task
+from horus_compile.host.memo.recording import Recording
+from horus_compile.host.memo.reporting import Reporter, in_words
+from horus_compile.host.memo.snapshots import Snapshot
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of
+from horus_compile.runtime.steps.typed_steps import TypedStep
+from horus_compile.runtime.steps.typed_units import DAMAGED, LIVE_NEEDED, Units
+from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.graph.inputs import Key, shared_configuration
+from horus_compile.typed.graph.step import Step
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.running.store import Attempt, Restart, Store
+
+if TYPE_CHECKING:
+    from horus_compile.runtime.steps.typed_units import Item
+
+
+@dataclass
+class Held:
+    """A task as this process has it, whether run or recalled. It outlasts a restart of the walk."""
+
+    parts: dict[str, str | None]
+    data: Mapping[str, Any]
+    output: Any  # None for a live value that an earlier process made
+    items: dict[Key, Any]
+    services: dict[str, Any]
+    changes: Changes = field(default_factory=Changes)
+
+
+class Memory(Store):
+    recording: Recording  # of the task that runs now
+
+    def __init__(self, run: Run, rule: TypedStep, job: Job[Any], ctx: ExecutionContext, reporter: Reporter) -> None:
+        super().__init__()
+        self.run, self.rule, self.job, self.services, self.reporter = run, rule, job, ctx.services, reporter
+        self.limit = run.choices.limit
+        self.first_services = dict(ctx.services)
+        self.watch = Watch(rule, self.outputs, self.services)
+        self.held: dict[str, Held] = {}
+        self.needed: set[str] = set()  # tasks that must run again for their live values
+        self.changed_by_hooks: set[str] = set()  # tasks whose recorded digests are of the unchanged output
+        self.begin()
+
+    def begin(self) -> None:
+        self.known = self.rule.known()
+        self.lost_services: dict[str, str] = {}  # those that are only a token, and who registered each
+        self.services.clear()
+        self.services.update(self.first_services)
+
+    def recall(self, step: Step) -> Mapping[Key, Any] | None:
+        name, units = step.name, self.rule.units[step.name]
+        for source in self.changed_by_hooks.intersection(step.upstream):
+            if not is_live(self.known.digest(source)):
+                self.known.outputs[source] = Snapshot(self.outputs[source]).table
+        parts = units.parts(self.known)
+        if name in self.held and self.held[name].parts != parts:
+            # It ran before a restart, and must run again: not on what it changed then.
+            self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
+        if name not in self.held:
+            action, reason = ("run", LIVE_NEEDED) if name in self.needed else units.verdict(parts, self.known)
+            if action == "skip":
+                with suppress(Unreadable):
+                    self._hold(name, _restored(step, units, parts))
+                    self.watch.recalled.add(name)
+            if name not in self.held:
+                self._require([*self._lost_outputs(step.upstream), *self.lost_services.values()])
+                self.open(step, reason if action == "run" else DAMAGED)
+                return None
+        self._advance(name)
+        return self.held[name].items
+
+    def _hold(self, name: str, held: Held) -> None:
+        self.held[name] = held
+        self.watch.of_outputs.pop(name, None)
+
+    def _advance(self, name: str) -> None:
+        """Put a held task's output, services and changes in force."""
+        held = self.held[name]
+        self.known.outputs |= held.changes.outputs
+        self.known.services |= held.changes.services
+        self.known.advance(self.rule.units[name].node, held.data)
+        self.outputs[name] = held.output
+        for key, service in held.services.items():
+            if self.services.get(key) is not service:
+                self.watch.of_services.pop(key, None)
+            self.services[key], self.watch.registrars[key] = service, name
+        for key in held.data.get("services", ()):
+            self.lost_services.pop(key, None)
+            if key not in map(str, held.services):
+                self.lost_services[key] = name
+
+    def _lost_outputs(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.outputs[name] is None]
+
+    def _require(self, producers: list[str]) -> None:
+        self.needed.update(producers)
+        self._restart_without(set(producers))
+
+    def _restart_without(self, names: set[str]) -> None:
+        for name in names:
+            del self.held[name]
+        if names:
+            raise Restart
+
+    def result(self, name: str) -> Any:
+        self._require(self._lost_outputs([name]))
+        return self.outputs[name]
+
+    def open(self, step: Step, reason: str) -> None:
+        """The step is the one that runs now."""
+        configured: Any = shared_configuration(step, self.job.values_for(step.name)) if step.task_map else None
+        if step.takes_job_input and self.rule.data["shares_input"]:
+            configured = self.job.config
+        self.watch.recalled.discard(step.name)
+        self.recording = Recording(self.rule.units[step.name], self.known, self.watch, configured, self.run.id, reason)
+
+    def listing(self, step: Step, items: Mapping[Key, Any]) -> list[Item]:
+        """The items of a collection that another task made."""
+        source = self.known.digest(step.over.task) if step.over else None
+        return [(key, source if source and is_live(source) else digest(value), []) for key, value in items.items()]
+
+    def recall_items(self, step: Step, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
+        listed = self.recording.units.items(self.known) or self.listing(step, items)
+        outputs = self.recording.recall_items(listed)
+        self.reporter.listed(step.name, len(listed), len(listed) - len(outputs))
+        return outputs
+
+    def still_recalled(self) -> bool:
+        return self.recording.items_still_hold()
+
+    def starting(self, attempt: Attempt) -> None:
+        if self.run.flagged("over"):
+            raise KeyboardInterrupt  # the engine is gone, and the next run is waiting
+        self.reporter.started(attempt, self.recording.started(attempt))
+
+    @contextmanager
+    def around_call(self, attempt: Attempt) -> Iterator[None]:
+        with self.reporter.capturing(attempt), self.recording.watching_files(attempt):
+            yield
+
+    def keep(self, attempt: Attempt) -> None:
+        name, recording = attempt.step.name, self.recording
+        if attempt.key is not None:
+            recording.commit(attempt)
+        else:
+            items = dict(attempt.output.root) if attempt.step.task_map else {}
+            data = recording.close_map(list(items)) if attempt.step.task_map else recording.commit(attempt)
+            held = Held(recording.parts, data, attempt.output, items, recording.registered, recording.changes)
+            self._hold(name, held)
+            self.needed.discard(name)
+            self._advance(name)
+        self.reporter.completed(attempt)
+
+    @contextmanager
+    def around_hooks(self, attempt: Attempt) -> Iterator[None]:
+        """A hook hears nothing of skipped work. So if it changes an output, that unit must run every time."""
+        records, slot = self.recording.records, None if attempt.key is None else slot_of(attempt.key)
+        live = is_live(data_of(records.items[slot] if slot else records.own)["digests"][WHOLE])
+        before = None if live else Snapshot(attempt.output).table
+        yield
+        if before and Snapshot(attempt.output).table != before:
+            records.disown(slot)
+            self.changed_by_hooks.add(attempt.step.name)
+
+    def failed(self, attempt: Attempt) -> None:
+        assert attempt.error is not None
+        self.reporter.failed(attempt)
+        self.recording.failed(attempt, in_words(attempt.error))
+
+
+def _restored(step: Step, units: Units, parts: dict[str, str | None]) -> Held:
+    data, stored = data_of(units.records.own), unpack_task(units.records)
+    if not step.task_map:
+        return Held(parts, data, stored.output, {}, stored.services)
+    output = None if is_live(data["digests"][WHOLE]) else step.output_type.model_construct(dict(stored.output))
+    return Held(parts, data, output, stored.output, stored.services)

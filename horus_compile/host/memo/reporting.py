@@ -1,0 +1,169 @@
+"""What a typed job tells the run and the user: events, each unit's log, and failures."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from pydantic import ValidationError
+
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import printable
+from horus_compile.runtime.state.reporting import report_failure, tail
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import slot_of
+from horus_compile.runtime.steps.typed_steps import TypedStep, unit_slot
+from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
+from horus_compile.typed.graph.inputs import Key
+from horus_compile.typed.running.store import Attempt
+
+LIBRARY = os.path.dirname(__file__) + os.sep
+LONGEST_SUMMARY = 2000
+
+
+class Reporter(logging.Handler):
+    """As a logging handler, it shows each message at once, even while a call's own output goes to its log."""
+
+    def __init__(self, run: Run, rule: TypedStep) -> None:
+        super().__init__()
+        self.run, self.task, self.one_process = run, rule.task, rule.data["one_process"]
+        self.terminal = os.dup(2)
+        self.logged: int | None = None  # during a call: how much of its log the user has seen
+        # An empty log and its path, by process: a forked child must not take its parent's.
+        self.spares: dict[int, tuple[int, str]] = {}
+        self.begun: set[str] = set()
+        self.with_failed_items: set[str] = set()
+        self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            line = self._show(self.format(record))
+            if self.logged is not None:
+                self.logged += os.write(2, line)
+        except Exception:
+            self.handleError(record)
+
+    def _show(self, message: str) -> bytes:
+        self.run.events.emit("notice", message=message)
+        line = message.encode(errors="backslashreplace") + b"\n"
+        files.write_all(self.terminal, line)
+        return line
+
+    def _slot(self, name: str, key: Key | None = None) -> str:
+        slot = "" if key is None else slot_of(key)
+        return unit_slot(name, slot) if self.one_process else slot
+
+    def started(self, attempt: Attempt, reason: str) -> None:
+        name, key = attempt.step.name, attempt.key
+        slot = self._slot(name, key)
+        if reason != "never ran":
+            files.remove(self.run.plan.log(self.task, slot))  # the unit may fail before it gets to write a new one
+        self.run.events.emit("start", self.task.id, slot, item="" if key is None else str(key), reason=reason)
+        if key is None:
+            self.begun.add(name)
+            self.run.announce(name, reason)
+
+    def listed(self, name: str, items: int, stale: int) -> None:
+        self.run.events.emit("start", self.task.id, self._slot(name), slots=items, stale=stale)
+
+    def skipped(self, names: Iterable[str]) -> None:
+        """Those of the tasks that did not start. Only at the end is that known, since the walk may begin again."""
+        for name in names:
+            if name not in self.begun:
+                self.run.events.emit("skip", self.task.id, self._slot(name), reason="skipped")
+
+    def completed(self, attempt: Attempt) -> None:
+        slot = self._slot(attempt.step.name, attempt.key)
+        self.run.events.emit("complete", self.task.id, slot, seconds=round(attempt.seconds, 4))
+
+    def _open_log(self, path: str) -> int:
+        """Most small items print nothing. Renaming the last one's empty log is far cheaper than making a file."""
+        if spare := self.spares.pop(os.getpid(), None):
+            try:
+                os.rename(spare[1], path)
+                return spare[0]
+            except OSError:
+                os.close(spare[0])
+        return files.create(path, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+
+    @contextmanager
+    def capturing(self, attempt: Attempt) -> Iterator[None]:
+        """Send what a call prints, and its traceback, to its log."""
+        path = self.run.plan.log(self.task, self._slot(attempt.step.name, attempt.key))
+        log, empty = self._open_log(path), False
+        _redirect(log)
+        self.logged = 0
+        try:
+            yield
+        except BaseException as error:
+            _flush()
+            files.write_all(log, users_traceback(error).encode(errors="backslashreplace"))
+            if (failure := as_failure(error)) is not error:
+                raise failure from error
+            raise
+        else:
+            _flush()
+            size = os.lseek(log, 0, os.SEEK_END)
+            empty = not size
+            if size > self.logged:
+                self._show("\n".join(f"{printable(attempt.name)} | {line}" for line in tail(path)))
+        finally:
+            self.logged = None
+            _redirect(self.terminal)
+            if empty and attempt.key is not None:
+                self.spares[os.getpid()] = log, path
+            else:
+                os.close(log)
+
+    def failed(self, attempt: Attempt) -> None:
+        name, key, error = attempt.step.name, attempt.key, attempt.error
+        assert error is not None
+        text, slot = in_words(error), self._slot(name, key)
+        summary = key is None and name in self.with_failed_items  # a map, whose items were reported already
+        self.with_failed_items.add(name)
+        if summary and len(text) > LONGEST_SUMMARY:
+            text = text[:LONGEST_SUMMARY] + " ..."
+        problems = error.errors() if isinstance(error, ValidationError) else []
+        issues = [{"field": ".".join(map(str, problem["loc"])), "code": problem["type"]} for problem in problems]
+        facts = {"summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
+        log = self.run.plan.log(self.task, slot)
+        log = log if os.path.exists(log) and os.path.getsize(log) else ""
+        item = "" if key is None or (self.one_process and slot_of(key) == str(key)) else str(key)
+        report_failure(self.run, self.task.id, text, slot, item, log, False, seconds=round(attempt.seconds, 4), **facts)
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, ValidationError):  # its own text holds the values, which may be secrets
+        problems = [f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()]
+        return f"ValidationError: {error.title}: {'; '.join(problems)}"
+    if isinstance(error, MappedTaskExecutionError):
+        causes = "; ".join(f"{key}: {in_words(cause)}" for key, cause in error.errors.items())
+        return f"MappedTaskExecutionError: {causes}"
+    text = error_text(error)
+    return text if text == type(error).__name__ else f"{type(error).__name__}: {text}"
+
+
+def users_traceback(error: BaseException) -> str:
+    """A traceback of the user's own frames."""
+    trace: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
+    whole = trace
+    while trace:
+        trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(LIBRARY)]
+        trace = trace.__cause__ or trace.__context__
+    return "".join(whole.format()) if whole else ""
+
+
+def _flush() -> None:
+    for stream in sys.stdout, sys.stderr:
+        with suppress(ValueError):  # a task has closed it
+            stream.flush()
+
+
+def _redirect(descriptor: int) -> None:
+    _flush()
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)

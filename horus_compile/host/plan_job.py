@@ -1,0 +1,188 @@
+"""The process in which a plan's job runs typed tasks: `python -m` with a state folder, a run, a rule and an action."""
+
+from __future__ import annotations
+
+import gc
+import json
+import logging
+import os
+import pickle
+import sys
+import time
+from binascii import a2b_base64
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from horus_compile.host.code import import_as_written, is_own, seen_from, source_files
+from horus_compile.host.memo.memo import Memory
+from horus_compile.host.memo.packing import Unreadable, unpack_task
+from horus_compile.host.memo.recording import StartAgain
+from horus_compile.host.memo.reporting import Reporter, in_words
+from horus_compile.host.recipe import LOADING, Recipe, modules_behind
+from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import Failure, describe
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.queue import Queue
+from horus_compile.runtime.state.reporting import report_failure
+from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_records import TypedRecords, slot_of
+from horus_compile.runtime.steps.typed_steps import FAILED, FORMAT, RAN, START_AGAIN, typed_step
+from horus_compile.typed.errors import TaskExecutionError
+from horus_compile.typed.graph import inputs
+from horus_compile.typed.graph.step import Step
+from horus_compile.typed.running.job import JobStatus
+from horus_compile.typed.running.runner import Walk
+
+
+class PlanJob:
+    """Its public methods are the actions. Each returns whether it succeeded."""
+
+    def __init__(self, run: Run, file: str) -> None:
+        self.run, self.plan = run, run.plan
+        self.rule = typed_step(run.plan, run.plan.task_in(file), run.choices)
+        if self.rule.data.get("format") != FORMAT:
+            raise Failure("its plan was compiled by another release of horus-compile; compile it again")
+        reporter = Reporter(run, self.rule)
+        logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[reporter])
+        self.recipe = recipe = self._load()
+        self.job = recipe.job()
+        self._check_models()
+        context = recipe.setting.context(self._correlation_id(), f"{self.plan.state}/scratch-of-tasks")
+        self.memory = Memory(run, self.rule, self.job, context, reporter)
+        for name, mapped in self.rule.sources().items():
+            self.memory.outputs[name] = self._output_of(name, mapped)
+        try:
+            hooks = recipe.setting.build_hooks()
+        except Exception as error:
+            raise Failure(f"a hook cannot be built: {in_words(error)}") from error
+        self.walk = Walk(self.job, context, self.memory, hooks, recipe.setting.timeout_seconds)
+
+    def _load(self) -> Recipe:
+        began = time.time_ns()
+        import_as_written(map(self.plan.path, self.rule.data["paths"]))
+        LOADING.set()
+        try:
+            recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
+        except (Exception, SystemExit) as error:
+            raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
+        LOADING.clear()
+        find = cache(source_files)
+        for name, units in self.rule.units.items():
+            paths = find(modules_behind(recipe.workflow.steps[name]), self.plan.root)
+            units.note_code(
+                seen_from(self.plan.root, path) if is_own(path) else self.plan.shown(path) for path in paths
+            )
+            if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
+                units.code = "edited while it was imported"
+        return recipe
+
+    def _check_models(self) -> None:
+        """A plan follows edits of the code, except where its fingerprints were laid out by the input models."""
+        for name, step in self.job.workflow.steps.items():
+            node, merges = self.rule.units[name].node, inputs.merged_fields(step, self.job.values_for(name))
+            untracked = merges and node["merges"] and set(merges[1]) - set(node["merges"][1])
+            if untracked or node["numbered"] != (step.key_type is int):
+                raise Failure(f"the input model of `{name}` is not as it was compiled; compile again")
+
+    def _correlation_id(self) -> str:
+        """Made by the first job that ever runs, and kept as long as the records that may hold it."""
+        path = f"{self.plan.state}/units/.correlation-id"
+        if not (known := files.read(path)):
+            import uuid
+
+            from horus_compile.runtime.state.locks import Lock
+
+            lock = Lock(self.plan, "correlation-id")
+            lock.take(float("inf"))
+            if not (known := files.read(path)):
+                files.replace(path, known := str(uuid.uuid4()).encode())
+            lock.release()
+        return known.decode(errors="replace")
+
+    def _output_of(self, name: str, mapped: bool) -> Any:
+        records = TypedRecords(self.plan, name, mapped)
+        try:
+            output = unpack_task(records).output
+        except Unreadable as error:
+            records.forget_all()
+            raise Failure(f"the output of `{name}` cannot be loaded ({error}); the next run makes it again") from error
+        return self.recipe.map_types[name].model_construct(output) if mapped else output
+
+    def task(self) -> bool:
+        if not self.rule.writes_result:
+            return self.walk.visit(*self.job.workflow.steps.values())
+        if self.rule.data["one_process"]:
+            self.walk.run()
+            self.memory.reporter.skipped(self.memory.held)
+            if self.job.status == JobStatus.FAILED:
+                return False
+        name = self.rule.data["result"][0]
+        try:
+            text = self.memory.outputs[name].model_dump_json(indent=2)
+        except Exception as error:
+            raise Failure(f"the result, which is the output of `{name}`, is not JSON: {in_words(error)}") from error
+        self.rule.result.write(self.run, self.memory.known, text)
+        return True
+
+    def _map(self) -> tuple[Step, dict[inputs.Key, Any]]:
+        """The map that has this rule to itself, and its items."""
+        (step,) = self.job.workflow.steps.values()
+        try:
+            return step, inputs.keyed_items(step, self.memory.outputs, self.job.values_for(step.name))
+        except TypeError as error:
+            raise Failure(str(error)) from error
+
+    def list(self, path: str) -> bool:
+        files.replace(path, json.dumps(self.memory.listing(*self._map())[: self.memory.limit]).encode())
+        return True
+
+    def lane(self, first: str, claims_more: bool = True) -> bool:
+        queue, (step, items) = Queue(self.run, self.rule.task), self._map()
+        self.memory.open(step, "")
+        recording = self.memory.recording
+        recording.records.items = {}  # the queue says all that a lane needs of them
+        texts = {key: named for key, _, named in recording.units.node["items"] or ()}
+        entries = chain(queue.entries(int(first)), queue.entries(None) if claims_more else ())
+
+        def keys() -> Iterator[inputs.Key]:
+            for key, digest, serial, reason in entries:
+                recording.waiting[key] = (key, digest, texts.get(key, [])), reason
+                recording.records.items[slot_of(key)] = {"slot": slot_of(key), "serial": serial}
+                yield key
+
+        stopped = False
+        for attempt, _ in self.walk.items(step, items, keys()):
+            if attempt.error is not None and (recording.units.node["fail_fast"] or recording.changes.shared):
+                self.run.flag("halted")
+                stopped = True
+        try:
+            if not recording.changes.shared:
+                recording.look_for_changes()
+        except TaskExecutionError as error:
+            raise Failure(str(error)) from error
+        return not stopped
+
+    def batch(self, number: str) -> bool:
+        return self.lane(number, claims_more=False)
+
+
+def main(state: str, run_id: str, file: str, action: str, *arguments: str) -> int:
+    gc.freeze()
+    run = Run(Plan(state), run_id)
+    try:
+        status = RAN if getattr(PlanJob(run, file), action)(*arguments) else FAILED
+    except (Failure, OSError) as error:
+        report_failure(run, run.plan.task_in(file).id, describe(error))
+        status = FAILED
+    except StartAgain:
+        status = START_AGAIN
+    except KeyboardInterrupt:
+        return 130
+    run.plan.save_digests()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,86 @@
+"""A typed workflow as a picture. A map is one node, and no configured key or value is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from horus_compile.ir import drawing
+from horus_compile.ir.drawing import Edge, Group, Node, Picture, Shape
+from horus_compile.typed.graph.checks import produced_type, sinks
+from horus_compile.typed.graph.configuration import JobConfiguration
+from horus_compile.typed.graph.edges import Ref
+from horus_compile.typed.graph.fitting import field_type, type_name
+from horus_compile.typed.graph.step import Step
+from horus_compile.typed.nested import entrances, inner_workflow
+from horus_compile.typed.workflow import Workflow
+
+# A task's key is the path of names that leads to it, so no name can collide with these.
+START, END, CONFIGURATION = "_start_", "_end_", "_job_config_"
+Path = tuple[str, ...]
+
+
+def to_mermaid(workflow: Workflow, *, job_configuration: JobConfiguration | None = None) -> str:
+    return drawing.to_mermaid(picture_of(workflow.settled(job_configuration)))
+
+
+def picture_of(workflow: Workflow) -> Picture:
+    """The key of each top-level task's node or group is `(name,)`."""
+    picture = Picture(workflow.name)
+    starts = [Edge(START, _entrance(step, ()), type_name(step.input_type)) for step in entrances(workflow)]
+    configured = [
+        Edge(CONFIGURATION, (name,), ", ".join(step.configured_names), dashed=True)
+        for name, step in workflow.steps.items()
+        if step.configured_names
+    ]
+    picture.members += [Node(START, ("start",), Shape.CIRCLE)] if starts else []
+    picture.members.append(Node(END, ("end",), Shape.CIRCLE))
+    picture.members += [Node(CONFIGURATION, ("JobConfiguration",), Shape.CYLINDER)] if configured else []
+    picture.edges += starts
+    picture.members += _members(workflow, (), picture.edges)
+    picture.edges += configured
+    for name in dict.fromkeys([*sinks(workflow.steps), workflow.result_task_name]):
+        step = workflow.steps[name]
+        picture.edges.append(Edge(_exit(step, ()), END, type_name(step.output_type)))
+    return picture
+
+
+def _entrance(step: Step, around: Path) -> Path:
+    inner = inner_workflow(step.task)
+    first = entrances(inner[0]) if inner else []
+    return _entrance(first[0], (*around, step.name)) if first else (*around, step.name)
+
+
+def _exit(step: Step, around: Path) -> Path:
+    inner = inner_workflow(step.task)
+    return _exit(inner[0].steps[inner[0].result_task_name], (*around, step.name)) if inner else (*around, step.name)
+
+
+def _members(workflow: Workflow, around: Path, edges: list[Edge]) -> Iterator[Node | Group]:
+    def join(ref: Ref, target: Hashable, label: object = None) -> None:
+        parts = label, None if ref.field is None else f".{ref.field}", type_name(produced_type(ref, workflow.steps))
+        text = ": ".join(str(part) for part in parts if part is not None)
+        edges.append(Edge(_exit(workflow.steps[ref.task], around), target, text))
+
+    for name, step in workflow.steps.items():
+        key, target = (*around, name), _entrance(step, around)
+        lines: tuple[str, ...] = (name,)
+        if step.task_map:
+            over = ".".join(filter(None, (step.over.task, step.over.field))) if step.over else step.configured_key
+            lines += (f"map over: {over}",)
+        if inner := inner_workflow(step.task):
+            yield Group(key, lines, list(_members(inner[0], key, edges)))
+        else:
+            yield Node(key, lines)
+        if isinstance(step.edges, Ref):
+            join(step.edges, target)
+        if step.over:
+            join(step.over, target, "over")
+        for field, edge in step.named_edges.items():
+            if isinstance(edge, Ref):
+                join(edge, target, field)
+                continue
+            gatherer = ("_collect", *key, field, len(key))
+            yield Node(gatherer, (f"collect {field}",), Shape.HEXAGON)
+            for label, member in edge.labelled():
+                join(member, gatherer, label)
+            edges.append(Edge(gatherer, target, f"{field}: {type_name(field_type(step.input_type, field))}"))

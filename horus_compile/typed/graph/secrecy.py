@@ -1,0 +1,85 @@
+"""Which configured values are secrets: those that go into a field of one of pydantic's secret types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
+from typing import Any, get_origin, get_type_hints
+
+from pydantic import AliasChoices, RootModel, Secret, SecretBytes, SecretStr, ValidationError
+from pydantic_core import PydanticCustomError
+
+from horus_compile.typed.graph.fitting import arms, collection_types, field_type
+from horus_compile.typed.graph.step import Step
+from horus_compile.typed.task import is_model
+
+HIDDEN = "**********"
+Replace = Callable[[Any], Any]
+
+
+def with_secrets(step: Step, values: Mapping[str, Any], replace: Replace) -> dict[str, Any]:
+    """A task's configured values, with each secret put through `replace`."""
+    types = _member_types(step.input_type)
+    result = {key: _replaced(value, types.get(key, Any), replace) for key, value in values.items()}
+    if step.task_map and (over := step.configured_key) in values:
+        names = step.task_map.value_as
+
+        def item(value: Any) -> Any:
+            if isinstance(names, str):
+                return _replaced(value, types.get(names, Any), replace)
+            if isinstance(value, list):
+                return list(_replaced(dict(zip(names, value, strict=False)), step.input_type, replace).values())
+            return _replaced(value, step.input_type, replace)
+
+        result[over or ""] = _each(values[over or ""], item)
+    return result
+
+
+def secret_values(step: Step, values: Mapping[str, Any]) -> list[str]:
+    found: list[Any] = []
+    with_secrets(step, values, found.append)
+    return [line for secret in found for line in str(secret).splitlines() if line]
+
+
+def without_values(error: ValidationError) -> ValidationError:
+    """The same complaints, with a text that does not quote the input."""
+    problems: list[Any] = [
+        {"type": PydanticCustomError(each["type"], each["msg"]), "loc": each["loc"], "input": HIDDEN}
+        for each in error.errors()
+    ]
+    return ValidationError.from_exception_data(error.title, problems, hide_input=True)
+
+
+def _member_types(kind: Any) -> dict[Any, Any]:
+    """The type under each key that a model, a dataclass or a TypedDict reads from a mapping."""
+    if is_model(kind):
+        types: dict[Any, Any] = {}
+        for name, field in kind.model_fields.items():
+            alias = field.validation_alias
+            keys = [name, *(alias.choices if isinstance(alias, AliasChoices) else [alias])]
+            types |= {key: field.annotation for key in keys if isinstance(key, str)}
+        return types
+    try:
+        return get_type_hints(kind) if is_dataclass(kind) or hasattr(kind, "__total__") else {}
+    except NameError:
+        return {}
+
+
+def _each(value: Any, change: Replace) -> Any:
+    if isinstance(value, dict):
+        return {key: change(each) for key, each in value.items()}
+    return list(map(change, value)) if isinstance(value, list) else value
+
+
+def _replaced(value: Any, annotation: Any, replace: Replace) -> Any:
+    for arm in arms(annotation):
+        kind = get_origin(arm) or arm
+        if isinstance(kind, type) and issubclass(kind, SecretStr | SecretBytes | Secret):
+            return replace(value)
+        if is_model(arm, RootModel):
+            value = _replaced(value, field_type(arm, "root"), replace)
+        elif isinstance(value, dict) and (types := _member_types(arm)):
+            value = {key: _replaced(each, types.get(key, Any), replace) for key, each in value.items()}
+        elif arm is not Any and isinstance(value, dict | list) and (held := collection_types(arm)):
+            value = _each(value, lambda each, element=held[1]: _replaced(each, element, replace))  # type: ignore[misc]
+    return value
