@@ -9,7 +9,7 @@ import pytest
 from scratch_project import edge, over, task, workflow
 from seeing.screening import ask, reported, run, screening
 
-from horus_compile.backends.layout import lay_out
+from horus_compile.backends.graph_layout import lay_out
 from horus_compile.ir.drawing import Edge, Node, Picture
 from horus_compile.runtime.engines.leader import RUNS_KEPT
 from horus_compile.runtime.state.events import Events

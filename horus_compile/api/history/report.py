@@ -12,7 +12,7 @@ from horus_compile.api.figures import duration
 from horus_compile.api.history.last_plan import last_plan
 from horus_compile.api.history.progress import Tally
 from horus_compile.backends.engine_file import is_sealed, seal
-from horus_compile.backends.layout import LINE, lay_out
+from horus_compile.backends.graph_layout import LINE, lay_out
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.items.listing import index_path

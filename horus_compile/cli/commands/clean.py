@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from horus_compile.api.figures import counted, size
-from horus_compile.cli.recalling import may_take_document
+from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.styles import show
 from horus_compile.runtime.disk.failure import printable
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.json_answers import answering
-from horus_compile.cli.recalling import may_take_document
 
 if TYPE_CHECKING:
     from horus_compile.api.authoring.graph import Notation

@@ -14,7 +14,7 @@ from horus_compile.api.figures import counted, duration, tallied
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.options import takes_document
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
-from horus_compile.cli.work import takes_work
+from horus_compile.cli.work_options import takes_work
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from horus_compile.cli.recalling import may_take_document
+from horus_compile.cli.history_options import may_take_document
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.document import Document

@@ -10,8 +10,8 @@ import click
 
 from horus_compile.api.documents.naming import unit_title
 from horus_compile.api.figures import counted, duration, size, tallied
+from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.json_answers import answering
-from horus_compile.cli.recalling import may_take_document
 from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
 from horus_compile.runtime.disk.failure import printable
 

@@ -107,7 +107,7 @@ class _Parser:
         return self.statement() == ["}"] or (self.tokens[-1].type == "$END" and bool(self.opened))
 
     def explain(self, source: Source) -> Mistake:
-        from horus_compile.frontends.dsl.slips import explain
+        from horus_compile.frontends.dsl.syntax_errors import explain
 
         if len(self.opened) > DEEPEST:
             message = f"brackets and blocks are nested deeper than the limit of {DEEPEST}"

@@ -14,7 +14,7 @@ from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.settings import fields_in
 from horus_compile.frontends.dsl.syntax import Job, Mistake, Setting, Statement, When, first_token
-from horus_compile.frontends.dsl.unpassed import unpassed_names
+from horus_compile.frontends.dsl.unbound_names import unpassed_names
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.ir.nodes import replace
 

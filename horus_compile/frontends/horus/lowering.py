@@ -12,7 +12,7 @@ from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
 from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, lower_sub, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
-from horus_compile.frontends.horus.salvage import SalvagedWorkflow
+from horus_compile.frontends.horus.recovery import SalvagedWorkflow
 from horus_compile.frontends.horus.saved import SavedForms
 from horus_compile.frontends.horus.tasks import BaseTask, Entry, LoopTask, MapOver, MapTask, OlderMapTask, SavedLoop
 from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow, Nesting, SavedSub, SubTask, WorkflowEdge

@@ -14,7 +14,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused
 from horus_compile.frontends.horus.kinds import by_kind
 from horus_compile.frontends.horus.lowering import Lowering
-from horus_compile.frontends.horus.salvage import salvage
+from horus_compile.frontends.horus.recovery import salvage
 from horus_compile.frontends.horus.tasks import HorusTask
 from horus_compile.frontends.horus.workflow import HorusWorkflow, block_of
 from horus_compile.frontends.named_code import with_code
