@@ -9,8 +9,8 @@ from horus_compile.ir.placement import Container, Environment, Executor, Resourc
 from horus_compile.ir.ports import VALUE_KINDS, Column, Kind, Limits, Plugin, Port, Scalar, Value, fits
 from horus_compile.ir.workflow import (
     Condition,
+    Dialect,
     Edge,
-    Habits,
     Link,
     Loop,
     Map,
@@ -30,10 +30,10 @@ __all__ = [
     "Command",
     "Condition",
     "Container",
+    "Dialect",
     "Edge",
     "Environment",
     "Executor",
-    "Habits",
     "Hole",
     "Kind",
     "Limits",

@@ -52,7 +52,7 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Habits:
+class Dialect:
     """The defaults in which the languages differ. These are the ones of Horus YAML."""
 
     shell: Literal["sh", "bash"] = "sh"  # bash runs with `-euo pipefail`
@@ -117,7 +117,7 @@ class Task:
     retries: int = 0
     timeout: float | None = None  # seconds
     uses: tuple[str, ...] = ()  # globs of further files that the fingerprint covers
-    habits: Habits = field(default_factory=Habits)
+    dialect: Dialect = field(default_factory=Dialect)
     span: Span = place()
 
     # The passes fill in the rest.

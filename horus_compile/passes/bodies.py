@@ -84,7 +84,7 @@ def _parse(task: Task, text: Text, python: bool) -> Generator[Diagnostic, None, 
             None if o is None else replace(f[1], opener=o) for f, o in zip(found, python_openers(marked), strict=True)
         ]
     else:
-        marked, quotings = ShellScanner(marked, task.habits.shell == "bash").scan()
+        marked, quotings = ShellScanner(marked, task.dialect.shell == "bash").scan()
         holes = [None if q is None else replace(f[1], quoting=q) for f, q in zip(found, quotings, strict=True)]
     first, *rest = marked.split(HOLE)
     parts: list[str | Hole] = [first]
@@ -110,7 +110,7 @@ def _locate(body: Span, match: re.Match[str]) -> Span:
 
 def _with_needs(task: Task, root: str) -> Task:
     """What the parsed body tells of the task: which collections and columns it reads, and the files it may name."""
-    if task.habits.track_words:
+    if task.dialect.track_words:
         task = replace(task, words=tuple(dict.fromkeys(path_words(task, body_text(task), root))))
     if not task.map:
         return task

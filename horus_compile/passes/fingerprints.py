@@ -18,11 +18,11 @@ def fingerprint_tasks(workflow: Workflow) -> Workflow:
 
 def _fingerprint(task: Task, values: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
     """Spelled out field by field: a field that the IR gains later must not make everything rerun."""
-    body, habits = task.body, task.habits
+    body, dialect = task.body, task.dialect
     text = [part if isinstance(part, str) else [part.name, part.field, part.constant] for part in body_text(task).parts]
     own = [body.script, body.python] if body.kind == "script" else body.ref if body.kind == "call" else None
     parts: dict[str, object] = {
-        "body": [body.kind, own, text, habits.shell, habits.start_in],
+        "body": [body.kind, own, text, dialect.shell, dialect.start_in],
         "outputs": sorted([port.id, port.kind == "folder", port.path, str(port.value)] for port in task.outputs),
     }
     # What a follower did to an output must not outlive it.

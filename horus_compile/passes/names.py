@@ -30,7 +30,7 @@ def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
 
 def reserved_names(task: Task) -> tuple[str, ...]:
     """Where fields are strict, a port or an item may hide `task`: asking it for what it lacks is then an error."""
-    return () if task.habits.strict_fields else ("task",)
+    return () if task.dialect.strict_fields else ("task",)
 
 
 def distinct(nodes: Iterable[Named], subject: str) -> Generator[Diagnostic, None, dict[str, Named]]:

@@ -31,7 +31,7 @@ class Scope:
         return [column.name for column in port.columns or ()] if port else []
 
     def is_strict(self, name: str) -> bool:
-        return self.task.habits.strict_fields or bool(self.columns(name))
+        return self.task.dialect.strict_fields or bool(self.columns(name))
 
     def _constants(self, name: str) -> dict[str, object]:
         task = self.task
@@ -46,12 +46,12 @@ class Scope:
         declared = {f"resources.{entry.name}": getattr(task.resources, entry.name) for entry in fields(Resources)}
         own = {"id": task.id, "name": task.name or task.id, "kind": "horus_task", "description": task.description}
         defaults = {"resources.cpus": 1, "resources.gpus": 0}
-        unset = declared if any(declared.values()) and not task.habits.strict_fields else {}  # `None`, as in Horus
+        unset = declared if any(declared.values()) and not task.dialect.strict_fields else {}  # `None`, as in Horus
         return own | unset | defaults | {key: value for key, value in declared.items() if value is not None}
 
     def meant(self, name: str, field: str) -> str:
         """Horus YAML calls a folder's child `<collection>:<name>`, which no writer of the DSL expects."""
-        port = self.items.get(name) if field == "name" and self.task.habits.strict_fields else None
+        port = self.items.get(name) if field == "name" and self.task.dialect.strict_fields else None
         return "path.name" if port and port.kind == "folder" else field
 
     def constant(self, name: str, field: str) -> str | None:

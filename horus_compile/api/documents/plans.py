@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @cache
 def compiler_id() -> str:
     """Of the code, not the release number: two installs from git share that."""
-    package = os.path.dirname(os.path.dirname(__file__))
+    package = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     paths = sorted(
         f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
     )

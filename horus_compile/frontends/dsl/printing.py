@@ -36,7 +36,7 @@ def print_workflow(workflow: ir.Workflow) -> str:
     for host, totals in workflow.capacity:
         lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.RESOURCES)))
     printer = Printer(tasks)
-    defaults = settings_of(printer.habits, settings.HABITS, HABITS)
+    defaults = settings_of(printer.dialect, settings.HABITS, HABITS)
     if printer.numbered:
         defaults.append("slots numbered")
     if defaults:
@@ -55,7 +55,7 @@ class Printer:
     """Settles what the tasks share, then writes each of them without it."""
 
     def __init__(self, tasks: list[ir.Task]) -> None:
-        self.habits = Counter(task.habits for task in tasks).most_common(1)[0][0] if tasks else HABITS
+        self.dialect = Counter(task.dialect for task in tasks).most_common(1)[0][0] if tasks else HABITS
         overs = [over for task in tasks for over in ir.overs_of(task)]
         self.numbered = any(over.key is None for over in overs)
         self.presets: dict[ir.Executor | ir.Slurm, str] = {}
@@ -92,7 +92,7 @@ class Printer:
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
         lines += settings_of(task.resources, settings.RESOURCES)
-        lines += settings_of(task.habits, settings.HABITS, self.habits)
+        lines += settings_of(task.dialect, settings.HABITS, self.dialect)
         lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])
         lines += _naming("secrets", [secret.name for secret in task.secrets])
         for place in filter(None, (task.executor, task.slurm)):

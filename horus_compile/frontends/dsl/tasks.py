@@ -18,7 +18,7 @@ from horus_compile.frontends.dsl.unbound_names import unpassed_names
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.ir.nodes import replace
 
-HABITS = ir.Habits(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
+HABITS = ir.Dialect(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
 NO_RESOURCES = ir.Resources()
 
 SHARED = settings.TASK | settings.RESOURCES | settings.HABITS | settings.LABELS
@@ -115,12 +115,12 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
         slurm=found.get("slurm"),
         resources=ir.Resources(**resources) if resources else NO_RESOURCES,
         secrets=tuple(ir.Secret(*secret) for secret in dict(found.get("secrets", ())).items()),
-        habits=_habits(**fields_in(found, settings.HABITS)),
+        dialect=_dialect(**fields_in(found, settings.HABITS)),
         span=reader.span(job.name),
         **fields_in(found, settings.TASK),
         **fields_in(found, settings.LABELS),
     )
-    for setting in job.block if task.habits.strict_fields else ():
+    for setting in job.block if task.dialect.strict_fields else ():
         if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:
             for mistake in unpassed_names(task, wiring.offers, first_token(setting.values[0])):
                 reader.report(mistake)
@@ -140,7 +140,7 @@ def _add_index(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], fou
 
 
 @cache
-def _habits(**changes: Any) -> ir.Habits:
+def _dialect(**changes: Any) -> ir.Dialect:
     return replace(HABITS, **changes)
 
 

@@ -42,12 +42,12 @@ class CommandLine:
     def arguments(self) -> list[str]:
         body, plan = self.task.body, self.plan
         if body.kind == "command":
-            return self._run(SHELLS[self.task.habits.shell], self._shell(body.text), "body.sh")
+            return self._run(SHELLS[self.task.dialect.shell], self._shell(body.text), "body.sh")
         if body.kind == "script":
             named = re.fullmatch(r"\$\{?(\w+)\}?", body.script)
             script = self.bindings[named[1]].path if named else plan.path(body.script)
             line = self._shell(body.args, f"{body.python} {quote(script)} ")
-            return self._run(SHELLS[self.task.habits.shell], line, "body.sh")
+            return self._run(SHELLS[self.task.dialect.shell], line, "body.sh")
         # In an environment or a container, `python` is its own.
         python = "python" if self.task.executor else body_python(plan)
         if body.kind == "code":
@@ -72,7 +72,7 @@ class CommandLine:
             of_the_task = hole.name not in self.bindings and hole.field in ("id", "name")
             return hole.constant + (self.suffix if of_the_task else "")
         words = self.bindings[hole.name].words(hole.field)
-        if words is None and self.task.habits.strict_fields:
+        if words is None and self.task.dialect.strict_fields:
             raise Failure(f"`{hole.name}` has no field `{hole.field}`")
         return f"${{{hole.name}.{hole.field}}}" if words is None else words
 
@@ -131,4 +131,4 @@ class CommandLine:
         return f"{self.scratch}/call.json"
 
 
-CALLERS = {"function": "frontends.horus.function_body", "typed": "typed.file_body"}
+CALLERS = {"function": "host.function_body", "typed": "host.file_body"}

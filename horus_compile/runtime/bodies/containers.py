@@ -61,7 +61,7 @@ class InContainer:
             mounts.pop(inside.partition(":")[0], None)
             is_volume = self.spec.kind == "docker" and re.fullmatch(r"\w[\w.-]*", host)
             mounts[inside] = host if is_volume else self.plan.path(os.path.expanduser(host))
-        at_home = self.task.habits.start_in == "document"
+        at_home = self.task.dialect.start_in == "document"
         folder = self.spec.working_dir or (self.plan.root if at_home else None)
         if self.spec.kind == "docker":
             return [*self._docker(settings, mounts, folder), *arguments]
@@ -83,7 +83,7 @@ class InContainer:
                 folder = os.path.dirname(place)
                 if os.path.exists(wanted := place if SYSTEM_FOLDER.fullmatch(folder) else folder):
                     yield wanted
-        if self.task.habits.start_in == "document":
+        if self.task.dialect.start_in == "document":
             yield self.plan.root
         yield from (scratch, f"{scratch}/side")
 

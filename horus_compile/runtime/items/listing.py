@@ -55,7 +55,7 @@ class Item(Binding):
     def named(self, over: Over, task: Task) -> Item:
         self.alias, self.collection = over.item, over.input
         # Documents written for the original expect `${item.name}` to be the attribute.
-        self.fields_first = self.kind == "row" or task.habits.strict_fields or over.key not in (None, "value")
+        self.fields_first = self.kind == "row" or task.dialect.strict_fields or over.key not in (None, "value")
         return self
 
     def words(self, field: str) -> str | list[str] | None:

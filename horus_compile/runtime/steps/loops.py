@@ -49,7 +49,7 @@ class Round:
     def prepare(self, record: Record | None, attic: Attic) -> Record:
         make_slot(self.place, record, attic)
         for port in self.task.outputs:
-            if port.kind == "folder" and self.task.habits.make_folders:
+            if port.kind == "folder" and self.task.dialect.make_folders:
                 os.mkdir(f"{self.place.path}/{port.id}")
         return {}
 

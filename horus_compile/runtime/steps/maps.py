@@ -125,7 +125,7 @@ class MapStep(FanOut):
 
     def _check_fields(self, collections: list[list[Item]]) -> None:
         for over, items in zip(self.layout.overs, collections, strict=True):
-            for item in items if over.columns and self.task.habits.strict_fields else ():
+            for item in items if over.columns and self.task.dialect.strict_fields else ():
                 for field in over.columns if item.kind == "json" else ():
                     if item.named(over, self.task).words(field) is None:
                         raise Failure(f"`{over.item}` has no field `{field}` in the item {item.label}")

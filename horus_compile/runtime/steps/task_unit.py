@@ -136,7 +136,7 @@ class TaskUnit:
         for port in self.task.outputs:
             files.remove(self._given_up(port.path).folder)
             path = self.plan.path(port.path)
-            made = port.kind == "folder" and self.task.habits.make_folders
+            made = port.kind == "folder" and self.task.dialect.make_folders
             os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
         note["places"] = [port.path for port in (*self._own_outputs(), *inner)]
         return note | {"found": found, "wrote": inherited}

@@ -138,7 +138,7 @@ class Worker:
         """Why it failed, or "", and its seconds."""
         scratch, bindings = self.scratch.path, self.ports | unit.bindings()
         arguments = CommandLine(self.plan, self.task, bindings, unit.suffix, scratch).arguments()
-        folder = self.plan.root if self.task.habits.start_in == "document" else f"{scratch}/work"
+        folder = self.plan.root if self.task.dialect.start_in == "document" else f"{scratch}/work"
         environment = self.placement.environment
         environment[SIDE_VARIABLE], environment["PWD"] = f"{scratch}/side", folder
         arguments = self.placement.wrap(arguments, bindings, scratch)
