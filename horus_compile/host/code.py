@@ -5,92 +5,26 @@ from __future__ import annotations
 import ast
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.machinery import (
-    EXTENSION_SUFFIXES,
-    ExtensionFileLoader,
-    FileFinder,
-    ModuleSpec,
-    PathFinder,
-    SourceFileLoader,
-    SourcelessFileLoader,
-)
-from importlib.util import cache_from_source, resolve_name
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
+from horus_compile.host.importer import LIBRARY_FOLDERS, is_own
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.names import digest_of
 from horus_compile.typed.pickling import address, generic_parts, script_name
 
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 IMPORTERS = {"import_module", "__import__"}
-_document_folders: list[str] = []
-
-
-def is_own(path: str) -> bool:
-    return not path.startswith(STANDARD_LIBRARY) and LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def seen_from(folder: str, path: str | os.PathLike[str]) -> str:
     """A file's relative name, so that a copy of the project looks at its own. `folder` has no links in it."""
     above, name = os.path.split(path)
     return os.path.relpath(os.path.join(os.path.realpath(above), name), folder)
-
-
-@contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
-    """Let `folder` lead `sys.path` from now on, and write no `.pyc` meanwhile: it would hide a quick edit."""
-    import importlib
-
-    top = str(folder.resolve())
-    # Two documents may each have a `tasks.py`.
-    earlier = tuple(other + os.sep for other in _document_folders if other != top)
-    for name, module in list(sys.modules.items()) if earlier else ():
-        path, package = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
-        home = next((other for other in earlier if path.startswith((f"{other}{package}.py", f"{other}{package}/"))), "")
-        if home and package != "horus_compile" and any(os.path.exists(f"{top}/{package}{end}") for end in (".py", "")):
-            del sys.modules[name]
-    if top not in _document_folders:
-        _document_folders.append(top)
-    sys.path[:] = [top, *(entry for entry in sys.path if entry != top)]
-    importlib.invalidate_caches()
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = before
-
-
-class _CarefulLoader(SourceFileLoader):
-    """Python trusts a `.pyc` to the second, which hides a quick edit of equal length."""
-
-    def path_stats(self, path: str) -> Mapping[str, Any]:
-        if os.stat(cache_from_source(path)).st_mtime_ns <= os.stat(path).st_ctime_ns:
-            raise OSError("the bytecode may be stale")  # so the source is compiled
-        return super().path_stats(path)
-
-
-def import_as_written(folders: Iterable[str]) -> None:
-    """For a job's whole process: lead `sys.path` with these, and run the user's code as it is on disk now."""
-    find = FileFinder.path_hook(
-        (ExtensionFileLoader, EXTENSION_SUFFIXES), (_CarefulLoader, [".py"]), (SourcelessFileLoader, [".pyc"])
-    )
-
-    def find_own(folder: str) -> Any:
-        if not is_own(folder + os.sep):
-            raise ImportError  # the usual finder's turn
-        return find(folder)
-
-    sys.path[:0] = folders
-    sys.path_hooks.insert(0, find_own)
-    sys.dont_write_bytecode = True
-    for folder in sys.path:
-        if is_own(folder + os.sep):
-            sys.path_importer_cache.pop(folder, None)
 
 
 def modules_of(found: type) -> set[str]:

@@ -1,4 +1,4 @@
-"""Runs a typed task as the body of a file task: `python -m` with the file that describes the call."""
+"""Runs a typed task as the body of a file task, from the file that describes the call."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from typing import Any
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import to_json
 
-from horus_compile.host.code import import_as_written, is_own, source_files
+from horus_compile.host.code import source_files
 from horus_compile.host.file_ports import KEY_FIELD, SLOT_FILE, as_path, reading, writing
+from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.memo.reporting import in_words, users_traceback
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk.failure import Failure
@@ -39,9 +40,8 @@ class FileCall:
     def __init__(self, path: str) -> None:
         self.call = call = json.loads(Path(path).read_bytes())
         self.scratch = Path(path).with_name("typed")
-        import_as_written([call["root"]])
-        module, _, name = call["ref"].partition(":")
-        self.step = Step(call["task"]["id"], look_up(module, name))
+        with importing_for_job(call["ref"], [call["root"]]):
+            self.step = Step(call["task"]["id"], look_up(*call["ref"].split(":", 1)))
         self.plan = Plan(call["state"])
         self.task = self.plan.task_in(call["task"]["file"])
         self.inputs = {port.id: port for port in self.task.inputs}
@@ -152,7 +152,3 @@ def main(path: str) -> int:
     else:
         return 0
     return 1
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))

@@ -1,17 +1,17 @@
-"""Runs a `python_function` body: `python -m horus_compile.host.function_body call.json`."""
+"""Runs a `python_function` body, from the file that describes the call."""
 
 from __future__ import annotations
 
 import inspect
 import json
 import os
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.host import contents
-from horus_compile.host.job_code import custom_artifact, imported, settled
+from horus_compile.host.importer import imported
+from horus_compile.host.job_code import awaited, custom_artifact
 from horus_compile.runtime.state.plan import Plan
 
 if TYPE_CHECKING:
@@ -75,8 +75,4 @@ def main(call_file: str) -> None:
     function, offered = imported(call["ref"], call["root"]), arguments_of(call)
     parameters = inspect.signature(function).parameters
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    settled(function(**{name: value for name, value in offered.items() if takes_all or name in parameters}))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+    awaited(function(**{name: value for name, value in offered.items() if takes_all or name in parameters}))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +15,6 @@ from horus_compile.typed.nested import inner_workflow
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.setting import Setting
 from horus_compile.typed.workflow import Workflow
-
-LOADING = threading.Event()  # set while a job imports the user's code
 
 
 @dataclass(frozen=True)

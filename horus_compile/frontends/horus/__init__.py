@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from horus_compile.frontends.horus.artifacts import ChoiceArtifact as ChoiceArtifact
     from horus_compile.frontends.horus.artifacts import FileArtifact as FileArtifact
     from horus_compile.frontends.horus.artifacts import FolderArtifact as FolderArtifact
+    from horus_compile.frontends.horus.artifacts import IterableArtifact as IterableArtifact
     from horus_compile.frontends.horus.artifacts import JSONArtifact as JSONArtifact
     from horus_compile.frontends.horus.artifacts import ListArtifact as ListArtifact
     from horus_compile.frontends.horus.artifacts import MultiChoiceArtifact as MultiChoiceArtifact
@@ -40,9 +41,6 @@ if TYPE_CHECKING:
     from horus_compile.frontends.horus.execution import (
         VirtualenvPythonEnvironmentExecutor as VirtualenvPythonEnvironmentExecutor,
     )
-    from horus_compile.frontends.horus.iterable import ArtifactIterationError as ArtifactIterationError
-    from horus_compile.frontends.horus.iterable import BaseTarget as BaseTarget
-    from horus_compile.frontends.horus.iterable import IterableArtifact as IterableArtifact
     from horus_compile.frontends.horus.tasks import HorusTask as HorusTask
     from horus_compile.frontends.horus.tasks import MapOver as MapOver
     from horus_compile.frontends.horus.tasks import MapTask as MapTask
@@ -50,13 +48,15 @@ if TYPE_CHECKING:
     from horus_compile.frontends.horus.workflow import EdgeCondition as EdgeCondition
     from horus_compile.frontends.horus.workflow import PythonCondition as PythonCondition
     from horus_compile.frontends.horus.workflow import WorkflowEdge as WorkflowEdge
+    from horus_compile.host.item_listing import ArtifactIterationError as ArtifactIterationError
+    from horus_compile.host.item_listing import BaseTarget as BaseTarget
 else:
     __all__, __getattr__ = lazy_names(
         {
             "horus_compile.frontends.horus.artifacts": [
                 "BaseArtifact", "BooleanArtifact", "ChoiceArtifact", "FileArtifact", "FolderArtifact", "JSONArtifact",
                 "ListArtifact", "MultiChoiceArtifact", "NumberArtifact", "Option", "PickleArtifact", "StringArtifact",
-                "TableArtifact",
+                "TableArtifact", "IterableArtifact",
             ],
             "horus_compile.frontends.horus.execution": [
                 "CommandRuntime", "CondaPythonEnvironmentExecutor", "DockerExecutor", "LocalTarget",
@@ -64,8 +64,8 @@ else:
                 "PythonScriptRuntime", "Resources", "ShellExecutor", "SingularityExecutor", "SlurmTarget", "TargetRef",
                 "UvPythonEnvironmentExecutor", "VirtualenvPythonEnvironmentExecutor",
             ],
-            "horus_compile.frontends.horus.iterable": [
-                "ArtifactIterationError", "BaseTarget", "IterableArtifact",
+            "horus_compile.host.item_listing": [
+                "ArtifactIterationError", "BaseTarget",
             ],
             "horus_compile.frontends.horus.tasks": [
                 "HorusTask", "MapOver", "MapTask", "Secret",

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from horus_compile import ir
-from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, FilePath, Id, Model, Number, Scalar
 from horus_compile.host import contents
+
+if TYPE_CHECKING:
+    from horus_compile.host.item_listing import BaseTarget
 
 BUILT_IN = frozenset(get_args(ir.Kind)) - {"custom"}
 
@@ -169,28 +172,9 @@ def is_custom(artifact: BaseArtifact) -> bool:
     return type(artifact).__module__ != __name__ and (artifact.kind not in BUILT_IN or hasattr(artifact, "items"))
 
 
-def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> tuple[type[Model], dict[Any, Any]] | None:
-    kind = artifact.get("kind")
-    if not isinstance(kind, str) or kind in BUILT_IN:
-        return None
-    from horus_compile.frontends.horus.custom_kinds import class_of_kind
+class IterableArtifact(ABC):
+    """Mixed into a subclass of BaseArtifact, it lets a map go over that kind."""
 
-    found = class_of_kind(kind, context.get("folder"))
-    # Named by its class, it still has the kind that the class gives it.
-    return (found, artifact | {"kind": found.model_fields["kind"].default}) if found else None
-
-
-Artifact = Annotated[
-    FileArtifact
-    | FolderArtifact
-    | JSONArtifact
-    | PickleArtifact
-    | TableArtifact
-    | StringArtifact
-    | NumberArtifact
-    | BooleanArtifact
-    | ChoiceArtifact
-    | MultiChoiceArtifact
-    | ListArtifact,
-    ByKind(_custom_kind, BaseArtifact),
-]
+    @abstractmethod
+    async def items(self, target: BaseTarget) -> Sequence[BaseArtifact]:
+        """Artifacts that exist, in an order that the same content always gives. Raises ArtifactIterationError."""

@@ -1,18 +1,19 @@
-"""The users' own kinds of artifact."""
+"""Finds the class of an artifact by its kind, which may be one of the user's own."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from importlib.metadata import entry_points
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import ValidationError
 
 from horus_compile import ir
 from horus_compile.diagnostics import Refused
-from horus_compile.frontends.horus.artifacts import BaseArtifact
-from horus_compile.frontends.horus.iterable import IterableArtifact
-from horus_compile.frontends.horus.model import reference_to
+from horus_compile.frontends.horus import artifacts
+from horus_compile.frontends.horus.artifacts import BUILT_IN, BaseArtifact, IterableArtifact
+from horus_compile.frontends.horus.kinds import ByKind
+from horus_compile.frontends.horus.model import Model, reference_to
 
 ENTRY_POINT_GROUP = "horus.artifact"
 
@@ -29,6 +30,8 @@ def class_of_kind(kind: str, folder: Path | None) -> type[BaseArtifact] | None:
             raise _bad_kind(kind, "; ".join(filter(None, (first.message, first.hint)))) from None
     if found := _defined(kind):
         return found
+    from importlib.metadata import entry_points
+
     # An entry point may name a module, and need not be called what its kind is.
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name != kind):
         if point.module.startswith("horus_builtin."):
@@ -73,3 +76,28 @@ def plugin_of(artifact: BaseArtifact) -> ir.Plugin:
     """Raises ValueError for a class that a job could not import."""
     fields = artifact.model_dump_json(exclude={"id", "path", "name", "description", "labels"}, by_alias=True)
     return ir.Plugin(reference_to(type(artifact)), fields, isinstance(artifact, IterableArtifact))
+
+
+def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> tuple[type[Model], dict[Any, Any]] | None:
+    kind = artifact.get("kind")
+    if not isinstance(kind, str) or kind in BUILT_IN:
+        return None
+    found = class_of_kind(kind, context.get("folder"))
+    # Named by its class, it still has the kind that the class gives it.
+    return (found, artifact | {"kind": found.model_fields["kind"].default}) if found else None
+
+
+Artifact = Annotated[
+    artifacts.FileArtifact
+    | artifacts.FolderArtifact
+    | artifacts.JSONArtifact
+    | artifacts.PickleArtifact
+    | artifacts.TableArtifact
+    | artifacts.StringArtifact
+    | artifacts.NumberArtifact
+    | artifacts.BooleanArtifact
+    | artifacts.ChoiceArtifact
+    | artifacts.MultiChoiceArtifact
+    | artifacts.ListArtifact,
+    ByKind(_custom_kind, BaseArtifact),
+]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, Field, field_validator, model_validator
 
-from horus_compile.frontends.horus.artifacts import Artifact
+from horus_compile.frontends.horus.custom_kinds import Artifact
 from horus_compile.frontends.horus.execution import Executor, LocalTarget, Resources, Runtime, TaskTarget
 from horus_compile.frontends.horus.model import Count, Duration, Id, Model, Positive, Word
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from horus_compile.diagnostics import NOWHERE, Refused, Span
 from horus_compile.frontends.taskmaestro.classes import find
-from horus_compile.host.code import importing_from, is_own, modules_of, source_files
+from horus_compile.host.code import modules_of, source_files
+from horus_compile.host.importer import importing_from, is_own
 from horus_compile.typed.pickling import look_up, script_name
 
 REFERENCE = re.compile(r"(?:(?P<folder>.*)/)?(?P<module>\w+(?:\.\w+)*):(?P<name>\w+(?:\.\w+)*)")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, model_validator
 
-from horus_compile.frontends.horus.artifacts import Artifact
+from horus_compile.frontends.horus.custom_kinds import Artifact
 from horus_compile.frontends.horus.execution import Resources, Target
 from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Reference

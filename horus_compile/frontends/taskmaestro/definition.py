@@ -16,7 +16,8 @@ from horus_compile.frontends.taskmaestro.classes import find, find_hook
 from horus_compile.frontends.taskmaestro.reader import Reader, Reading, check_configured
 from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
 from horus_compile.frontends.yaml_document import YamlDocument
-from horus_compile.host.code import importing_from, is_own, source_files
+from horus_compile.host.code import source_files
+from horus_compile.host.importer import importing_from, is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.errors import PluginLoadError

@@ -12,8 +12,9 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, listed, suggest
 from horus_compile.frontends.taskmaestro.classes import TaskFinder
-from horus_compile.host.code import importing_from, is_own, source_files
+from horus_compile.host.code import source_files
 from horus_compile.host.file_ports import KEY_FIELD, reading, writing
+from horus_compile.host.importer import importing_from, is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.typed.graph.checks import check_callable, check_class
 from horus_compile.typed.graph.configuration import complaints, field_adapter

@@ -9,7 +9,8 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from horus_compile.host.code import is_own, source_files
+from horus_compile.host.code import source_files
+from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.graph.fitting import arms, type_name
