@@ -42,7 +42,7 @@ PYTHON_CONTEXTS = ['"<$v>"', "'<$v>'", '"""<$v>"""', "r'<$v>'", 'f"{chr(60)}$v>"
 
 
 def parsed(body, shell="sh", kind="string"):
-    task = ir.Task("t", body, (ir.Port("v", kind, "v"),), habits=ir.Habits(shell=shell))
+    task = ir.Task("t", body, (ir.Port("v", kind, "v"),), dialect=ir.Dialect(shell=shell))
     workflow, problems = run_passes(ir.Workflow("w", (task,)))
     return workflow.tasks[0], problems
 

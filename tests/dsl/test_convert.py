@@ -20,7 +20,7 @@ def facts(document):
     workflow = check_workflow(document)
     tasks = {
         one.id: (
-            (one.body, one.map, one.executor, one.slurm, one.resources, one.habits, one.retries, one.timeout),
+            (one.body, one.map, one.executor, one.slurm, one.resources, one.dialect, one.retries, one.timeout),
             {link.task for link in one.links},
             {(port.id, port.kind, port.path.replace(workflow.document, ""), port.value) for port in one.inputs},
             [(port.id, port.kind, port.path.replace(workflow.document, "")) for port in one.outputs],
