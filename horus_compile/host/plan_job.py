@@ -15,20 +15,21 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from horus_compile.host.code import import_as_written, is_own, seen_from, source_files
+from horus_compile.host.code import seen_from, source_files
+from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.memo.memo import Memory
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import StartAgain
 from horus_compile.host.memo.reporting import Reporter, in_words
-from horus_compile.host.recipe import LOADING, Recipe, modules_behind
+from horus_compile.host.recipe import Recipe, modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Failure, describe
 from horus_compile.runtime.state.plan import Plan
 from horus_compile.runtime.state.queue import Queue
 from horus_compile.runtime.state.reporting import report_failure
 from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_pipeline import FAILED, FORMAT, RAN, START_AGAIN, typed_step
 from horus_compile.runtime.steps.typed_records import TypedRecords, slot_of
-from horus_compile.runtime.steps.typed_steps import FAILED, FORMAT, RAN, START_AGAIN, typed_step
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.step import Step
@@ -61,13 +62,11 @@ class PlanJob:
 
     def _load(self) -> Recipe:
         began = time.time_ns()
-        import_as_written(map(self.plan.path, self.rule.data["paths"]))
-        LOADING.set()
         try:
-            recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
+            with importing_for_job(self.rule.task.id, map(self.plan.path, self.rule.data["paths"])):
+                recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
         except (Exception, SystemExit) as error:
             raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
-        LOADING.clear()
         find = cache(source_files)
         for name, units in self.rule.units.items():
             paths = find(modules_behind(recipe.workflow.steps[name]), self.plan.root)

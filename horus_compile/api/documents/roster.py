@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from horus_compile.runtime.state.plan import Plan
-    from horus_compile.runtime.steps.typed_units import Node
+    from horus_compile.runtime.steps.typed_tasks import Node
 
 
 class Roster:
@@ -27,7 +27,7 @@ class Roster:
         self.inner: dict[str, Node] = {}  # the tasks inside it
         self._slots: dict[str, str] = {}
         if self.names and (last := plan.task(self.names[-1])).body.kind == "typed":
-            from horus_compile.runtime.steps.typed_steps import typed_step, unit_slot
+            from horus_compile.runtime.steps.typed_pipeline import typed_step, unit_slot
 
             self.own_rule = last.id
             self.inner = {node["name"]: node for node in typed_step(plan, last, Choices()).data["nodes"]}
@@ -61,7 +61,7 @@ class Roster:
     def log(self, name: str, slot: str) -> str:
         if name not in self.inner:
             return self.plan.log(self.plan.task(name), slot)
-        from horus_compile.runtime.steps.typed_steps import unit_slot
+        from horus_compile.runtime.steps.typed_pipeline import unit_slot
 
         return self.plan.log(self.plan.task(self.own_rule), unit_slot(name, slot))
 

@@ -14,11 +14,12 @@ from horus_compile.diagnostics import NOWHERE, Refused, Source, Span
 from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.nodes import nodes_of
 from horus_compile.frontends.taskmaestro.shape import why_one_process
-from horus_compile.host.code import is_own, modules_of, seen_from, source_files
+from horus_compile.host.code import modules_of, seen_from, source_files
 from horus_compile.host.digests import digest
+from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import Recipe, modules_behind, steps_within
+from horus_compile.runtime.steps.typed_pipeline import FORMAT
 from horus_compile.runtime.steps.typed_result import RESULT
-from horus_compile.runtime.steps.typed_steps import FORMAT
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import entrances, inner_workflow, is_wrapper
@@ -27,8 +28,8 @@ from horus_compile.typed.running.events import Event, has_own_handler
 from horus_compile.typed.running.setting import HookSetting
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_steps import Data
-    from horus_compile.runtime.steps.typed_units import Node
+    from horus_compile.runtime.steps.typed_pipeline import Data
+    from horus_compile.runtime.steps.typed_tasks import Node
 
 
 def lower(definition: Definition) -> ir.Workflow:

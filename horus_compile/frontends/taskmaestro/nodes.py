@@ -20,7 +20,7 @@ from horus_compile.typed.pickling import address
 from horus_compile.typed.workflow import Workflow
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_units import Node, Taker
+    from horus_compile.runtime.steps.typed_tasks import Node, Taker
 
 LONGEST_PATH = 4096
 

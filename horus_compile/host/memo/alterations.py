@@ -13,8 +13,8 @@ from horus_compile.host.memo.snapshots import Snapshot
 from horus_compile.runtime.steps.typed_records import WHOLE, Table, is_live
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_steps import TypedStep
-    from horus_compile.runtime.steps.typed_units import Known, Node, Taker
+    from horus_compile.runtime.steps.typed_pipeline import TypedStep
+    from horus_compile.runtime.steps.typed_tasks import Known, Node, Taker
 
 
 @dataclass

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from horus_compile.host.memo.packing import Stored, Unreadable, unpack_task
 from horus_compile.host.memo.snapshots import Snapshot
+from horus_compile.runtime.steps.typed_pipeline import TypedStep
 from horus_compile.runtime.steps.typed_records import data_of, is_live
-from horus_compile.runtime.steps.typed_steps import TypedStep
-from horus_compile.runtime.steps.typed_units import Units
+from horus_compile.runtime.steps.typed_tasks import Units
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_units import Taker
+    from horus_compile.runtime.steps.typed_tasks import Taker
 
 
 def calls_among(takers: Iterable[Taker]) -> int:

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from horus_compile.runtime.steps.typed_units import regular_file
+from horus_compile.runtime.steps.typed_tasks import regular_file
 
 # Each of these events may change the file that is its argument at this position.
 WRITES = {"os.rename": 1, "os.link": 1, "os.symlink": 1, "os.remove": 0, "os.truncate": 0, "sqlite3.connect": 0}

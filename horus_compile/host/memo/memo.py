@@ -14,9 +14,9 @@ from horus_compile.host.memo.recording import Recording
 from horus_compile.host.memo.reporting import Reporter, in_words
 from horus_compile.host.memo.snapshots import Snapshot
 from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_pipeline import TypedStep
 from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of
-from horus_compile.runtime.steps.typed_steps import TypedStep
-from horus_compile.runtime.steps.typed_units import DAMAGED, LIVE_NEEDED, Units
+from horus_compile.runtime.steps.typed_tasks import DAMAGED, LIVE_NEEDED, Units
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.inputs import Key, shared_configuration
 from horus_compile.typed.graph.step import Step
@@ -24,7 +24,7 @@ from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.store import Attempt, Restart, Store
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_units import Item
+    from horus_compile.runtime.steps.typed_tasks import Item
 
 
 @dataclass

@@ -13,13 +13,13 @@ from horus_compile.host.memo.packing import LARGEST_INLINE, Unreadable, pack, un
 from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.steps.typed_records import holds_live, slot_of
-from horus_compile.runtime.steps.typed_units import DAMAGED, LIVE_NEEDED, Known, Units
+from horus_compile.runtime.steps.typed_tasks import DAMAGED, LIVE_NEEDED, Known, Units
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.running.store import Attempt
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_units import Item
+    from horus_compile.runtime.steps.typed_tasks import Item
 
 
 class StartAgain(BaseException):

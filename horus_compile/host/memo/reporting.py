@@ -15,8 +15,8 @@ from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.reporting import report_failure, tail
 from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.steps.typed_pipeline import TypedStep, unit_slot
 from horus_compile.runtime.steps.typed_records import slot_of
-from horus_compile.runtime.steps.typed_steps import TypedStep, unit_slot
 from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
 from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.running.store import Attempt

@@ -72,7 +72,7 @@ def begin(plan: Plan, run_id: str, choices: Choices, survey: Survey) -> Run:
     if plan.outline.values:
         Owned(plan, "values", Attic(run)).write(_value_files(plan))
     if survey.todo and plan.task(survey.todo[0]).body.kind == "typed":
-        from ..steps.typed_steps import begin_typed
+        from ..steps.typed_pipeline import begin_typed
 
         begin_typed(run, survey.todo)
     plan.save_digests()

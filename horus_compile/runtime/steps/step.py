@@ -98,7 +98,7 @@ class FanOut(Step):
 
 def step_of(plan: Plan, task: Task, choices: Choices) -> Step:
     if task.body.kind == "typed":
-        from .typed_steps import typed_step
+        from .typed_pipeline import typed_step
 
         return typed_step(plan, task, choices)
     if task.map:

@@ -10,8 +10,8 @@ from ..disk import files
 from ..disk.failure import Failure
 from ..units.decision import COMPLETE
 from .step import FanOut
+from .typed_pipeline import TypedStep, marker
 from .typed_records import slot_of
-from .typed_steps import TypedStep, marker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..state.queue import Queue
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from .typed_units import Units
+    from .typed_tasks import Units
 
 FAILURES_SHOWN = 20
 

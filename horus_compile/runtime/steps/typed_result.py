@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ..state.records import Record
     from ..state.run import Run
     from ..units.decision import Verdict
-    from .typed_steps import Data
-    from .typed_units import Known
+    from .typed_pipeline import Data
+    from .typed_tasks import Known
 
 RESULT = "horus-out/result.json"
 

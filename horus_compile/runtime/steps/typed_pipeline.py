@@ -13,7 +13,7 @@ from ..units.decision import COMPLETE
 from .step import Outlook, SlotOutlook, Step
 from .typed_records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
 from .typed_result import Result
-from .typed_units import LIVE_NEEDED, Known, Units
+from .typed_tasks import LIVE_NEEDED, Known, Units
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.run import Outcome, Run
     from ..units.decision import Verdict
-    from .typed_units import Node
+    from .typed_tasks import Node
 
     class Data(TypedDict):
         """The body of a typed rule."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
     from ..units.decision import Parts, Verdict
-    from .typed_steps import TypedStep
+    from .typed_pipeline import TypedStep
 
     Key = str | int
     Item = tuple[Key, str, list[str]]  # its key, its value's digest, and the texts in it that may name files
