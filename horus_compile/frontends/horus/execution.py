@@ -9,9 +9,9 @@ from pydantic import Field, field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
-from horus_compile.frontends.horus.iterable import BaseTarget
 from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.model import Count, Id, Model, PathText, Positive, Reference, Word
+from horus_compile.host.item_listing import BaseTarget
 
 SHELL_RUNTIMES = ("command", "python_script")
 
