@@ -26,10 +26,9 @@ else:
 
         packages = (import_module(f"horus_compile.{package}") for package in _PACKAGES)
         if name == "__all__":
-            return sorted(name for package in packages for name in getattr(package, "__all__", ()))
-        for package in () if name.startswith("_") else packages:
-            if name in getattr(package, "__all__", ()):
-                return getattr(package, name)
+            return sorted(name for package in packages for name in package.__all__)
+        if not name.startswith("_") and (home := next((one for one in packages if name in one.__all__), None)):
+            return getattr(home, name)
         raise AttributeError(f"module 'horus_compile' has no attribute {name!r}")
 
     def __dir__():

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
 
 
-def lazy_names(by_module: Mapping[str, Sequence[str]]) -> tuple[list[str], Callable[[str], object]]:
-    """A package's `__all__` and `__getattr__`."""
-    homes = {name: module for module, names in by_module.items() for name in names}
+def lazy_names(file: str) -> tuple[list[str], Callable[[str], object]]:
+    """Returns `__all__` and `__getattr__` for the package whose `__init__.py` is `file`.
+
+    Its one list of names is the `from MODULE import NAME as NAME` lines under its `if TYPE_CHECKING:`. The caller
+    assigns the two under `else:`, because a type checker takes an `__all__` that it cannot read for an empty one.
+    """
+    with open(file, "rb") as source:  # split rather than parsed, since importing `ast` would slow every start
+        words = source.read().decode().partition("if TYPE_CHECKING:")[2].partition("else:")[0].split()
+    homes, module = {}, ""
+    for keyword, word in pairwise(words):
+        if keyword == "from":
+            module = word
+        elif keyword == "as":
+            homes[word.rstrip(",")] = module
 
     def find(name: str) -> object:
         if name not in homes:

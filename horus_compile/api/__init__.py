@@ -30,24 +30,4 @@ if TYPE_CHECKING:
     from horus_compile.api.runs.run import run_workflow as run_workflow
     from horus_compile.diagnostics import Refused as Refused
 else:
-    __all__, __getattr__ = lazy_names(
-        {
-            "horus_compile.api.runs.clean": ["clean_workflow", "empty_attic"],
-            "horus_compile.api.documents.compile": ["compile_workflow"],
-            "horus_compile.api.authoring.convert": ["Conversion", "convert_workflow"],
-            "horus_compile.api.documents.document": ["Document"],
-            "horus_compile.api.runs.plan": ["Forecast", "plan_workflow"],
-            "horus_compile.api.authoring.fmt": ["format_files", "format_text"],
-            "horus_compile.api.authoring.graph": ["draw_workflow"],
-            "horus_compile.api.horus_workflow": ["HorusWorkflow"],
-            "horus_compile.api.documents.check": ["check_workflow"],
-            "horus_compile.api.history.logs": ["find_logs"],
-            "horus_compile.api.history.report": ["write_report"],
-            "horus_compile.api.runs.run": ["run_workflow"],
-            "horus_compile.api.authoring.schema": ["yaml_schema"],
-            "horus_compile.api.authoring.init": ["init_workflow"],
-            "horus_compile.api.history.status": ["Status", "workflow_status"],
-            "horus_compile.api.documents.typed": ["typed_document"],
-            "horus_compile.diagnostics": ["Refused"],
-        }
-    )
+    __all__, __getattr__ = lazy_names(__file__)

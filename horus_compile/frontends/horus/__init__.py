@@ -51,27 +51,4 @@ if TYPE_CHECKING:
     from horus_compile.host.item_listing import ArtifactIterationError as ArtifactIterationError
     from horus_compile.host.item_listing import BaseTarget as BaseTarget
 else:
-    __all__, __getattr__ = lazy_names(
-        {
-            "horus_compile.frontends.horus.artifacts": [
-                "BaseArtifact", "BooleanArtifact", "ChoiceArtifact", "FileArtifact", "FolderArtifact", "JSONArtifact",
-                "ListArtifact", "MultiChoiceArtifact", "NumberArtifact", "Option", "PickleArtifact", "StringArtifact",
-                "TableArtifact", "IterableArtifact",
-            ],
-            "horus_compile.frontends.horus.execution": [
-                "CommandRuntime", "CondaPythonEnvironmentExecutor", "DockerExecutor", "LocalTarget",
-                "PythonCodeStringRuntime", "PythonExecExecutor", "PythonFunctionExecutor", "PythonFunctionRuntime",
-                "PythonScriptRuntime", "Resources", "ShellExecutor", "SingularityExecutor", "SlurmTarget", "TargetRef",
-                "UvPythonEnvironmentExecutor", "VirtualenvPythonEnvironmentExecutor",
-            ],
-            "horus_compile.host.item_listing": [
-                "ArtifactIterationError", "BaseTarget",
-            ],
-            "horus_compile.frontends.horus.tasks": [
-                "HorusTask", "MapOver", "MapTask", "Secret",
-            ],
-            "horus_compile.frontends.horus.workflow": [
-                "EdgeCondition", "PythonCondition", "WorkflowEdge",
-            ],
-        }
-    )  # fmt: skip
+    __all__, __getattr__ = lazy_names(__file__)
