@@ -27,13 +27,13 @@ from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.errors import as_failure
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.fitting import arms, collection_types, field_type, fits
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.secrecy import HIDDEN, secret_values
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.pickling import look_up
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
 from horus_compile.typed.task import is_model
-from horus_compile.typed.workflow import Workflow
 
 
 class FileCall:
@@ -96,7 +96,7 @@ class FileCall:
             values.setdefault(KEY_FIELD, keys[0])
         if HIDDEN in secret_values(step, values):
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
-        job = Job(Workflow.of(step.name, [step], None), inputs.validated(step, values))
+        job = Job(Graph.of(step.name, [step], None), inputs.validated(step, values))
         Runner().run(job, ExecutionContext(scratch_dir=self.scratch))
         if job.exception is not None:
             raise job.exception

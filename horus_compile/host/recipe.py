@@ -10,16 +10,16 @@ from pydantic import BaseModel
 
 from horus_compile.host.code import modules_of
 from horus_compile.typed.graph.configuration import JobConfiguration
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import inner_workflow
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.setting import Setting
-from horus_compile.typed.workflow import Workflow
 
 
 @dataclass(frozen=True)
 class Recipe:
-    workflow: Workflow  # with only the steps that the job runs
+    workflow: Graph  # with only the steps that the job runs
     configuration: JobConfiguration | None
     job_input: BaseModel
     setting: Setting

@@ -21,13 +21,12 @@ if TYPE_CHECKING:
     from horus_compile.typed.errors import WorkflowDefinitionError as WorkflowDefinitionError
     from horus_compile.typed.errors import WorkflowLookupError as WorkflowLookupError
     from horus_compile.typed.errors import WorkflowRunnerError as WorkflowRunnerError
-    from horus_compile.typed.errors import WorkflowTaskError as WorkflowTaskError
-    from horus_compile.typed.graph.builder import WorkflowBuilder as WorkflowBuilder
     from horus_compile.typed.graph.configuration import JobConfiguration as JobConfiguration
     from horus_compile.typed.graph.edges import OutputHandle as OutputHandle
     from horus_compile.typed.graph.edges import TaskHandle as TaskHandle
     from horus_compile.typed.graph.edges import TaskMap as TaskMap
     from horus_compile.typed.graph.edges import collect as collect
+    from horus_compile.typed.nested import WorkflowTaskError as WorkflowTaskError
     from horus_compile.typed.nested import workflow_task as workflow_task
     from horus_compile.typed.plugins import TASK_ENTRY_POINT_GROUP as TASK_ENTRY_POINT_GROUP
     from horus_compile.typed.plugins import WORKFLOW_ENTRY_POINT_GROUP as WORKFLOW_ENTRY_POINT_GROUP
@@ -47,45 +46,6 @@ if TYPE_CHECKING:
     from horus_compile.typed.task import ObjectModel as ObjectModel
     from horus_compile.typed.task import Task as Task
     from horus_compile.typed.workflow import Workflow as Workflow
-else:  # a type checker would take an `__all__` that it cannot read for an empty one
-    __all__, __getattr__ = lazy_names(
-        {
-            "horus_compile.typed.graph.builder": ["WorkflowBuilder"],
-            "horus_compile.typed.graph.configuration": ["JobConfiguration"],
-            "horus_compile.typed.context": ["ExecutionContext"],
-            "horus_compile.typed.graph.edges": ["OutputHandle", "TaskHandle", "TaskMap", "collect"],
-            "horus_compile.typed.errors": [
-                "ConfigLoadError",
-                "CycleDetectedError",
-                "DefinitionError",
-                "HookError",
-                "IncompleteInputError",
-                "JobStateError",
-                "MappedTaskExecutionError",
-                "PluginLoadError",
-                "TaskExecutionError",
-                "TaskOutputTypeError",
-                "TaskTimeoutError",
-                "WorkflowDefinitionError",
-                "WorkflowLookupError",
-                "WorkflowRunnerError",
-                "WorkflowTaskError",
-            ],
-            "horus_compile.typed.running.job": ["Job", "JobStatus", "TaskResult", "TaskStatus"],
-            "horus_compile.typed.nested": ["workflow_task"],
-            "horus_compile.typed.describe.picture": ["to_mermaid"],
-            "horus_compile.typed.plugins": [
-                "TASK_ENTRY_POINT_GROUP",
-                "WORKFLOW_ENTRY_POINT_GROUP",
-                "get_registered_task",
-                "get_registered_workflow",
-                "registered_task_names",
-                "registered_tasks",
-                "registered_workflow_names",
-                "registered_workflows",
-            ],
-            "horus_compile.typed.running.runner": ["Runner"],
-            "horus_compile.typed.task": ["EmptyConfig", "MappedOutput", "ObjectModel", "Task"],
-            "horus_compile.typed.workflow": ["Workflow"],
-        }
-    )
+    from horus_compile.typed.workflow import WorkflowBuilder as WorkflowBuilder
+else:
+    __all__, __getattr__ = lazy_names(__file__)

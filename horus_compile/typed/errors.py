@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from horus_compile.typed.running.job import Job
+from typing import Any
 
 
 class WorkflowRunnerError(Exception):
@@ -67,18 +64,6 @@ class MappedTaskExecutionError(TaskExecutionError):
     def __str__(self) -> str:
         failures = "; ".join(f"{key}: {error_text(error)}" for key, error in self.errors.items())
         return f"Mapped task '{self.task_name}' failed: {failures}"
-
-
-class WorkflowTaskError(TaskExecutionError):
-    """A task inside a nested workflow failed."""
-
-    def __init__(self, workflow_name: str, inner_job: Job[Any]) -> None:
-        super().__init__(workflow_name, inner_job)
-        self.workflow_name, self.inner_job = workflow_name, inner_job
-
-    def __str__(self) -> str:
-        job = self.inner_job
-        return f"Inner workflow '{self.workflow_name}' failed at task '{job.failed_task}': {job.error}"
 
 
 class HookError(UserWarning):

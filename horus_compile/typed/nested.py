@@ -8,18 +8,30 @@ from typing import Any, ClassVar
 
 from horus_compile.diagnostics import listed
 from horus_compile.typed.context import ExecutionContext
-from horus_compile.typed.errors import WorkflowTaskError
+from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.checks import Problem, refuse
 from horus_compile.typed.graph.configuration import JobConfiguration, check_configuration
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
 from horus_compile.typed.task import AnyTask, EmptyConfig, Task
-from horus_compile.typed.workflow import Workflow
+
+
+class WorkflowTaskError(TaskExecutionError):
+    """A task inside a nested workflow failed."""
+
+    def __init__(self, workflow_name: str, inner_job: Job[Any]) -> None:
+        super().__init__(workflow_name, inner_job)
+        self.workflow_name, self.inner_job = workflow_name, inner_job
+
+    def __str__(self) -> str:
+        job = self.inner_job
+        return f"Inner workflow '{self.workflow_name}' failed at task '{job.failed_task}': {job.error}"
 
 
 class WorkflowTask(Task[Any, Any]):
-    workflow: ClassVar[Workflow]
+    workflow: ClassVar[Graph]
     configuration: ClassVar[JobConfiguration]
 
     def run(self, input: Any, ctx: ExecutionContext) -> Any:
@@ -28,19 +40,24 @@ class WorkflowTask(Task[Any, Any]):
             raise WorkflowTaskError(self.workflow.name, job) from job.exception
         return job.result
 
+    @classmethod
+    def __reduce_class__(cls) -> Any:
+        """Tells `pickling` how to make the class again, since it has no name to be imported by."""
+        return is_wrapper(cls) and (wrap, (cls.workflow, cls.name, cls.configuration, cls.timeout_seconds))
 
-def entrances(workflow: Workflow) -> list[Step]:
+
+def entrances(workflow: Graph) -> list[Step]:
     return [step for step in workflow.steps.values() if step.takes_job_input]
 
 
-def check_entrances(workflow: Workflow) -> Iterator[Problem]:
+def check_entrances(workflow: Graph) -> Iterator[Problem]:
     if len(names := [step.name for step in entrances(workflow)]) > 1:
         message = f"workflow `{workflow.name}` cannot be nested: {listed(names, len(names))} all take its input"
         yield Problem(None, ("tasks",), message, "configure all but one of these root tasks")
 
 
 def workflow_task(
-    workflow: Workflow, *, name: str | None = None, job_configuration: JobConfiguration | None = None
+    workflow: Graph, *, name: str | None = None, job_configuration: JobConfiguration | None = None
 ) -> type[AnyTask]:
     """A task that runs `workflow`. It takes what the one unconfigured root takes, and returns the result."""
     configuration = job_configuration or JobConfiguration({})
@@ -51,7 +68,7 @@ def workflow_task(
     return wrap(workflow, name or workflow.name, configuration)
 
 
-def wrap(workflow: Workflow, name: str, configuration: JobConfiguration, timeout: float | None = None) -> type[AnyTask]:
+def wrap(workflow: Graph, name: str, configuration: JobConfiguration, timeout: float | None = None) -> type[AnyTask]:
     members = {
         "name": name,
         "timeout_seconds": timeout,
@@ -70,5 +87,5 @@ def is_wrapper(task: type) -> bool:
     return task.__bases__ == (WorkflowTask,)
 
 
-def inner_workflow(task: type) -> tuple[Workflow, JobConfiguration] | None:
+def inner_workflow(task: type) -> tuple[Graph, JobConfiguration] | None:
     return (task.workflow, task.configuration) if issubclass(task, WorkflowTask) else None

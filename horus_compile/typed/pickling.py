@@ -75,11 +75,8 @@ class _Pickler(pickle.Pickler):
             return NotImplemented
         if parts := generic_parts(value):
             return _specialise, parts
-        if is_task(value):
-            from horus_compile.typed.nested import inner_workflow, is_wrapper, wrap
-
-            if is_wrapper(value) and (inner := inner_workflow(value)):
-                return wrap, (inner[0], value.name, inner[1], value.timeout_seconds)
+        if is_task(value) and hasattr(value, "__reduce_class__") and (reduced := value.__reduce_class__()):
+            return reduced
         if value.__module__ != "builtins" and (place := address(value)) not in (
             None,
             (value.__module__, value.__qualname__),

@@ -1,36 +1,21 @@
-"""From `sub:`, `loop:` and the older `map:` block to the IR."""
+"""From `loop:` and the older `map:` block to the IR."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from horus_compile import ir
 from horus_compile.diagnostics import listed
+from horus_compile.frontends.horus.task_lowering import TaskLowering
 from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
-from horus_compile.frontends.horus.workflow import SavedSub, SubTask
+from horus_compile.frontends.yaml_document import Location
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import edge_sources
 
-if TYPE_CHECKING:
-    from horus_compile.frontends.horus.lowering import Lowering
-    from horus_compile.frontends.yaml_document import Location
-
-
-def lower_sub(parent: Lowering, entry: SubTask | SavedSub, at: Location) -> ir.SubWorkflow | None:
-    limit, span = entry.max_depth, parent.span(at, "id")
-    if len(parent.around) >= limit:
-        message = f"the sub-workflow `{entry.id}` is nested {len(parent.around) + 1} deep, and `max_depth` is {limit}"
-        parent.refuse(span, message, "raise `max_depth` beside its `sub:`")
-        return None
-    body, key = (entry.sub, "sub") if isinstance(entry, SubTask) else (entry.body, "body")
-    child = parent.inside(entry, at, body).workflow((*at, key))
-    return ir.SubWorkflow(entry.id, child, tuple(entry.port_overrides.items()), span=span)
-
 
 def _repeated(
-    lowering: Lowering,
+    lowering: TaskLowering,
     entry: Entry,
     at: Location,
     template: Template,
@@ -58,7 +43,7 @@ def _repeated(
     )
 
 
-def lower_loop(lowering: Lowering, entry: LoopTask | SavedLoop, at: Location) -> ir.Task:
+def lower_loop(lowering: TaskLowering, entry: LoopTask | SavedLoop, at: Location) -> ir.Task:
     inside: Location
     if isinstance(entry, LoopTask):
         block, body, inside = entry.loop, entry.loop.body, ("loop", "body")
@@ -73,7 +58,7 @@ def lower_loop(lowering: Lowering, entry: LoopTask | SavedLoop, at: Location) ->
     return replace(task, loop=loop, outputs=outputs, name="", description=body.description or entry.description)
 
 
-def lower_older_map(lowering: Lowering, entry: OlderMapTask, at: Location) -> tuple[ir.Task, list[ir.Edge]] | None:
+def lower_older_map(lowering: TaskLowering, entry: OlderMapTask, at: Location) -> tuple[ir.Task, list[ir.Edge]] | None:
     """With the edges that it implies. The kind of its collection is left to `type_collections`."""
     block, over = entry.map, entry.map.over
     item = over.item_input if over else None

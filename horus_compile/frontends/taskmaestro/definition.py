@@ -21,11 +21,12 @@ from horus_compile.host.importer import importing_from, is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.errors import PluginLoadError
+from horus_compile.typed.graph.checks import check_steps
 from horus_compile.typed.graph.configuration import JobConfiguration, with_inferred_fields
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.setting import Setting
 from horus_compile.typed.task import EmptyConfig
-from horus_compile.typed.workflow import Workflow, check_steps
+from horus_compile.typed.workflow import Workflow
 
 BUILDS_A_WORKFLOW = re.compile(
     rb"\b(Workflow|WorkflowBuilder|JobConfiguration|as_task|workflow_task|add_task|map_task)\b"

@@ -14,10 +14,10 @@ from horus_compile.host.digests import digest
 from horus_compile.host.recipe import steps_within
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.edges import Ref
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
-from horus_compile.typed.workflow import Workflow
 
 if TYPE_CHECKING:
     from horus_compile.runtime.steps.typed_tasks import Node, Taker
@@ -88,7 +88,7 @@ def _identity(step: Step) -> Any:
     return is_wrapper(step.task) or address(step.task), inside, workflow.result_task_name, mapping, merging
 
 
-def _takers(workflow: Workflow) -> dict[str, list[Taker]]:
+def _takers(workflow: Graph) -> dict[str, list[Taker]]:
     """For each output: who takes it, which field, and whether in one call or in several."""
     takers: dict[str, list[Taker]] = {name: [] for name in workflow.steps}
     takers[workflow.result_task_name].append(("", None, 1))

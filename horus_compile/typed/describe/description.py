@@ -12,10 +12,10 @@ from horus_compile.typed.errors import DefinitionError
 from horus_compile.typed.graph.checks import is_typed
 from horus_compile.typed.graph.configuration import JobConfiguration, field_name
 from horus_compile.typed.graph.edges import Collect, Ref
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.secrecy import HIDDEN, with_secrets
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.task import AnyTask
-from horus_compile.typed.workflow import Workflow
 
 
 class _AllowingObjects(GenerateJsonSchema):
@@ -47,7 +47,7 @@ def describe_task(identifier: str, task: type[AnyTask]) -> dict[str, Any]:
     return facts | _schemas(Step(task.name, task))
 
 
-def describe_workflow(workflow: Workflow, configuration: JobConfiguration | None) -> dict[str, Any]:
+def describe_workflow(workflow: Graph, configuration: JobConfiguration | None) -> dict[str, Any]:
     tasks = [_step(step, configuration) for step in workflow.steps.values()]
     return {"workflow": workflow.name, "result_task": workflow.result_task_name, "tasks": tasks}
 

@@ -10,20 +10,20 @@ from horus_compile.typed.graph.checks import produced_type, sinks
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.edges import Ref
 from horus_compile.typed.graph.fitting import field_type, type_name
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.step import Step
 from horus_compile.typed.nested import entrances, inner_workflow
-from horus_compile.typed.workflow import Workflow
 
 # A task's key is the path of names that leads to it, so no name can collide with these.
 START, END, CONFIGURATION = "_start_", "_end_", "_job_config_"
 Path = tuple[str, ...]
 
 
-def to_mermaid(workflow: Workflow, *, job_configuration: JobConfiguration | None = None) -> str:
+def to_mermaid(workflow: Graph, *, job_configuration: JobConfiguration | None = None) -> str:
     return drawing.to_mermaid(picture_of(workflow.settled(job_configuration)))
 
 
-def picture_of(workflow: Workflow) -> Picture:
+def picture_of(workflow: Graph) -> Picture:
     """The key of each top-level task's node or group is `(name,)`."""
     picture = Picture(workflow.name)
     starts = [Edge(START, _entrance(step, ()), type_name(step.input_type)) for step in entrances(workflow)]
@@ -55,7 +55,7 @@ def _exit(step: Step, around: Path) -> Path:
     return _exit(inner[0].steps[inner[0].result_task_name], (*around, step.name)) if inner else (*around, step.name)
 
 
-def _members(workflow: Workflow, around: Path, edges: list[Edge]) -> Iterator[Node | Group]:
+def _members(workflow: Graph, around: Path, edges: list[Edge]) -> Iterator[Node | Group]:
     def join(ref: Ref, target: Hashable, label: object = None) -> None:
         parts = label, None if ref.field is None else f".{ref.field}", type_name(produced_type(ref, workflow.steps))
         text = ": ".join(str(part) for part in parts if part is not None)

@@ -9,19 +9,17 @@ from typing import Any, Literal, Self
 from pydantic import RootModel
 
 from horus_compile.diagnostics import listed, suggest
-from horus_compile.ir.graph import reach
 from horus_compile.typed.errors import WorkflowDefinitionError
-from horus_compile.typed.graph.checks import check_class, refuse
+from horus_compile.typed.graph.checks import check_class, check_steps, refuse
 from horus_compile.typed.graph.edges import Collect, OutputHandle, Ref, Reference, TaskHandle, TaskMap, TaskReference
 from horus_compile.typed.graph.step import Edges, Step
 from horus_compile.typed.task import AnyTask, MappedOutput, Output, Task, is_model, is_task
-from horus_compile.typed.workflow import Workflow, check_steps
 
 Named = Reference | Collect[Any]
 Dependencies = Reference | Mapping[str, Named] | None
 
 
-class WorkflowBuilder:
+class GraphBuilder:
     def __init__(self, name: str, *, result_task: TaskReference | None = None) -> None:
         self._name, self._result = name, result_task
         self._steps: dict[str, Step] = {}
@@ -95,7 +93,9 @@ class WorkflowBuilder:
         self._result = self._name_of(task) if isinstance(task, TaskHandle) else task
         return self
 
-    def build(self) -> Workflow:
+    def _checked(self) -> tuple[Iterable[Step], str | None]:
+        from horus_compile.ir.graph import reach  # not at the top: a plan's jobs have no use for the IR
+
         if not self._steps:
             raise WorkflowDefinitionError(f"workflow `{self._name}` has no tasks")
         steps = dict(self._steps)
@@ -112,7 +112,7 @@ class WorkflowBuilder:
                 if name not in reach(graph, [source.name]):
                     steps[name] = replace(step, over=Ref(source.name))
         refuse(check_steps(steps, result))
-        return Workflow.of(self._name, steps.values(), result)
+        return steps.values(), result
 
     def _edges(self, written: Dependencies) -> Edges:
         if written is None:

@@ -62,6 +62,12 @@ def check_graph(steps: Steps, result: str | None) -> Iterator[Problem]:
         yield Problem(None, ("tasks",), message, "name the one that gives the result as `result_task`")
 
 
+def check_steps(steps: Steps, result: str | None) -> Iterator[Problem]:
+    yield from check_graph(steps, result)
+    for step in steps.values():
+        yield from check_step(routed(step, steps), steps)
+
+
 def check_class(step: Step) -> Iterator[Problem]:
     subject = f"task `{step.name}` ({step.task.__name__})"
     if not (isinstance(step.name, str) and step.name):

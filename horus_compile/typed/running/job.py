@@ -10,8 +10,8 @@ from typing import Any, Generic
 
 from horus_compile.typed.graph.checks import Problem, refuse
 from horus_compile.typed.graph.configuration import JobConfiguration, check_configuration, check_job_input
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.task import Input
-from horus_compile.typed.workflow import Workflow
 
 
 class JobStatus(StrEnum):
@@ -41,7 +41,7 @@ class Job(Generic[Input]):
 
     def __init__(
         self,
-        workflow: Workflow,
+        workflow: Graph,
         config: Input,
         *,
         job_configuration: JobConfiguration | Mapping[str, Mapping[str, Any]] | None = None,
@@ -52,12 +52,12 @@ class Job(Generic[Input]):
         refuse(self._problems())
 
     @classmethod
-    def checked_already(cls, workflow: Workflow, config: Input, configuration: JobConfiguration | None) -> Job[Input]:
+    def checked_already(cls, workflow: Graph, config: Input, configuration: JobConfiguration | None) -> Job[Input]:
         job = cls.__new__(cls)
         job._prepare(workflow, config, configuration)
         return job
 
-    def _prepare(self, workflow: Workflow, config: Input, configuration: JobConfiguration | None) -> None:
+    def _prepare(self, workflow: Graph, config: Input, configuration: JobConfiguration | None) -> None:
         self.workflow, self.config, self.job_configuration = workflow, config, configuration
         self.status = JobStatus.PENDING
         self.result: Any = None
