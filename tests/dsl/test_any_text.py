@@ -32,7 +32,7 @@ def documents():
     flows = (read_yaml(parse_yaml(Source("wf.yaml", yaml.safe_dump(generated(seed)))))[0] for seed in range(25))
     printed = [text for text in map(print_workflow, flows) if len(text) < 4000]
     reference = re.findall(r"(?ms)^```horus\n(.*?)^```", (ROOT / "docs/dsl.md").read_text())
-    return printed + reference + [path.read_text() for path in sorted(ROOT.glob("examples/*/*.horus"))]
+    return printed + reference + [path.read_text() for path in sorted(ROOT.glob("examples/*/[!.]*.horus"))]
 
 
 def damaged(seed):
@@ -65,6 +65,7 @@ def check_damaged(folder, seed):
 
 
 @pytest.mark.parametrize("start", [0, 300])
+@pytest.mark.slow
 def test_damaged_text_gives_a_workflow_or_diagnostics(tmp_path, start):
     assert {check_damaged(tmp_path, seed) for seed in range(start, start + 300)} == {True, False}
 

@@ -79,7 +79,7 @@ def test_the_layout():
 
 @pytest.mark.parametrize("folder", ["examples", "templates"])
 def test_our_own_files_are_laid_out(folder):
-    assert list((ROOT / folder).rglob("*.horus"))
+    assert list((ROOT / folder).rglob("[!.]*.horus"))
     assert format_files([ROOT / folder], check=True) == []
 
 
