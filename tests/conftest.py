@@ -11,6 +11,16 @@ def pytest_sessionstart():
     compileall.compile_dir(ROOT / "horus_compile", quiet=1)
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Snakemake takes a second to start, so a test's Snakemake case is slow unless the test is marked `smoke`."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_snakemake = any(isinstance(value, str) and value == "snakemake" for value in parameters)
+        if on_snakemake and not item.get_closest_marker("smoke"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def project(tmp_path):
     """Runs on Make, which is the quicker. For behaviour that lies in the shared runtime."""

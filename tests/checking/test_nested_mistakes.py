@@ -67,6 +67,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.slow
 def test_no_shape_of_document_gives_anything_but_a_refusal(project):
     source = {"source_task": "a", "source_output": "o", "item_input": "i"}
     older = {

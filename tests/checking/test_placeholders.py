@@ -58,6 +58,7 @@ def output(text, value, shell="sh", body=ir.Command, scratch="."):
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 @given(value=AWKWARD)
 @SEEDED
+@pytest.mark.slow
 def test_shell_text_stays_text(shell, value):
     assert output("\n".join(SHELL_CONTEXTS), value, shell) == f"<{value}>" * len(SHELL_CONTEXTS)
 
@@ -113,6 +114,7 @@ def test_arithmetic_takes_numbers_only():
     body=st.sampled_from([ir.Command, ir.Code]),
 )
 @settings(SEEDED, max_examples=1000)
+@pytest.mark.slow
 def test_no_body_breaks_the_expander(pieces, shell, body):
     task, problems = parsed(body(ir.Text("".join(pieces))), shell)
     assert not problems

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from scratch_project import task
-from seeing.screening import ask, planned, reported, run, status
+from commands.screening import ask, planned, reported, run, status
 
 SHOUTING = """\
 workflow shouting
@@ -94,6 +94,7 @@ def test_a_loop(project):
 
 
 @pytest.mark.parametrize("one_process", ["false", "true"])
+@pytest.mark.slow
 def test_a_typed_workflow_looks_the_same_in_both_shapes(project, one_process):
     def pending():
         units = json.loads(project.horus("plan", "wf.yaml", *INPUT, "--json").output)["units"]
@@ -130,6 +131,7 @@ def test_a_typed_workflow_looks_the_same_in_both_shapes(project, one_process):
     assert run(project, *INPUT).ran == ["square[north]", "square[south]", "total"]
 
 
+@pytest.mark.slow
 def test_a_typed_run_up_to_a_task_prints_no_older_result(project):
     project.write({"wf.yaml": PLOTS % "false", "plots.py": TASKS, "input.yaml": "square: {sides: {a: 2}}"})
     assert '"area": 4' in run(project, *INPUT).output

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import pytest
 from scratch_project import edge, over, task, workflow
-from seeing.screening import ask, reported, run, screening
+from commands.screening import ask, reported, run, screening
 
 from horus_compile.backends.graph_layout import lay_out
 from horus_compile.ir.drawing import Edge, Node, Picture
@@ -50,6 +50,7 @@ def test_boxes_never_overlap_and_edges_run_forward():
     assert all(0 < box.y < layout.height and box.x + box.width < layout.width for box in layout.boxes)
 
 
+@pytest.mark.slow
 def test_the_report_of_a_bare_engines_run(on_both):
     screening(on_both, on_item_failure="collect_all")
     on_both.horus("run", "wf.yaml")

@@ -8,7 +8,7 @@ import re
 import pytest
 from running.test_histories import Model
 from scratch_project import edge, over, task
-from seeing.screening import DOCK, EVERYTHING, SLOTS, ask, planned, run, screening
+from commands.screening import DOCK, EVERYTHING, SLOTS, ask, planned, run, screening
 
 from horus_compile.api import run_workflow
 
@@ -94,6 +94,7 @@ def test_a_name_cannot_steer_the_terminal(project):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HORUS_HISTORIES", 4))))
+@pytest.mark.slow
 def test_what_it_promises_is_what_then_runs(project, monkeypatch, seed):
     for name, value in (project.env | {"PAUSE": "0"}).items():
         monkeypatch.setenv(name, value)

@@ -8,10 +8,11 @@ import time
 
 import pytest
 from scratch_project import edge, over, task, wait_until
-from seeing.screening import EVERYTHING, HORUS, SLOTS, pids, release, run, screening, start_slow_run, status
+from commands.screening import EVERYTHING, HORUS, SLOTS, pids, release, run, screening, start_slow_run, status
 from test_layers import HEAVY, imported_by
 
 
+@pytest.mark.smoke
 def test_runs_fails_and_resumes_without_the_engines_chatter(on_both):
     screening(on_both, on_item_failure="collect_all")
     on_both.write({"ligands/caffeine.sdf": "bad\n"})
@@ -34,6 +35,7 @@ def test_work_is_chosen_alike_on_both_engines(on_both):
     assert run(on_both, "--force", "dock[aspirin]").ran == ["dock[0]", "dock[2]", "rank"]
 
 
+@pytest.mark.slow
 def test_the_flags_that_force_work(project):
     screening(project)
     run(project)
@@ -53,6 +55,7 @@ def test_a_trigger_runs_what_follows_it_and_what_that_needs(project):
     assert run(project, "--trigger", "a").ran == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_a_limited_run_is_never_passed_off_as_complete(project):
     screening(project)
     for _ in range(2):  # the second has nothing to do
@@ -103,6 +106,7 @@ def test_a_mistaken_document_is_refused(project):
     assert refused.status == 2 and "wf.yaml:3" in refused.output
 
 
+@pytest.mark.slow
 def test_compiles_only_when_the_document_changed(project):
     screening(project)
     run(project)
@@ -150,6 +154,7 @@ def test_an_engine_that_breaks_is_heard(project):
     assert "missing separator" in broken.output
 
 
+@pytest.mark.slow
 def test_snakemake_serves_where_make_is_missing(project, tmp_path):
     project.define(task("t", "echo > $o", outputs={"o": "o"}))
     (project / "default").mkdir()  # which Snakemake would take for a profile
@@ -161,6 +166,7 @@ def test_snakemake_serves_where_make_is_missing(project, tmp_path):
     assert project.horus("run", "wf.yaml").ran == ["t"]
 
 
+@pytest.mark.slow
 def test_snakemake_does_not_spin_while_a_job_waits_for_a_core(project):
     def switches(seconds):
         project.define(*(task(name, f"sleep {seconds}") for name in "ab"))
@@ -191,6 +197,7 @@ def test_a_signal_stops_every_body_and_leaves_no_orphan(on_both, send, number):
     assert "dock[1]" in on_both.horus("run", "wf.yaml").ran
 
 
+@pytest.mark.slow
 def test_a_body_that_ignores_the_signal_is_killed(project):
     project.define(task("t", 'trap "" TERM INT; echo $$$$ > "$TRACE.pids"; while :; do sleep 0.1; done'))
     process = project.start(*HORUS, "run", "wf.yaml")

@@ -3,8 +3,9 @@
 import os
 import signal
 
+import pytest
 from scratch_project import task, wait_until
-from seeing.screening import ask, release, run, screening, start_slow_run, status
+from commands.screening import ask, release, run, screening, start_slow_run, status
 
 
 def test_after_a_bare_engine_failed(on_both):
@@ -22,6 +23,7 @@ def test_after_a_bare_engine_failed(on_both):
     assert on_both.snapshot() == before
 
 
+@pytest.mark.slow
 def test_during_a_run_and_after_it(on_both):
     screening(on_both)
     process = start_slow_run(on_both)

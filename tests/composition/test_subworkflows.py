@@ -16,6 +16,7 @@ def shout(id, **beside):
     )
 
 
+@pytest.mark.slow
 def test_one_child_feeds_another_and_only_the_changed_part_reruns(on_both):
     on_both.write({"default.txt": "hey\n"})
     on_both.define(

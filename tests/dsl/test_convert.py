@@ -49,6 +49,7 @@ def assert_both_give_the_same(project, document, tmp_path):
 
 
 @pytest.mark.parametrize("seeds", [range(start, start + 30) for start in range(0, 120, 30)], ids=str)
+@pytest.mark.slow
 def test_generated_workflows_mean_the_same(project, seeds):
     for seed in seeds:
         project.write({"wf.yaml": yaml.safe_dump(generated(seed)), "env.yaml": "dependencies: []"})
@@ -59,6 +60,7 @@ def test_generated_workflows_mean_the_same(project, seeds):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_generated_workflows_write_the_same_files(project, tmp_path, seed):
     project.write(DATA | {"wf.yaml": yaml.safe_dump(generated(seed, runnable=True))})
     assert_both_give_the_same(project, "wf.yaml", tmp_path)
@@ -113,6 +115,7 @@ def test_python_bodies_are_kept(project):
     assert facts(project / "wf.horus") == facts(project / "wf.yaml")
 
 
+@pytest.mark.slow
 def test_the_command_names_its_file_and_overwrites_nothing(project):
     project.define(task("a", "true", secrets={"TOKEN": {"value": "hunter2"}}))
     assert "set `TOKEN` in the environment" in project.horus("convert", "wf.yaml").output

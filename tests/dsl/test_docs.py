@@ -19,6 +19,7 @@ def snippets(page):
     return re.findall(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```$", page)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_it_says(project):
     output, shown = "", 0
     for language, option, text in snippets((ROOT / "docs/tutorial.md").read_text()):

@@ -9,6 +9,7 @@ def test_sub_workflows_have_a_limit_of_depth(written):
     assert "limit of 10" in written("sub s() {\n" * 11 + "}\n" * 11).refusal()
 
 
+@pytest.mark.slow
 def test_files_that_multiply_each_other_are_refused(written):
     def including(level):
         return "".join(f'sub s{copy}() {{ from "{level}.horus" }}\n' for copy in range(30))

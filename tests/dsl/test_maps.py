@@ -64,6 +64,7 @@ map m(
     assert [project.read(f"out/s/{size}/x") for size in project.names("out/s")] == ["left right 1\n", "left right 2\n"]
 
 
+@pytest.mark.slow
 def test_chained_maps_whose_outputs_share_a_name_still_cost_one_item(written):
     project = written(
         f"""

@@ -60,6 +60,7 @@ CHANGES = {
 STORED = sorted(path.parent for path in HERE.glob("*/*/state"))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: str(path.relative_to(HERE)))
 def test_a_stored_project_is_complete_and_a_change_costs_only_what_it_touches(project, stored):
     shutil.copytree(stored, project.folder, symlinks=True, dirs_exist_ok=True)

@@ -117,6 +117,7 @@ def test_an_absolute_directory_holds_it_beside_what_is_there(project, programs, 
     assert f"-p {tmp_path}/disk/" in project.read("a.txt") and project.read("../disk/mine") == "kept"
 
 
+@pytest.mark.slow
 def test_python_code_runs_in_the_python_of_a_real_virtualenv(project):
     code = "import os, sys; open('$out', 'w').write(f'{sys.prefix} {os.environ[\"GREETING\"]}')"
     executor = {"kind": "virtualenv_python_environment", "python": sys.executable, "env": {"GREETING": "$(hello)"}}

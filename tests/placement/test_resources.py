@@ -23,12 +23,14 @@ def peak(result):
     return max(accumulate(int(line) for line in result.trace if line[0] in "+-"))
 
 
+@pytest.mark.slow
 def test_max_concurrency_counts_tasks_and_slots_together(on_both):
     on_both.write({f"items/{number}": "" for number in range(4)})
     on_both.define(busy("a"), busy("b"), busy("c"), busy("each", over=over("items")), max_concurrency=2)
     assert peak(on_both.run(jobs=8)) == 2
 
 
+@pytest.mark.slow
 def test_a_body_of_three_cpus_counts_as_three(on_both):
     on_both.write({f"items/{number}": "" for number in range(3)})
     wide = {"weight": 3, "resources": {"cpus": 3}}
@@ -47,6 +49,7 @@ def test_a_body_wider_than_the_run_takes_all_of_it(project):
 
 
 @pytest.mark.parametrize("amount", ["cpus", "gpus", "memory_gb", "vram_gb"])
+@pytest.mark.slow
 def test_tasks_wait_until_they_fit_the_capacity(project, amount):
     project.define(*(busy(name, 2, resources={amount: 2}) for name in "abc"), capacity={HERE: {amount: 5}})
     assert peak(project.run(jobs=8)) == 4

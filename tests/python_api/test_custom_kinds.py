@@ -50,6 +50,7 @@ def shards(project):
     return project
 
 
+@pytest.mark.slow
 def test_slots_follow_the_order_of_the_items(on_both):
     on_both.write({"own_kinds.py": KINDS, "all/a.shard": "a", "all/b.shard": "b", "all/c.txt": "c"})
     on_both.define(each({"kind": "own_kinds:Shards"}))
@@ -59,6 +60,7 @@ def test_slots_follow_the_order_of_the_items(on_both):
     assert on_both.run().ran == ["m[1]"]
 
 
+@pytest.mark.slow
 def test_its_own_keys_reach_the_class_and_its_errors_the_user(shards):
     shards.define(each({"kind": "own_kinds:Shards", "suffix": ".txt"}, key="stem"))
     shards.run()
@@ -68,6 +70,7 @@ def test_its_own_keys_reach_the_class_and_its_errors_the_user(shards):
     assert "it holds no shards" in output and "Traceback" not in output
 
 
+@pytest.mark.slow
 def test_items_that_are_made_from_an_earlier_tasks_output(shards):
     lines = {"kind": "own_kinds:Lines"}
     make = task("make", "cp $i $o", {"i": "words"}, {"o": lines})
@@ -86,6 +89,7 @@ def test_a_function_gets_an_instance_of_the_class(shards):
 
 
 @pytest.mark.parametrize("point", ["shards = own_kinds:Shards", "mine = own_kinds"])
+@pytest.mark.slow
 def test_a_kind_is_found_by_entry_point(shards, point):
     (shards / "own_kinds.py").unlink()
     metadata = {"METADATA": "Name: mine\nVersion: 1\n", "entry_points.txt": f"[horus.artifact]\n{point}\n"}

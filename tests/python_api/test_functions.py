@@ -55,6 +55,7 @@ async def use(**given):
     assert "__pycache__" not in on_both.names(".")
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_code_or_of_what_it_imports_reruns_it(project):
     body = "from words import WORD\n\ndef f(task, o):\n    note(task)\n    o.write(WORD)\n"
     project.write({"steps.py": NOTE + body, "words.py": "WORD = 'a'", "other.py": ""})
@@ -69,6 +70,7 @@ def test_an_edit_of_the_code_or_of_what_it_imports_reruns_it(project):
 
 
 @pytest.mark.parametrize("more, reran", [("", ["m[1]"]), (", all", ["m[0]", "m[1]"]), (", **_", ["m[0]", "m[1]"])])
+@pytest.mark.slow
 def test_a_slot_depends_on_the_collection_only_if_the_function_takes_it(project, more, reran):
     body = f"""
 def f(task, item, o{more}):

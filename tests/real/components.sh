@@ -30,7 +30,7 @@ install() {
     # An environment of its own, as a plan needs nothing of ours, and the plugin slows every start of Snakemake.
     [ -x "$home/snakemake/bin/snakemake" ] || {
         uv venv -q --clear --no-project --python '>=3.11' "$home/snakemake"
-        uv pip install -q --compile-bytecode --python "$home/snakemake" 'snakemake>=9.10,<10' \
+        uv pip install -q --compile-bytecode --python "$home/snakemake" 'snakemake>=9.11.4,<10' \
             snakemake-executor-plugin-slurm==2.8.0
     }
 }

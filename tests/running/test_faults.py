@@ -61,6 +61,7 @@ def test_a_second_run_is_refused(on_both):
     assert process.wait() == 0 and is_right(on_both)
 
 
+@pytest.mark.slow
 def test_the_plan_cannot_change_under_a_run(project):
     lay_out(project)
     process, hang = start_and_hang(project)
@@ -70,6 +71,7 @@ def test_the_plan_cannot_change_under_a_run(project):
     assert process.wait() == 0
 
 
+@pytest.mark.slow
 def test_the_jobs_of_a_killed_engine_are_waited_for(on_both):
     lay_out(on_both)
     process, hang = start_and_hang(on_both)
@@ -112,6 +114,7 @@ def test_a_body_that_outlives_its_job_is_ended_before_its_twin_starts(project):
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/self"), reason="daemons are found through /proc")
+@pytest.mark.slow
 def test_a_timeout_ends_the_whole_tree(on_both):
     body = 'trap "" TERM; (setsid sleep 300 & echo $! > $o); sleep 300 & echo $! >> $o; wait'
     on_both.define(task("t", body, outputs={"o": "o"}, timeout="1s"))
@@ -127,6 +130,7 @@ def test_a_daemon_that_a_body_starts_blocks_no_later_run(project):
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: b"\0[{\n" * 9])
+@pytest.mark.slow
 def test_damaged_bookkeeping_costs_a_rerun(project, damage):
     lay_out(project)
     project.run()
@@ -137,6 +141,7 @@ def test_damaged_bookkeeping_costs_a_rerun(project, damage):
     assert project.run().ran == []
 
 
+@pytest.mark.slow
 def test_a_garbled_start_note_cannot_revive_an_old_success(project):
     lay_out(project)
     project.run()
@@ -170,6 +175,7 @@ def test_records_of_a_newer_release_are_left_alone(project):
     assert "newer horus-compile" in project.run(fails=True).output and project.names("out") == list("0123")
 
 
+@pytest.mark.slow
 def test_running_out_of_room_is_an_error_and_the_next_run_recovers(project):
     project.write({f"in/{number}": "x" for number in range(200)})
     project.define(task("each", "cp $item $out/f", {"i": "in/"}, {"out": "out/"}, over=over("i")))
@@ -190,6 +196,7 @@ def test_an_output_that_cannot_be_made(project):
     assert "t failed: Not a directory" in result.output and project.read("blocked") == "a file"
 
 
+@pytest.mark.slow
 def test_a_body_that_floods_its_output(project):
     project.define(task("t", "head -c 100000000 /dev/zero | tr '\\0' x; printf '\\n\\033[2Jlast\\n'; false"))
     output = project.run(fails=True).output

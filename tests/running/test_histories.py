@@ -105,6 +105,7 @@ class Model:
 
 @pytest.mark.skipif(not shutil.which("flock"), reason="the bodies use flock")
 @pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.slow
 def test_history(project, seed):
     rng = random.Random(seed)
     model = Model(rng)

@@ -18,6 +18,7 @@ def notes(project, *names, **texts):
 
 
 @pytest.mark.parametrize("count", [3, 11], ids=["a job each", "lanes"])
+@pytest.mark.smoke
 def test_one_changed_item_costs_one_item(on_both, count):
     names = [f"n{number:02}" for number in range(count)]
     notes(on_both, *names)
@@ -29,6 +30,7 @@ def test_one_changed_item_costs_one_item(on_both, count):
     assert on_both.run().trace == [f"up[{'1'.zfill(len(str(count - 1)))}]", "gather"]
 
 
+@pytest.mark.slow
 def test_what_a_slot_depends_on(project):
     notes(project, "a", "b")
     project.write({"shared": "1"})
@@ -46,6 +48,7 @@ def test_what_a_slot_depends_on(project):
     assert project.run().ran == ["up[0]", "up[1]"]
 
 
+@pytest.mark.slow
 def test_children_of_every_sort(project):
     project.write({"notes/.hidden": "", "notes/Z": "", "notes/box/in": "", "target": "1"})
     (project / "notes/link").symlink_to("../target")
@@ -73,6 +76,7 @@ def test_old_slots_go_and_the_users_files_do_not(project):
     assert project.names("out") == ["0", "README"] and project.attic() == ["edited", "remark", "unknown"]
 
 
+@pytest.mark.slow
 def test_json_lists(project):
     project.write({"list.json": '["é", {"a": 1.50}, 3]'})
     project.define(task("up", "cat $item > $out/f", {"l": "list.json"}, {"out": "out/"}, over=over("l")), GATHER)

@@ -53,6 +53,7 @@ def test_a_copied_project_is_complete(pipeline):
     assert [name for name, (_, data) in pipeline.snapshot().items() if original in data and ".pyc" not in name] == []
 
 
+@pytest.mark.slow
 def test_one_engine_does_not_redo_the_others_work(pipeline):
     pipeline.engine = "snakemake"
     assert pipeline.run().ran == []

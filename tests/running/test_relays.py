@@ -71,6 +71,7 @@ def test_the_limits_on_bodies_hold_within_a_job(project):
 
 
 @pytest.mark.parametrize("kill", [os.killpg, os.kill], ids=["group", "engine"])
+@pytest.mark.slow
 def test_a_kill_costs_only_the_bodies_in_flight(project, kill):
     fan(project, "echo once >> $o; sleep 0.1")
     engine = project.start()

@@ -29,6 +29,7 @@ def filled(project):
 
 
 @pytest.mark.parametrize("fed", [False, True])
+@pytest.mark.slow
 def test_a_map_fills_the_folder_that_a_task_made(filled, fed):
     link = edge("setup.out", "fill.made") if fed else edge("setup", "fill")
     filled.define(SETUP, fill(made="out/") if fed else fill(), edges=[link])
@@ -46,6 +47,7 @@ def test_a_map_fills_the_folder_that_a_task_made(filled, fed):
 
 
 @pytest.mark.parametrize("first", [[], [SETUP]])
+@pytest.mark.slow
 def test_a_task_changes_a_maps_folder_in_place(filled, first):
     filled.define(*first, fill(), FINISH, edges=[edge("fill", "finish"), *(edge("setup", "fill") for _ in first)])
     filled.run()

@@ -56,6 +56,7 @@ def test_a_change_to_a_shared_output_is_made_again_however_it_was_reached(typed)
     assert (typed.again().trace, typed.result) == (["Pass", "Grow"], {"n": 2})
 
 
+@pytest.mark.slow
 def test_a_change_in_place_counts_once_another_task_takes_the_value(typed):
     typed.code(BAGS)
     entries = ["task: tasks.Fill", "task: tasks.Grow, depends_on: tasks.Fill"]
@@ -70,6 +71,7 @@ def test_a_change_in_place_counts_once_another_task_takes_the_value(typed):
     assert (typed.run().trace, typed.result) == (["Grow", "weigh"], {"n": 2})
 
 
+@pytest.mark.slow
 def test_items_that_change_what_they_share_are_never_remembered(typed):
     typed.code(BAGS)
     entries = ["task: tasks.Fill", MAP.replace("Negate", "GrowEach") % "" + ", depends_on: {bag: tasks.Fill}"]
@@ -103,6 +105,7 @@ WEIGH = "task: tasks.Weigh, depends_on: {bag: fill, n: [grow, n]}"
 HAND = "from tasks import *\nclass Hand(Pass):\n    def run(self, input, ctx): return %s"
 
 
+@pytest.mark.slow
 def test_a_change_to_what_was_handed_on_counts_once_another_task_takes_its_origin(typed):
     typed.code(BAGS)
     typed.write({"hand.py": HAND % "input"})
@@ -117,6 +120,7 @@ def test_a_change_to_what_was_handed_on_counts_once_another_task_takes_its_origi
     assert typed.result == {"n": 2}
 
 
+@pytest.mark.slow
 def test_a_change_to_a_copy_is_none_until_the_copying_stops(typed):
     typed.code(BAGS)
     typed.write({"hand.py": HAND % "Bag(things=list(input.things))"})
@@ -128,6 +132,7 @@ def test_a_change_to_a_copy_is_none_until_the_copying_stops(typed):
     assert "one_process" in typed.again(fails=True).output
 
 
+@pytest.mark.slow
 def test_a_task_may_change_its_own_part_of_an_output_that_also_holds_a_shared_one(typed):
     typed.code(
         BAGS
@@ -147,6 +152,7 @@ def test_a_task_may_change_its_own_part_of_an_output_that_also_holds_a_shared_on
     assert (typed.result, typed.again().trace) == ({"n": 1}, [])
 
 
+@pytest.mark.slow
 def test_a_change_reaches_a_finished_task_that_holds_the_same_object(typed):
     typed.code(BAGS)
     entries = [
@@ -164,6 +170,7 @@ def test_a_change_reaches_a_finished_task_that_holds_the_same_object(typed):
 
 
 @pytest.mark.parametrize("event", ["on_task_complete", "on_map_item_complete"])
+@pytest.mark.slow
 def test_a_change_that_a_hook_makes_is_made_again(typed, event):
     hook = f"""\
 from tasks import *

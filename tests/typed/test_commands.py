@@ -41,6 +41,7 @@ def publish(project):
     project.code(BUILT)
 
 
+@pytest.mark.slow
 def test_run_prints_the_result_and_nothing_else(typed, shape):
     typed.code("print('imported')")
     typed.tasks(MAP % "", TOTAL, **shape)
@@ -57,6 +58,7 @@ def test_run_prints_the_result_and_nothing_else(typed, shape):
     assert "c is broken" in failed["error"]["message"]
 
 
+@pytest.mark.slow
 def test_run_checks_edited_code_again_and_obeys_the_log_level(typed):
     typed.tasks("task: tasks.Double", "task: tasks.Tell")
     typed.inputs(Double={"n": 1})
@@ -68,6 +70,7 @@ def test_run_checks_edited_code_again_and_obeys_the_log_level(typed):
     assert typed.horus("run", *DOCUMENT, fails=True).status == 2
 
 
+@pytest.mark.slow
 def test_the_plan_tells_which_item_is_stale_and_why(typed, shape):
     typed.tasks(MAP % "", TOTAL, **shape)
     typed.inputs(each={"items": {"kept": 1, "edited": 2}})
@@ -106,6 +109,7 @@ def test_describe_and_graph_need_no_input_and_show_no_secret(typed):
     assert "hunter2" not in typed.horus("graph", *DOCUMENT).output
 
 
+@pytest.mark.slow
 def test_registered_tasks_and_workflows(typed):
     publish(typed)
     assert answer(typed, "tasks", "list", "--json") == (0, {"tasks": ["maths.double"]})
@@ -129,6 +133,7 @@ def test_a_workflow_built_in_python_compiles_by_name(typed, name, values, result
     assert (typed.result, typed.run().trace) == ({"n": result}, [])
 
 
+@pytest.mark.slow
 def test_a_script_compiles_the_job_that_it_built(typed_on_both):
     typed = typed_on_both
     typed.code(f"""
@@ -168,6 +173,7 @@ def test_a_script_with_no_main_guard_is_told_so(typed):
         ("sweep", {"chaotic": ["onset", "wild"]}),
     ],
 )
+@pytest.mark.slow
 def test_example(typed_on_both, example, result):
     typed = typed_on_both
     left_by_runs = shutil.ignore_patterns(".*", "horus-out", "*file")

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 
+@pytest.mark.slow
 def test_edited_code_reruns_without_compiling_again(typed, shape):
     body = "from tasks import *\nclass Scale(Double):\n    def run(self, input, ctx):\n        import factor\n"
     typed.write({"scale.py": body + "        note('scale')\n        return Number(n=input.n * factor.N)\n"})
@@ -76,6 +77,7 @@ Chosen = Workflow("inner", [%s]).as_task()
         (NESTED % "Double", NESTED % "Keep"),
     ],
 )
+@pytest.mark.slow
 def test_a_module_that_chooses_or_builds_a_task_is_a_source_of_the_plan(typed, before, after):
     typed.code("class Keep(Double):\n    def run(self, input, ctx): return input")
     typed.write({"front.py": "from choice import Chosen", "choice.py": before})
@@ -89,6 +91,7 @@ def test_a_module_that_chooses_or_builds_a_task_is_a_source_of_the_plan(typed, b
     assert typed.result == {"n": 1}
 
 
+@pytest.mark.slow
 def test_a_field_that_a_merged_input_has_gained_calls_for_a_compile(typed):
     code = "class In(BaseModel):\n    %s\nclass Take(Task[In, Number]):\n    def run(self, *_): return Number(n=0)"
     typed.code(code % "key: str")
@@ -100,6 +103,7 @@ def test_a_field_that_a_merged_input_has_gained_calls_for_a_compile(typed):
     typed.run()
 
 
+@pytest.mark.slow
 def test_the_keys_of_an_upstream_list_follow_their_field(typed, shape):
     typed.code("""
         class Spread(Task[EmptyConfig, RootModel[list[int]]]):

@@ -10,6 +10,7 @@ from scratch_project import wait_until
 from .sample_entries import MAP, TOTAL
 
 
+@pytest.mark.slow
 def test_a_failed_run_leaves_no_result_and_goes_on_from_the_failures(typed, shape):
     typed.tasks(MAP % ", error_mode: collect_all", TOTAL, **shape)
     typed.inputs(each={"items": {"a": 1}})
@@ -26,6 +27,7 @@ def test_a_failed_run_leaves_no_result_and_goes_on_from_the_failures(typed, shap
     assert (typed.again().trace, typed.result) == (["b", "d", "total"], {"n": -4})
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_at_the_item_in_flight(typed, shape):
     typed.code("""
         class Waiting(Negate):
@@ -45,6 +47,7 @@ def test_a_killed_run_resumes_at_the_item_in_flight(typed, shape):
     assert (typed.again().trace, list(typed.result)) == (["b", "c"], ["a", "b", "c"])
 
 
+@pytest.mark.slow
 def test_an_item_that_ends_its_process_fails_alone(typed):
     typed.code("""
         class Leaving(Negate):
@@ -62,6 +65,7 @@ def test_an_item_that_ends_its_process_fails_alone(typed):
     assert typed.again(fails=True).trace == ["abort", "exit"]
 
 
+@pytest.mark.slow
 def test_a_damaged_record_is_none(typed, shape):
     typed.code("""
         class Long(Number):
@@ -83,6 +87,7 @@ def test_a_damaged_record_is_none(typed, shape):
     assert (typed.again().trace, typed.result["text"][0]) == (["a", "total", "lengthen"], "x")
 
 
+@pytest.mark.slow
 def test_a_garbled_record_that_is_still_json_gives_no_wrong_result(typed):
     typed.tasks(MAP % "")
     typed.inputs(each={"items": {"a": 7}})
@@ -94,6 +99,7 @@ def test_a_garbled_record_that_is_still_json_gives_no_wrong_result(typed):
 
 
 @pytest.mark.parametrize("runner", [{}, {"one_process": True}])
+@pytest.mark.slow
 def test_a_named_file_that_is_edited_during_the_call_makes_it_run_again(typed, runner):
     typed.code("""
         class Page(BaseModel):

@@ -129,11 +129,13 @@ def test_the_mask_of_a_secret_is_not_taken_for_the_secret(typed):
     assert (outcome.trace, "only its mask" in outcome.output) == ([], True)
 
 
+@pytest.mark.slow
 def test_a_task_that_exits_with_status_0_has_failed(mixed):
     mixed.code(TASKS.replace("return Report(", "raise SystemExit(0); Report("))
     assert "it called sys.exit(0)" in mixed.horus("run", "mixed.horus", fails=True).output
 
 
+@pytest.mark.slow
 def test_the_module_that_builds_a_nested_workflow_counts(typed):
     nested = "from tasks import *\nfrom horus_compile import Workflow\nNested = Workflow('w', [%s]).as_task()"
     typed.code("class Again(Double): pass")
@@ -145,6 +147,7 @@ def test_the_module_that_builds_a_nested_workflow_counts(typed):
         assert typed.horus("run", "n.horus").trace == names
 
 
+@pytest.mark.slow
 def test_a_new_import_calls_for_a_compile(mixed):
     mixed.horus("compile", "mixed.horus", "-o", "Makefile")
     mixed.write({"extra.py": ""})

@@ -101,6 +101,7 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.slow
 def test_a_plan_gives_what_one_clean_process_gives(typed, seed):
     history = History(typed, seed)
     for _ in range(6):

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from scratch_project import ROOT
 
 
@@ -18,6 +19,7 @@ def test_the_manuals_example(typed):
     assert typed.result == {"area": 15}
 
 
+@pytest.mark.slow
 def test_a_type_checker_sees_the_librarys_types(tmp_path):
     program = (ROOT / "examples" / "sweep" / "logistic.py").read_text().partition("class Summarise")[0]
     (tmp_path / "user.py").write_text(program + "wrong: int = ExecutionContext().scratch_dir\n")

@@ -29,6 +29,7 @@ LEDGER = """
 
 
 @pytest.mark.parametrize("at_once", [1, 2])
+@pytest.mark.slow
 def test_skipped_work_is_in_the_results_and_fires_no_event(typed, at_once):
     typed.code("""
         class Listen(BaseHook):
@@ -50,6 +51,7 @@ def test_skipped_work_is_in_the_results_and_fires_no_event(typed, at_once):
     assert typed.again().trace == [summary]
 
 
+@pytest.mark.slow
 def test_the_users_of_a_live_service_run_together_or_not_at_all(typed):
     typed.code(LEDGER)
     entries = ["task: tasks.Double", "task: tasks.Open", "task: tasks.Enter", "task: tasks.Enter, name: more"]
@@ -65,6 +67,7 @@ def test_the_users_of_a_live_service_run_together_or_not_at_all(typed):
     assert (typed.run().trace, typed.result) == (["open", "a", "count"], {"n": 1})
 
 
+@pytest.mark.slow
 def test_a_restart_keeps_what_this_process_has_computed(typed):
     typed.code("""
         Lock = ObjectModel[Any]
@@ -110,6 +113,7 @@ def test_a_change_to_a_storable_service_is_made_again(typed):
         "return Sly(n=1)",
     ],
 )
+@pytest.mark.slow
 def test_a_rule_per_task_names_the_cure_when_it_was_the_wrong_shape(typed, body):
     typed.code(f"""
         class Sly(Number):

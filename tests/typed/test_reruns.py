@@ -2,9 +2,12 @@
 
 import shutil
 
+import pytest
+
 from .sample_entries import MAP, TOTAL
 
 
+@pytest.mark.smoke
 def test_one_changed_item_costs_one_item(typed_on_both, shape):
     typed = typed_on_both
     typed.tasks(MAP % "", TOTAL, **shape)
@@ -28,6 +31,7 @@ def test_a_finished_folder_is_up_to_date_even_when_moved_or_reshaped(typed):
     assert "nothing to do" in typed.again().output
 
 
+@pytest.mark.slow
 def test_a_task_whose_input_came_out_equal_does_not_rerun(typed, shape):
     typed.code("""
         class Parts(BaseModel):
@@ -47,6 +51,7 @@ def test_a_task_whose_input_came_out_equal_does_not_rerun(typed, shape):
         assert (typed.run().ran, typed.result) == (ran, {"n": n // 10 * 2})
 
 
+@pytest.mark.slow
 def test_named_files_count_but_what_the_calls_write_does_not(typed, shape):
     typed.code("""
         class Copying(BaseModel):
@@ -75,6 +80,7 @@ def test_named_files_count_but_what_the_calls_write_does_not(typed, shape):
     assert "nothing to do" in typed.again().output
 
 
+@pytest.mark.slow
 def test_a_nested_workflow_is_one_record_that_covers_its_configuration(typed):
     inner = "workflow: {name: inner, tasks: [{task: tasks.Negate}, {task: tasks.Negate, name: back}]}"
     typed.write({"inner.yaml": inner, "values.yaml": "back: {key: x}"})
@@ -88,6 +94,7 @@ def test_a_nested_workflow_is_one_record_that_covers_its_configuration(typed):
     assert (typed.run().trace, typed.result) == (["a", "y", "b", "y"], {"a": {"n": 1}, "b": {"n": 2}})
 
 
+@pytest.mark.slow
 def test_a_map_over_an_upstream_collection_reruns_only_new_items(typed, shape):
     typed.code("""
         class Spot(BaseModel):

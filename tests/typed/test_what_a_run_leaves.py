@@ -1,8 +1,11 @@
 """The result, the logs and the scratch folder of a typed plan."""
 
+import pytest
+
 from .sample_entries import MAP, TOTAL
 
 
+@pytest.mark.slow
 def test_odd_names_and_keys_stay_text_and_secrets_stay_out_of_the_plan(typed_on_both):
     typed = typed_on_both
     names = ["all", "result", "a/../$(touch pwned) {x}\n%", "Ünï" * 100]
@@ -32,6 +35,7 @@ def test_the_result_is_the_models_own_json_and_an_edited_one_is_not_lost(typed):
     assert (typed.read("horus-out/result.json"), typed.attic()) == (text, ["my notes"])
 
 
+@pytest.mark.slow
 def test_each_item_has_its_own_log(typed, shape):
     typed.code("""
         class Speak(Negate):
