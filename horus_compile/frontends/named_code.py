@@ -1,4 +1,4 @@
-"""Whether a workflow names Python code. Checking that code loads pydantic, which other workflows need not pay for."""
+"""Binds the Python code that a workflow names, if any. That loads pydantic, which other workflows need not pay for."""
 
 from __future__ import annotations
 

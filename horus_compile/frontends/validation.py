@@ -31,7 +31,7 @@ def explain(
     known_keys: Callable[[Location], Iterable[str]],
     at: Location = (),
 ) -> Iterator[Diagnostic]:
-    """`at` is where the validated value lies. `known_keys` gives the keys allowed at a location inside that value."""
+    """Turns pydantic's errors into diagnostics. `at` locates the value; `known_keys` gives the keys allowed in it."""
     for problem in error.errors(include_url=False):
         kind, context, location = problem["type"], problem.get("ctx", {}), (*at, *problem["loc"])
         key = next((step for step in reversed(location) if isinstance(step, str)), None)

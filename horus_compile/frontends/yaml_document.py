@@ -38,7 +38,7 @@ class YamlDocument:
             holder[location[-1]] = self._key_and_value(location)[1].value
 
     def _key_and_value(self, location: Location) -> tuple[Any, Any]:
-        """Steps that the document lacks are skipped."""
+        """Finds the nodes of the key and the value at a location, skipping the steps that the document lacks."""
         key = node = self.root
         for step in location:
             if isinstance(node, yaml.MappingNode):
@@ -96,7 +96,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 def parse_yaml(source: Source) -> YamlDocument:
-    """Raises Refused for text that is not YAML. Repeated keys are kept, to be reported with the other mistakes."""
+    """Parses a document, or raises Refused. Repeated keys are kept, to be reported with the other mistakes."""
     try:
         _check_limits(source)
         loader = _Loader(source)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from horus_compile.hooks.base import BaseHook
-
-if TYPE_CHECKING:
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.task import AnyTask
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.task import AnyTask
 
 
 class ResultPersistenceHook(BaseHook):

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from horus_compile.hooks.base import BaseHook
-
-if TYPE_CHECKING:
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.task import AnyTask
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.task import AnyTask
 
 
 class TimingHook(BaseHook):

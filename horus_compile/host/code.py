@@ -22,13 +22,15 @@ IMPORTERS = {"import_module", "__import__"}
 
 
 def seen_from(folder: str, path: str | os.PathLike[str]) -> str:
-    """A file's relative name, so that a copy of the project looks at its own. `folder` has no links in it."""
+    """A file's path relative to `folder`, so that a copy of the project reads its own. `folder` holds no links."""
     above, name = os.path.split(path)
     return os.path.relpath(os.path.join(os.path.realpath(above), name), folder)
 
 
-def modules_of(found: type) -> set[str]:
-    """The modules that define a class and its bases."""
+def modules_of(found: object) -> set[str]:
+    """The modules that define a function, or a class and its bases."""
+    if not isinstance(found, type):
+        return {getattr(found, "__module__", None) or "builtins"}
     modules: set[str] = set()
     for base in found.__mro__:
         if parts := generic_parts(base):
@@ -39,7 +41,7 @@ def modules_of(found: type) -> set[str]:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """Found as `import` would find it, but with no parent package run."""
+    """Finds a module as `import` would, but without running its parent packages."""
     if name == "__main__" or (name == script_name() and name not in sys.modules):
         path = getattr(sys.modules["__main__"], "__file__", None)
         return path and ModuleSpec(script_name() or name, None, origin=os.path.abspath(path))
@@ -84,7 +86,7 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
 
 
 def source_files(modules: Iterable[str], missing_in: str | None = None) -> list[str]:
-    """Sorted paths. An installed module counts only if it is one of `modules`, and its imports are not followed.
+    """Sorted source paths of `modules` and of the user's code that they import. A library's imports are not followed.
 
     With `missing_in`, an import that finds nothing adds the path in that folder which would satisfy it.
     """
@@ -123,8 +125,6 @@ def source_files(modules: Iterable[str], missing_in: str | None = None) -> list[
 
 @cache
 def code_digest(found: object) -> str:
-    """Of the user's own source behind a class or function, as this process first saw it."""
-    modules = modules_of(found) if isinstance(found, type) else {getattr(found, "__module__", None) or "builtins"}
-    return digest_of(
-        " ".join(sorted(digest_of(files.read(path) or b"") for path in source_files(modules) if is_own(path)))
-    )
+    """The digest of the user's own source behind a class or function, as this process first saw it."""
+    paths = filter(is_own, source_files(modules_of(found)))
+    return digest_of(" ".join(sorted(digest_of(files.read(path) or b"") for path in paths)))

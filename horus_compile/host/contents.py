@@ -20,7 +20,7 @@ def read(kind: str, path: Path) -> Any:
 
 
 def write(kind: str, path: Path, content: Any) -> None:
-    """A folder's content is another folder, which is copied."""
+    """Writes an artifact. For a folder, `content` is the path of another folder, which is copied."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if kind == "folder":
         import shutil

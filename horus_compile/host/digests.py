@@ -27,14 +27,14 @@ def _hashed(*parts: Any) -> bytes:
 
 @cache
 def _named(found: Any) -> bytes:
-    """A class or function stands for its code too: a value's methods are part of what its taker gets."""
+    """The digest of a class or function covers its code, because a task that takes a value also gets its methods."""
     if isinstance(found, type) and (parts := generic_parts(found)):
         return _hashed(_named(parts[0]), Digester().of(parts[1]))
     return _hashed(address(found) or repr(found), code_digest(found))
 
 
 class Digester:
-    """Remembers the digest of every object that it meets, at any depth, but for scalars."""
+    """Computes digests, and caches that of every object that it meets at any depth, except scalars."""
 
     def __init__(self) -> None:
         self.known: dict[int, bytes] = {}  # by id
@@ -118,5 +118,5 @@ def _field_names(model: type[BaseModel]) -> tuple[str, ...]:
 
 
 def digest(value: object) -> str:
-    """Of a value that pickles. Classes and the order of a dict count; identity and the order of a set do not."""
+    """The digest of a value that pickles. Classes and a dict's order count; identity and a set's order do not."""
     return Digester().whole(value)

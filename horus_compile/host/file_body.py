@@ -20,7 +20,6 @@ from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.memo.reporting import in_words, users_traceback
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk.failure import Failure
-from horus_compile.runtime.items.listing import index_path
 from horus_compile.runtime.items.values import read_json
 from horus_compile.runtime.state.plan import Plan
 from horus_compile.typed.context import ExecutionContext
@@ -28,8 +27,8 @@ from horus_compile.typed.errors import as_failure
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.fitting import arms, collection_types, field_type, fits
 from horus_compile.typed.graph.graph import Graph
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.graph.secrecy import HIDDEN, secret_values
-from horus_compile.typed.graph.step import Step
 from horus_compile.typed.pickling import look_up
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
@@ -41,20 +40,20 @@ class FileCall:
         self.call = call = json.loads(Path(path).read_bytes())
         self.scratch = Path(path).with_name("typed")
         with importing_for_job(call["ref"], [call["root"]]):
-            self.step = Step(call["task"]["id"], look_up(*call["ref"].split(":", 1)))
+            self.node = TaskNode(call["task"]["id"], look_up(*call["ref"].split(":", 1)))
         self.plan = Plan(call["state"])
         self.task = self.plan.task_in(call["task"]["file"])
         self.inputs = {port.id: port for port in self.task.inputs}
 
     def _check_code(self) -> None:
-        """The fingerprint covers the files that compiling found. An edit of one may have brought in another."""
-        for path in filter(is_own, source_files(modules_behind(self.step))):
+        """Refuses code that now imports a file which the compiler did not find, and so is not in the fingerprint."""
+        for path in filter(is_own, source_files(modules_behind(self.node))):
             name = os.path.relpath(path, self.plan.root)
             if not name.startswith("..") and glob.escape(name) not in self.task.uses:
                 raise Failure(f"its code now imports {name}; compile again")
 
     def _value(self, name: str, port: dict[str, Any]) -> Any:
-        annotation, path, kind = field_type(self.step.input_type, name), port["path"], port["kind"]
+        annotation, path, kind = field_type(self.node.input_type, name), port["path"], port["kind"]
         if name in self.call["outputs"] or (port["value"] is None and reading(kind, annotation) == "path"):
             return as_path(path, annotation)
         if port["value"] is not None or (kind == "json" and "key" in port):
@@ -74,7 +73,7 @@ class FileCall:
         if types is None or os.path.exists(f"{path}/{SLOT_FILE}"):
             return read_json(f"{path}/{SLOT_FILE}", f"`{name}` ({path}/{SLOT_FILE})")
         source = getattr(self.inputs.get(name), "source", None)
-        index = Path(index_path(self.plan, source)) if source else None
+        index = Path(self.plan.layout.slot_index(source)) if source else None
         slots = (
             json.loads(index.read_bytes()) if index and index.exists() else [(n, n) for n in sorted(os.listdir(path))]
         )
@@ -88,19 +87,19 @@ class FileCall:
 
     def run(self) -> None:
         self._check_code()
-        step, ports = self.step, self.call["ports"]
-        fields = step.input_type.model_fields
+        node, ports = self.node, self.call["ports"]
+        fields = node.input_type.model_fields
         values = {name: self._value(name, port) for name, port in ports.items() if name in fields}
         keys = [port["key"] for port in ports.values() if "key" in port]
         if keys and KEY_FIELD in fields:
             values.setdefault(KEY_FIELD, keys[0])
-        if HIDDEN in secret_values(step, values):
+        if HIDDEN in secret_values(node, values):
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
-        job = Job(Graph.of(step.name, [step], None), inputs.validated(step, values))
+        job = Job(Graph.of(node.name, [node], None), inputs.validated(node, values))
         Runner().run(job, ExecutionContext(scratch_dir=self.scratch))
         if job.exception is not None:
             raise job.exception
-        for name, how in writing(step, self.call["outputs"]).items():
+        for name, how in writing(node, self.call["outputs"]).items():
             if how != "by the task":
                 _write(ports[name], job.result, name if how == "field" else None)
 
@@ -110,7 +109,7 @@ def _collection_in(annotation: Any) -> tuple[Any, Any] | None:
 
 
 def _without_blanks(rows: list[dict[str, Any]], model: Any) -> list[dict[str, Any]]:
-    """A table spells None as an empty cell. That is what it means in a field that takes None, and no text."""
+    """Turns an empty cell into None, in each field that takes None but not text."""
     types = {name: field.annotation for name, field in model.model_fields.items()} if is_model(model) else {}
     optional = {name for name, kind in types.items() if fits(None, kind) and not fits(str, kind)}
     return [{name: None if name in optional and cell == "" else cell for name, cell in row.items()} for row in rows]

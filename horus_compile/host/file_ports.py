@@ -1,4 +1,4 @@
-"""How a typed task that is the body of a file task meets its ports. Compiling and running both go by this."""
+"""How a typed body reads and writes the ports of its file task. The compiler and the host both follow these rules."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any, Literal
 
 from horus_compile.typed.graph.fitting import arms, collection_types
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import is_model
 
 KEY_FIELD = "key"  # in a map, an input field of this name gets the item's key, unless a port has the name
@@ -31,9 +31,9 @@ def _is_collection(annotation: Any) -> bool:
     return annotation is not Any and collection_types(annotation) is not None
 
 
-def writing(step: Step, outputs: Iterable[str]) -> dict[str, Writing]:
+def writing(node: TaskNode, outputs: Iterable[str]) -> dict[str, Writing]:
     """Each output goes to the task as a path, or is written from the field of its name, or from the whole model."""
-    given, returned = step.input_type.model_fields, step.item_type.model_fields
+    given, returned = node.input_type.model_fields, node.item_type.model_fields
     return {name: "by the task" if name in given else "field" if name in returned else "model" for name in outputs}
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Argument:
-    """An artifact as a function gets it. Not the model, since importing pydantic would cost each slot a multiple."""
+    """An artifact as a function gets it. It is no pydantic model, since that import would slow every slot."""
 
     def __init__(self, name: str, facts: dict[str, Any], port: Port | None, is_output: bool) -> None:
         self.id, self.kind, self.path = name, facts["kind"], Path(facts["path"])

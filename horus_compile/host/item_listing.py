@@ -34,7 +34,7 @@ class DirEntry(NamedTuple):
 
 
 class BaseTarget:
-    """The machine on which a collection is listed."""
+    """Gives `items` access to the files of the machine on which a collection is listed."""
 
     def path_on_target(self, artifact: Located) -> str:
         return os.path.abspath(artifact.path)

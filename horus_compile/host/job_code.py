@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def answer_stream() -> TextIO:
-    """Standard output, for the host's answer alone. What the user's code prints now goes to standard error."""
+    """Reserves standard output for the host's answer. What the user's code prints then goes to standard error."""
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     return answer

@@ -53,7 +53,7 @@ class ExecutionContext:
 
 
 class _ItemContext(ExecutionContext):
-    """Its id and folder are worked out only if the item asks: they cost more than a small item does."""
+    """The context of a map's item. Its id and folder are computed on demand: they cost more than a small item."""
 
     def __init__(self, parent: ExecutionContext, task_name: str, key: str | int) -> None:
         self.logger, self.services, self.parent_correlation_id = parent.logger, parent.services, parent.correlation_id

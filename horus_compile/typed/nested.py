@@ -12,7 +12,7 @@ from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.checks import Problem, refuse
 from horus_compile.typed.graph.configuration import JobConfiguration, check_configuration
 from horus_compile.typed.graph.graph import Graph
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
 from horus_compile.typed.task import AnyTask, EmptyConfig, Task
@@ -46,12 +46,12 @@ class WorkflowTask(Task[Any, Any]):
         return is_wrapper(cls) and (wrap, (cls.workflow, cls.name, cls.configuration, cls.timeout_seconds))
 
 
-def entrances(workflow: Graph) -> list[Step]:
-    return [step for step in workflow.steps.values() if step.takes_job_input]
+def entrances(workflow: Graph) -> list[TaskNode]:
+    return [node for node in workflow.nodes.values() if node.takes_job_input]
 
 
 def check_entrances(workflow: Graph) -> Iterator[Problem]:
-    if len(names := [step.name for step in entrances(workflow)]) > 1:
+    if len(names := [node.name for node in entrances(workflow)]) > 1:
         message = f"workflow `{workflow.name}` cannot be nested: {listed(names, len(names))} all take its input"
         yield Problem(None, ("tasks",), message, "configure all but one of these root tasks")
 
@@ -63,8 +63,8 @@ def workflow_task(
     configuration = job_configuration or JobConfiguration({})
     workflow = workflow.settled(configuration)
     refuse(check_entrances(workflow))
-    for step in workflow.steps.values():
-        refuse(check_configuration(step, configuration.get_config_for_task(step.name)))
+    for node in workflow.nodes.values():
+        refuse(check_configuration(node, configuration.get_config_for_task(node.name)))
     return wrap(workflow, name or workflow.name, configuration)
 
 
@@ -74,7 +74,7 @@ def wrap(workflow: Graph, name: str, configuration: JobConfiguration, timeout: f
         "timeout_seconds": timeout,
         "workflow": workflow,
         "configuration": configuration,
-        "Inputs": next((step.input_type for step in entrances(workflow)), EmptyConfig),
+        "Inputs": next((node.input_type for node in entrances(workflow)), EmptyConfig),
         "Outputs": workflow.get_output_annotation(workflow.result_task_name),
         "__module__": __name__,
     }

@@ -18,7 +18,7 @@ _found_at: dict[type, Address] = {}
 
 
 def note_address(found: type, module: str, name: str) -> None:
-    """Where a document found a class. That module made it, if the class does not know its own place."""
+    """Records where a document found a class, for one that a factory made and that does not know its own name."""
     _found_at.setdefault(found, (module, name))
 
 
@@ -92,7 +92,7 @@ def dumps(value: object) -> bytes:
 
 
 def is_storable(value: object) -> bool:
-    """A value that is not is a live value: a connection, a lock, a lambda."""
+    """Whether a value pickles. One that does not is a live value, such as a connection, a lock or a lambda."""
     try:
         dumps(value)
     except Exception:

@@ -66,7 +66,7 @@ def is_model(candidate: object, base: type[BaseModel] = BaseModel) -> TypeGuard[
 
 
 def declared_types(task: type) -> tuple[Any, Any]:
-    """The input and output types, from the nearest class that gives each. One that none gives is a TypeVar."""
+    """A task's input and output types, each from the nearest class that declares it, or else a TypeVar."""
     found: list[Any] = [Input, Output]
     for base in reversed(vars(task).get("__orig_bases__", task.__bases__)):
         origin = get_origin(base) or base

@@ -8,9 +8,9 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl.literals import json_in, text_in, value_in
-from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.ports import identifier, type_name
-from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.statements import Reader
+from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import List, Mistake, Value, When
 from horus_compile.ir.workflow import Operator
 from horus_compile.runtime.items.values import text_of
@@ -24,19 +24,19 @@ COMPARABLE: dict[ir.Kind, tuple[type, ...]] = {
 }  # fmt: skip
 
 
-def lower_when(reader: Reader, offers: Offers, when: When, job: str) -> tuple[str | None, ir.Condition | None]:
-    """The task that must not be left out, and the test. Neither, if it reads a root whose mistake is reported."""
+def lower_when(reader: Reader, symbols: Symbols, when: When, asker: str) -> tuple[str | None, ir.Condition | None]:
+    """Returns the task that a `when` depends on, and its test. Both are None if it reads a root that has a mistake."""
     first, steps, test = when.path[0], [*map(text_in, when.path)], when.test
     if test[:1] == ["ran"]:
         if len(steps) > 1 or when.via:
             raise Mistake(first, "`ran` follows the name of a task alone", f"write `when {first} ran`")
         return identifier(first), None
     source = None
-    if len(steps) > 1 and (steps[0] in offers.outputs or steps[0] not in offers.roots):
+    if len(steps) > 1 and (steps[0] in symbols.outputs or steps[0] not in symbols.roots):
         source = steps.pop(0)
-        port = offers.outputs.get(source, {}).get(steps[0])
+        port = symbols.outputs.get(source, {}).get(steps[0])
         port = None if port and port.kind == "string" else port  # the text that a task writes may be any JSON
-    elif (port := offers.root(first, job)) is None:
+    elif (port := symbols.root(first, asker)) is None:
         return None, None
     output, *keys = steps
     if keys and port and port.kind in ir.VALUE_KINDS:
@@ -64,7 +64,7 @@ def _operand(node: Value) -> object:
 
 
 def _check_operand(port: ir.Port | None, op: Operator, value: object, at: Value) -> None:
-    """A test that no value of the port could pass would leave its task out unnoticed."""
+    """Refuses a test that no value of the port could pass, since it would leave its task out unnoticed."""
     among = op in ("in", "not_in")
     if among and not isinstance(value, list | dict | str):
         raise Mistake(at, "`in` needs a list", 'write it as ["a", "b"]')

@@ -1,4 +1,4 @@
-"""The one layout of a `.horus` file. Only blanks, line breaks and commas before a closing bracket ever change."""
+"""Formats a `.horus` file. Only blanks, line breaks and commas before a closing bracket ever change."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ TIGHT_BEFORE, TIGHT_AFTER = {"COMMA", "COLON", "DOT", "LPAR", "RPAR", "RSQB"}, {
 
 
 class Group(NamedTuple):
-    """Brackets, and what stands between their commas."""
+    """A pair of brackets, with the parts between its commas."""
 
     opener: Token
     items: list[list[Atom]]
@@ -31,18 +31,18 @@ Atom = Token | Group
 Line = tuple[int, list[Token]]  # with its indentation
 
 
-def lay_out(source: Source) -> str:
-    """Raises Refused for a mistake of syntax."""
+def format_source(source: Source) -> str:
+    """Returns the formatted text. Raises Refused for a syntax error."""
     while True:
-        layout = Layout(source)
-        text = layout.text()
+        formatter = Formatter(source)
+        text = formatter.text()
         # A comment that had to leave the middle of a statement no longer keeps that statement on several lines.
-        if not layout.moved_a_comment:
+        if not formatter.moved_a_comment:
             return text
         source = Source(source.name, text)
 
 
-class Layout:
+class Formatter:
     def __init__(self, source: Source) -> None:
         self.source, self.moved_a_comment = source, False
         _, self.tokens, comments = parse(source)
@@ -86,7 +86,7 @@ class Layout:
         return "".join(f"{line}\n" for line in out)
 
     def _statements(self) -> Iterator[list[Token]]:
-        """A block's `{` ends one, and its `}` is one."""
+        """Splits the tokens into statements. A block's `{` ends a statement, and its `}` is one by itself."""
         statement: list[Token] = []
         for token in self.tokens:
             if token.type in ("_NEWLINE", "RBRACE") and statement:
@@ -107,7 +107,7 @@ class Layout:
         return [""] if apart else []
 
     def _write(self, out: list[str], indent: int, tokens: list[Token], apart: bool | None, spaced: bool) -> None:
-        """One line, with its comments. If `spaced`, the author's empty lines between those stay."""
+        """Writes one line with its comments. If `spaced`, the author's empty lines between the comments stay."""
         anchors = [token for token in tokens if token.type != "COMMA"]
         first, closes = anchors[0], anchors[0].type in CLOSERS
         for comment in self.above.get(first.start, ()):
@@ -149,7 +149,7 @@ class Layout:
         return [*lines, (indent, statement[-1:])]
 
     def _broken(self, indent: int, atoms: list[Atom]) -> list[Line]:
-        """Opens the brackets that hold a comment, or else the most."""
+        """Breaks a line at the brackets that hold a comment, or else at those that hold the most."""
         if self._fits(indent, atoms):
             return [(indent, _flat(atoms))]
         if len(joined := _split(atoms, before={"ZIP", "CROSS"})) > 1:
@@ -171,7 +171,7 @@ class Layout:
 
 
 def _grouped(tokens: Iterator[Token]) -> tuple[list[Atom], Token]:
-    """Up to the bracket that closes the present ones, which is returned too."""
+    """Groups the tokens up to the next unmatched closing bracket, and returns that bracket too."""
     atoms: list[Atom] = []
     for token in tokens:
         if token.type in ("RPAR", "RSQB"):

@@ -21,7 +21,7 @@ def load_grammar() -> lark.Lark:
 
 
 def cache_file() -> str | None:
-    """Lark's cache is a pickle, and by default lies in the shared temporary folder. Ours is private, or there is none.
+    """A private file for Lark's cache, or none. The cache is a pickle, so the shared temporary folder is unsafe.
 
     Lark rebuilds a cache that is damaged, or was made from another grammar.
     """
@@ -41,6 +41,6 @@ def cache_file() -> str | None:
 
 
 def _keeps_its_entries(folder: Path) -> bool:
-    """Whether no other user can swap what it holds."""
+    """Whether a folder is safe from other users replacing its entries."""
     facts = folder.stat()
     return facts.st_uid in (0, os.geteuid()) and bool(not facts.st_mode & 0o022 or facts.st_mode & stat.S_ISVTX)

@@ -8,7 +8,7 @@ from pathlib import Path
 from horus_compile.diagnostics import Refused, Source
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.parsing import Parsed, parse
-from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.syntax import Mistake, Setting, Statement
 from horus_compile.frontends.source import read_source
 
@@ -16,7 +16,7 @@ MOST_REPEATED = 100_000  # tokens; files that each include the next twice would 
 
 
 class Includes:
-    """Of one document. Like every path, that of an included file starts at the document's folder."""
+    """The files that one document includes. Their paths start at the document's folder, like all others."""
 
     def __init__(self, document: Source) -> None:
         self.folder = os.path.dirname(document.name)
@@ -24,7 +24,7 @@ class Includes:
         self.repeated = 0
 
     def read(self, setting: Setting, readers: tuple[Reader, ...]) -> tuple[Reader, list[Statement]]:
-        """`readers` are those of the files that lead to the setting, its own last."""
+        """Reads the file that `from` names. `readers` are those of the files that lead to it, innermost last."""
         written, reader = os.path.normpath(settings.filled(setting)), readers[-1]
         path = os.path.join(self.folder, written)
         if os.path.realpath(path) in (os.path.realpath(one.source.name) for one in readers):

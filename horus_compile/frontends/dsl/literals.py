@@ -23,7 +23,7 @@ def span_of(source: Source, token: Token) -> Span:
 
 
 def text_in(token: Token) -> str:
-    """What a name or a string says. A backslash that starts no escape is itself, as regular expressions need."""
+    """The text of a name or a string. A backslash that starts no escape is kept, as regular expressions need."""
     text = str(token)
     mark = text[0]
     if mark not in '"`':
@@ -44,7 +44,7 @@ def text_in(token: Token) -> str:
 
 
 def _dedented(text: str) -> str:
-    """Unlike `textwrap.dedent`, this keeps the blanks of an empty line beyond the margin, as in a here-document."""
+    """Removes the margin. Unlike `textwrap.dedent`, it keeps an empty line's further blanks, like a here-document."""
     first, *lines = text.split("\n")
     if not lines:
         return first
@@ -94,7 +94,7 @@ def as_literal(value: Any) -> str:
 
 
 def as_body(text: str, indent: str) -> str:
-    """In triple quotes where they read better and say exactly the same."""
+    """Writes a body as a string, in triple quotes where they read better and mean exactly the same."""
     if not re.search(r'["\\\n]', text) or '"""' in text or not re.sub(r"[\n\t]", "", text).isprintable():
         return as_literal(text)
     lines = "".join(f"\n{indent}    {line}" if line else "\n" for line in text.split("\n"))

@@ -20,7 +20,7 @@ def block(head: str, lines: list[str]) -> str:
 
 
 def settings_of(node: Any, entries: settings.Table, usual: Any = None) -> list[str]:
-    """Those of a node's fields that are not as in `usual`, or else not at their defaults."""
+    """Writes the settings for a node's fields that differ from `usual`, or else from their defaults."""
     lines = []
     for name, entry in entries.items():
         value = getattr(node, entry.field)
@@ -85,7 +85,7 @@ def attributes_of(port: ir.Port, *more: str) -> str:
 
 
 def declared(port: ir.Port, is_output: bool = False) -> str:
-    """A root, an output, or an input that no edge feeds."""
+    """Writes the declaration of a root, an output, or an input that no edge feeds."""
     path, value = as_literal(port.path) if port.path else "", "" if port.value is None else as_literal(port.value)
     if is_output or port.kind not in ir.VALUE_KINDS:
         main, other = path, value and f"value {value}"

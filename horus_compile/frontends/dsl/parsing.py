@@ -49,7 +49,7 @@ def parse(source: Source) -> Parsed:
 
 class _Parser:
     def __init__(self, blocks: list[Token]) -> None:
-        """It starts inside the blocks that these braces open."""
+        """Starts the parser inside the blocks that these braces open."""
         self.tokens = [token for brace in blocks for token in (Token.at("_", "NAME", 0, 1, 1), brace)]
         self.opened = list(blocks)
 
@@ -99,7 +99,7 @@ class _Parser:
         return Parsed(feed(tokens[-1], is_end=True), tokens[:-1], comments)
 
     def statement(self) -> list[Token]:
-        """The one that it stopped in, as far as it got."""
+        """The tokens of the statement in which the parser stopped, as far as it got."""
         ends = [index for index, token in enumerate(self.tokens[:-1]) if token.type in ("_NEWLINE", "LBRACE")]
         return self.tokens[ends[-1] + 1 if ends else 0 :]
 
@@ -116,7 +116,7 @@ class _Parser:
 
 
 def _next_statement(source: Source, stream: list[Token], parser: _Parser) -> tuple[int, list[Token]]:
-    """Its place in the stream, and the blocks open there. What is indented under a broken statement is part of it."""
+    """Finds the statement after a broken one, and the blocks open there. Lines indented under it are skipped."""
     broken = parser.statement()
     blocks = [token for token in parser.opened if token.type == "LBRACE"]
     depth, margin = len(blocks), indentation(source, broken[0])

@@ -8,7 +8,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings, syntax
 from horus_compile.frontends.dsl.literals import json_in, text_in, value_in
-from horus_compile.frontends.dsl.reader import Reader
+from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token
 from horus_compile.ir.nodes import replace
 
@@ -49,7 +49,7 @@ def type_name(port: ir.Port) -> str:
 
 
 def literal_of(node: syntax.Port) -> syntax.Value | None:
-    """`true` and `false` parse as references."""
+    """The literal after a port's `=`, including `true` and `false`, which parse as references."""
     path = node.reference
     return path[0] if path and len(path) == 1 and path[0] in ("true", "false") else node.literal
 
@@ -60,7 +60,7 @@ def typed_by_value(node: syntax.Port, literal: syntax.Value) -> syntax.Port:
 
 
 def stand_in(reader: Reader, name: Token, kind: ir.Kind) -> ir.Port:
-    """For a port whose mistake is reported already."""
+    """A placeholder for a port whose mistake is reported already."""
     return ir.Port(name.strip("`"), kind, _nowhere(name), span=reader.span(name))
 
 
@@ -70,7 +70,7 @@ def _nowhere(name: Token) -> str:
 
 
 def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") -> ir.Port:
-    """Of a port with a type. `path` is its default. Raises Mistake only if the type itself is wrong."""
+    """Lowers a port that has a type, with `path` as its default. Raises Mistake only if the type is wrong."""
     assert node.type
     name, written = identifier(node.name), node.type.name
     kind = _kind(name, written, role)
@@ -127,9 +127,8 @@ def with_value(port: ir.Port, node: syntax.Value, is_reference: bool = False) ->
     value = None if is_reference else value_in(node)
     if type(value) not in shapes:
         raise Mistake(node, f"`{port.id}` is of type `{type_name(port)}`, so its value must be {wanted}")
-    for element in node.elements if isinstance(node, List) else ():
-        if isinstance(element, List):
-            raise Mistake(element, f"the list `{port.id}` cannot hold a list", "put nested data in a `json` input")
+    if isinstance(node, List) and (inner := [element for element in node.elements if isinstance(element, List)]):
+        raise Mistake(inner[0], f"the list `{port.id}` cannot hold a list", "put nested data in a `json` input")
     return replace(port, value=value)
 
 

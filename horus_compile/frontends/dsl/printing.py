@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from horus_compile import ir
 from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl import settings
-from horus_compile.frontends.dsl.layout import INDENT, lay_out
+from horus_compile.frontends.dsl.formatter import INDENT, format_source
 from horus_compile.frontends.dsl.literals import PLAIN_NAME, as_literal, as_name
-from horus_compile.frontends.dsl.spelling import (
+from horus_compile.frontends.dsl.node_printing import (
     attributes_of,
     block,
     body_of,
@@ -21,7 +21,7 @@ from horus_compile.frontends.dsl.spelling import (
     settings_of,
     type_of,
 )
-from horus_compile.frontends.dsl.tasks import HABITS
+from horus_compile.frontends.dsl.tasks import DEFAULT_DIALECT
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import edge_sources
 
@@ -29,20 +29,20 @@ WHY_DEFAULTS = "# These are the defaults of Horus YAML. Remove a line for the sa
 
 
 def print_workflow(workflow: ir.Workflow) -> str:
-    """The values of secrets are left out, to be taken from the environment."""
+    """Writes a workflow as DSL text. The values of secrets are left out, to be taken from the environment."""
     tasks = list(all_tasks(workflow))
     name = workflow.name if PLAIN_NAME.fullmatch(workflow.name) else as_literal(workflow.name)
     lines = [f"workflow {name}", *settings_of(workflow, settings.WORKFLOW), ""]
     for host, totals in workflow.capacity:
         lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.RESOURCES)))
     printer = Printer(tasks)
-    defaults = settings_of(printer.dialect, settings.HABITS, HABITS)
+    defaults = settings_of(printer.dialect, settings.DIALECT, DEFAULT_DIALECT)
     if printer.numbered:
         defaults.append("slots numbered")
     if defaults:
         lines += ["", WHY_DEFAULTS, block("defaults", defaults)]
     lines += [block(f"preset {name}", [place_of(place)]) for place, name in printer.presets.items()]
-    return lay_out(Source(workflow.document, "\n".join(lines + printer.declarations(workflow, 0))))
+    return format_source(Source(workflow.document, "\n".join(lines + printer.declarations(workflow, 0))))
 
 
 def all_tasks(workflow: ir.Workflow) -> Iterator[ir.Task]:
@@ -55,7 +55,7 @@ class Printer:
     """Settles what the tasks share, then writes each of them without it."""
 
     def __init__(self, tasks: list[ir.Task]) -> None:
-        self.dialect = Counter(task.dialect for task in tasks).most_common(1)[0][0] if tasks else HABITS
+        self.dialect = Counter(task.dialect for task in tasks).most_common(1)[0][0] if tasks else DEFAULT_DIALECT
         overs = [over for task in tasks for over in ir.overs_of(task)]
         self.numbered = any(over.key is None for over in overs)
         self.presets: dict[ir.Executor | ir.Slurm, str] = {}
@@ -92,7 +92,7 @@ class Printer:
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
         lines += settings_of(task.resources, settings.RESOURCES)
-        lines += settings_of(task.dialect, settings.HABITS, self.dialect)
+        lines += settings_of(task.dialect, settings.DIALECT, self.dialect)
         lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])
         lines += _naming("secrets", [secret.name for secret in task.secrets])
         for place in filter(None, (task.executor, task.slurm)):
@@ -109,14 +109,13 @@ def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]], in_sub: bool) 
         for port in task.inputs
     }
     collections: list[str] = []
-    iterated = set()
-    for joiner, overs in (("zip", task.map.over), ("cross", task.map.cross)) if task.map else ():
-        for over in overs:
-            collections += [joiner] if collections else []
-            collections += [as_name(over.item), "in", arguments[over.input]]
-            collections += ["glob", as_literal(over.glob)] if over.glob else []
-            collections += ["by", dotted(*over.key.split("."))] if over.key else []
-            iterated.add(over.input)
+    iterated = {over.input for over in ir.overs_of(task)}
+    for index, over in enumerate(ir.overs_of(task)):
+        if index and task.map:
+            collections.append("zip" if index < len(task.map.over) else "cross")
+        collections += [as_name(over.item), "in", arguments[over.input]]
+        collections += ["glob", as_literal(over.glob)] if over.glob else []
+        collections += ["by", dotted(*over.key.split("."))] if over.key else []
     written = filter(None, [" ".join(collections), *(text for name, text in arguments.items() if name not in iterated)])
     made = ", ".join(declared(replace(port, path="") if task.loop else port, is_output=True) for port in task.outputs)
     keyword = "map" if task.map else "loop" if task.loop else "task"
@@ -124,7 +123,7 @@ def _head(task: ir.Task, fed: dict[str, tuple[ir.Edge, ir.Port]], in_sub: bool) 
 
 
 def _fed(port: ir.Port, edge: ir.Edge, origin: ir.Port, shadowed: bool) -> str:
-    """With its type only where that of its source will not do."""
+    """Writes an input that an edge feeds, with a type only if that of its source will not do."""
     same = port.kind == origin.kind and port.plugin == origin.plugin and port.columns in (None, origin.columns)
     limits = None if port.limits == origin.limits else port.limits
     if same and not shadowed and not limits and not attributes_of(replace(port, limits=None, plugin=None)):
@@ -137,7 +136,7 @@ def _referring(name: str, edge: ir.Edge) -> str:
 
 
 def _order(edges: list[ir.Edge]) -> list[str]:
-    """`when` lines alone decide whether a task runs, so once there is one, each edge that has a say needs its own."""
+    """Writes `after` and `when` lines. Once there is a `when`, each edge that gates the task needs its own."""
     edges = [edge for edge in edges if edge.source]
     gates = [edge for edge in edges if edge.gates] if any(e.condition or not e.gates for e in edges) else []
     ordering = [edge for edge in edges if not (edge.input and edge.transfer) and edge not in gates]

@@ -10,12 +10,21 @@ from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.includes import Includes
-from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.parsing import parse
 from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
-from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.secrets import mask_secrets
-from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Root, Setting, Statement, When, first_token
+from horus_compile.frontends.dsl.statements import Reader
+from horus_compile.frontends.dsl.symbols import Symbols
+from horus_compile.frontends.dsl.syntax import (
+    Collection,
+    Declaration,
+    Mistake,
+    Root,
+    Setting,
+    Statement,
+    When,
+    first_token,
+)
 from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.frontends.named_code import with_code
@@ -40,7 +49,7 @@ def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
 
 
 def default_path(within: tuple[str, ...], task: str, output: str) -> str:
-    """Inlining puts a sub-workflow's id before each of its paths, which these step out of again."""
+    """The path of an output that states none. It steps out of the folder that inlining adds for a sub-workflow."""
     steps = [name if is_safe(name) else hashed_name(name) for name in (*within, task, output)]
     return "../" * len(within) + "/".join(["horus-out", *steps])
 
@@ -56,7 +65,7 @@ class Scope:
     ) -> None:
         self.includes, self.readers, self.reader, self.within = includes, readers, readers[-1], within
         self.presets = Presets(presets.defaults, dict(presets.named))
-        self.offers = Offers(in_sub=bool(within))
+        self.symbols = Symbols(in_sub=bool(within))
         self.roots: list[ir.Port] = []
         self.unread: set[str] = set()
         self.capacity: dict[str, ir.Resources] = {}
@@ -82,7 +91,7 @@ class Scope:
         return replace(workflow, name=name, span=Span(reader.source, 1))
 
     def lower(self, statements: list[Statement]) -> ir.Workflow:
-        """First all that can be referred to, since declarations come in any order."""
+        """Lowers the workflow. All names are collected first, since declarations come in any order."""
         reader = self.reader
         plain = []
         for statement in statements:
@@ -94,19 +103,19 @@ class Scope:
                 elif isinstance(statement, Setting) and not self._declaration(statement):
                     plain.append(statement)
         found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
-        declared: list[tuple[Job, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
-        for job in statements:
-            if isinstance(job, Job):
+        declared: list[tuple[Declaration, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
+        for decl in statements:
+            if isinstance(decl, Declaration):
                 with reader:
-                    name = identifier(job.name)
-                    declared.append((job, name, (self._child if job.keyword == "sub" else self._outputs)(job, name)))
+                    name = identifier(decl.name)
+                    declared.append((decl, name, (self._child if decl.keyword == "sub" else self._outputs)(decl, name)))
         tasks, children, edges = [], [], []
-        for job, name, made in declared:
+        for decl, name, made in declared:
             if isinstance(made, ir.SubWorkflow):
-                wiring = self._feed(job, made)
+                wiring = self._feed(decl, made)
                 children.append(made)
             else:
-                wiring = Wiring(reader, self.offers, job, name)
+                wiring = Wiring(reader, self.symbols, decl, name)
                 tasks.append(self._with_class(lower_task(reader, wiring, made, self.presets), wiring))
             edges += wiring.edges
             self.roots += wiring.roots
@@ -123,12 +132,12 @@ class Scope:
 
     def _root(self, root: Root) -> None:
         name = identifier(root.port.name)
-        self.offers.roots.setdefault(name, None)
+        self.symbols.roots.setdefault(name, None)
         self.unread.add(name)
         port = lower_port(self.reader, root.port, "input" if root.keyword == "input" else "param")
         self.unread.remove(name)
         self.roots.append(port)
-        self.offers.roots[name] = self.offers.roots[name] or port
+        self.symbols.roots[name] = self.symbols.roots[name] or port
 
     def _declaration(self, setting: Setting) -> bool:
         """Reads `defaults`, `preset` and `capacity`, and returns False for any other setting."""
@@ -151,20 +160,20 @@ class Scope:
             self.presets.defaults = merged(self.presets.defaults, read_block(self.reader, block, "preset", owner))
         return True
 
-    def _outputs(self, job: Job, name: str) -> tuple[ir.Port, ...]:
+    def _outputs(self, decl: Declaration, name: str) -> tuple[ir.Port, ...]:
         offered: dict[str, ir.Port | None] = {}
         ports = []
-        for node in job.outputs:
+        for node in decl.outputs:
             port = None
             with self.reader:
                 port = lower_port(self.reader, node, "output", default_path(self.within, name, identifier(node.name)))
             ports.append(port or stand_in(self.reader, node.name, "folder"))
             offered.setdefault(ports[-1].id, port)
-        self.offers.outputs.setdefault(name, offered)
+        self.symbols.outputs.setdefault(name, offered)
         return tuple(ports)
 
     def _with_class(self, task: ir.Task, wiring: Wiring) -> ir.Task:
-        """A typed task's class is checked against its ports, and against the values that they will have."""
+        """Checks a typed task's class against its ports, and against the values that they will have."""
         if task.body.kind != "call" or task.body.of != "typed":
             return task
         from horus_compile.frontends.taskmaestro.file_task import with_typed_body
@@ -176,16 +185,18 @@ class Scope:
         self.reader.problems.extend(problems)
         return replace(checked, inputs=task.inputs)
 
-    def _child(self, job: Job, name: str) -> ir.SubWorkflow:
+    def _child(self, decl: Declaration, name: str) -> ir.SubWorkflow:
         self.unread.add(name)
         if len(self.within) >= DEEPEST_SUB:
-            raise Mistake(job.name, f"sub-workflows are nested deeper than the limit of {DEEPEST_SUB}")
-        if job.outputs:
-            self.reader.note(job.outputs[0].name, "a `sub` declares no outputs", "it offers those that it does not use")
-        inner = [one for one in job.block if first_token(one) not in (*settings.SUB, "when")]
-        found = self._sub_settings(job)
+            raise Mistake(decl.name, f"sub-workflows are nested deeper than the limit of {DEEPEST_SUB}")
+        if decl.outputs:
+            self.reader.note(
+                decl.outputs[0].name, "a `sub` declares no outputs", "it offers those that it does not use"
+            )
+        inner = [one for one in decl.block if first_token(one) not in (*settings.SUB, "when")]
+        found = self._sub_settings(decl)
         within = (*self.within, name)
-        if sources := _named(job.block, ["from"]):
+        if sources := _named(decl.block, ["from"]):
             if inner:
                 self.reader.note(inner[0], "a `sub` that comes from a file holds no declarations of its own")
             reader, statements = self.includes.read(sources[0], self.readers)
@@ -194,25 +205,25 @@ class Scope:
             for one in _named(inner, (*settings.WORKFLOW, "capacity")):
                 self.reader.note(one, f"`{one.name}` holds for a whole run", "write it outside the `sub`")
             scope = Scope(self.includes, self.readers, self.presets, within)
-            scope.offers.outside = self.offers.outside.union(self.offers.roots)
+            scope.symbols.outside = self.symbols.outside.union(self.symbols.roots)
             workflow = scope.lower(inner)
         self.unread.remove(name)
-        child = ir.SubWorkflow(name, workflow, found.get("port_overrides", ()), span=self.reader.span(job.name))
-        self.offers.outputs.setdefault(name, dict(offered_ports(child)))
+        child = ir.SubWorkflow(name, workflow, found.get("port_overrides", ()), span=self.reader.span(decl.name))
+        self.symbols.outputs.setdefault(name, dict(offered_ports(child)))
         return child
 
-    def _sub_settings(self, job: Job) -> dict[str, Any]:
-        return self.reader.settings(_named(job.block, settings.SUB), settings.SUB, "a `sub`")
+    def _sub_settings(self, decl: Declaration) -> dict[str, Any]:
+        return self.reader.settings(_named(decl.block, settings.SUB), settings.SUB, "a `sub`")
 
-    def _feed(self, job: Job, child: ir.SubWorkflow) -> Wiring:
+    def _feed(self, decl: Declaration, child: ir.SubWorkflow) -> Wiring:
         renames = dict(child.port_overrides)
         inlets = [replace(root, id=renames.get(root.id, root.id)) for root in child.workflow.roots]
-        wiring = Wiring(self.reader, self.offers, job, child.id, inlets)
-        for node in job.arguments:
+        wiring = Wiring(self.reader, self.symbols, decl, child.id, inlets)
+        for node in decl.arguments:
             if isinstance(node, Collection):
                 self.reader.note(node.item, "a `sub` cannot go over a collection", "put a `map` inside it")
-        whens = [one for one in job.block if isinstance(one, When)]
-        wiring.wait_for(self._sub_settings(job).get("after", ()), whens)
+        whens = [one for one in decl.block if isinstance(one, When)]
+        wiring.wait_for(self._sub_settings(decl).get("after", ()), whens)
         # A task runs if any of its gates is open, so a `when` inside would overrule this one.
         if whens and (inner := _gate_on_a_root(child.workflow)):
             message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"

@@ -35,7 +35,7 @@ def only(setting: Setting, wanted: str) -> Token:
 
 
 def word(setting: Setting) -> str:
-    """A string; or a name or a number, as it is written."""
+    """Reads a string, or else a name or a number as it is written."""
     return text_in(only(setting, "one text in double quotes"))
 
 
@@ -59,7 +59,7 @@ def file_name(setting: Setting) -> str:
 
 
 def elements(setting: Setting) -> list[Value]:
-    """Of `a, b` and of `[a, b]` alike."""
+    """Reads a list, written as `a, b` or as `[a, b]`."""
     if not setting.values:
         raise Mistake(setting.name, f"`{setting.name}` takes one value or more")
     first = setting.values[0]
@@ -91,7 +91,7 @@ def pairs(setting: Setting) -> tuple[tuple[str, str], ...]:
 
 
 def secrets(setting: Setting) -> tuple[tuple[str, str | None], ...]:
-    """A name alone is taken from the caller's environment."""
+    """Reads secrets. One that is only a name takes its value from the caller's environment."""
     return tuple(
         (text_in(one), None) if isinstance(one, Token) else pairs(Setting(setting.name, [one]))[0]
         for one in elements(setting)
@@ -134,7 +134,7 @@ def whole(least: int) -> Read:
 
 
 def cap(setting: Setting) -> int | None:
-    """0 is no limit."""
+    """Reads a limit, where 0 means none."""
     return count(setting) or None
 
 
@@ -146,7 +146,7 @@ def duration(setting: Setting) -> float:
 
 
 class OneOf:
-    """One of some words, each of which stands for itself or for the value given."""
+    """Reads one of a set of words. Each stands for itself, or for the value given."""
 
     def __init__(self, *plain: str, **meanings: object) -> None:
         self.meanings = {choice: choice for choice in plain} | meanings
@@ -165,7 +165,7 @@ SEVERAL = (tokens, words, shell_words, pairs, secrets)
 
 
 def table(**entries: Read | tuple[str, Read]) -> Table:
-    """A setting fills the field of its own name, unless another is given."""
+    """Builds a table of settings. Each fills the IR field of its own name, unless another is given."""
     named = {name: entry if isinstance(entry, tuple) else (name, entry) for name, entry in entries.items()}
     return {name: Entry(field, read, read in SEVERAL) for name, (field, read) in named.items()}
 
@@ -189,7 +189,7 @@ TASK = table(
 )
 WIRING = table(after=tokens, unfingerprinted_inputs=tokens, secrets=secrets, **{"with": tokens})
 RESOURCES = table(cpus=positive, gpus=count, memory_gb=positive, vram_gb=positive, walltime=word)
-HABITS = table(
+DIALECT = table(
     shell=OneOf("bash", "sh"),
     start_in=OneOf("document", "scratch"),
     make_folders=flag,

@@ -20,7 +20,7 @@ MEANT = {
 
 
 class Reader:
-    """As a context manager, it turns a Mistake into a diagnostic and goes on."""
+    """Collects the mistakes of one file. As a context manager, it turns a Mistake into a diagnostic and goes on."""
 
     def __init__(self, source: Source, problems: list[Diagnostic], folder: Path) -> None:
         self.source, self.problems = source, problems
@@ -50,7 +50,7 @@ class Reader:
     def settings(
         self, statements: Iterable[Statement] | None, entries: Table, owner: str, others: Iterable[str] = ()
     ) -> dict[str, Any]:
-        """By field. `others` are the names that the caller reads itself."""
+        """Reads a block's settings into a dict by IR field. `others` are the names that the caller reads itself."""
         found: dict[str, Any] = {}
         seen: dict[str, Token] = {}
         for statement in statements or ():

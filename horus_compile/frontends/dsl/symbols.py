@@ -12,8 +12,8 @@ from horus_compile.frontends.dsl.syntax import Mistake, Token
 
 
 @dataclass
-class Offers:
-    """None stands for a port whose type is a mistake."""
+class Symbols:
+    """The roots and outputs of one workflow, by name. None stands for a port whose type has a mistake."""
 
     in_sub: bool = False
     outside: frozenset[str] = frozenset()  # the roots of the workflows around it, which are out of its reach

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 
 class Token(str):
-    """Its text, with the name of its terminal. Lark's own class is slow to make and to compare."""
+    """A token's text, with its terminal and position. Lark's own class is slow to make and to compare."""
 
     type: str
     start: int
@@ -23,7 +23,7 @@ class Token(str):
         return Token.at(text, self.type, self.start, self.line, self.column)
 
     def part(self, text: str) -> Token:
-        """The first place of `text` in it, or its start."""
+        """A token for the first occurrence of `text` inside this one, or at its start if there is none."""
         before = self[: max(0, self.find(text))]
         column = len(before) - before.rindex("\n") if "\n" in before else self.column + len(before)
         return Token.at(text, self.type, self.start + len(before), self.line + before.count("\n"), column)
@@ -67,7 +67,7 @@ class Port(NamedTuple):
 
     @property
     def is_mention(self) -> bool:
-        """Whether it goes by the name of what it refers to."""
+        """Whether the port is named after what it refers to, as in `task t(a.out)`."""
         return self.reference is not None and self.reference[-1] is self.name
 
 
@@ -83,7 +83,7 @@ class Root(NamedTuple):
     port: Port
 
 
-class Job(NamedTuple):
+class Declaration(NamedTuple):
     keyword: Token
     name: Token
     arguments: list[Port | Collection]
@@ -98,7 +98,7 @@ class When(NamedTuple):
     via: Token | None
 
 
-Statement = Root | Job | When | Setting
+Statement = Root | Declaration | When | Setting
 
 
 class Mistake(Exception):
@@ -129,7 +129,7 @@ class Builder:
     path = staticmethod(tuple)
     root = staticmethod(Root._make)
     pair = column = staticmethod(Pair._make)
-    job = staticmethod(lambda c: Job(c[0], c[1], c[2], c[3] or [], c[4]))
+    job = staticmethod(lambda c: Declaration(c[0], c[1], c[2], c[3] or [], c[4]))
     port = staticmethod(lambda c: _port(*c))
     alias = staticmethod(lambda c: _port(c[0], None, c[1]))
     mention = staticmethod(lambda c: Port(c[0][-1], reference=c[0]))

@@ -1,4 +1,4 @@
-"""A mistake of syntax in words: one of the usual slips, or else what was expected."""
+"""Explains a syntax error: as one of the common mistakes, or else by what was expected."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ TRIPLE = 'a body that holds double quotes, or several lines, goes between `"""` 
 
 
 def explain(source: Source, tokens: list[Token], statement: list[Token], opened: list[Token]) -> Mistake:
-    """The parser took all `tokens` but the last. They end in `statement`, with the brackets `opened` not closed."""
+    """Explains why the last of `tokens` was refused. It ends `statement`, in which the brackets `opened` are open."""
     return (
         _runaway_body(tokens)
         or _unclosed(source, tokens, opened)
-        or _yaml_habit(source, statement)
+        or _yaml_syntax(source, statement)
         or _stray(source, statement)
         or _misspelled(statement)
         or _unexpected(tokens, statement)
@@ -49,7 +49,7 @@ def _unclosed_body(start: Token) -> Mistake:
 
 
 def _runaway_body(tokens: list[Token]) -> Mistake | None:
-    """A body without its closing quotes ends at the opening quotes of the next."""
+    """Detects a body that lacks its closing quotes, and so ends at the opening quotes of the next."""
     body = next((token for token in reversed(tokens) if token.startswith('"""')), None)
     return _unclosed_body(body) if body and SWALLOWED.search(body) else None
 
@@ -59,17 +59,18 @@ def _unclosed(source: Source, tokens: list[Token], opened: list[Token]) -> Mista
         return None
     # A block that lost its `}` takes that of the block around it. The indentation tells.
     culprit, blocks = opened[-1], []
-    for token in tokens if culprit == "{" else ():
-        if token.type == "LBRACE":
-            blocks.append(token)
-        elif token.type == "RBRACE" and indentation(source, opener := blocks.pop()) > indentation(source, token):
-            culprit = opener
-            break
+    if culprit == "{":
+        for token in tokens:
+            if token.type == "LBRACE":
+                blocks.append(token)
+            elif token.type == "RBRACE" and indentation(source, opener := blocks.pop()) > indentation(source, token):
+                culprit = opener
+                break
     closer = {"{": "}", "(": ")", "[": "]"}[culprit]
     return LastMistake(culprit, f"this `{culprit}` is never closed", f"add the missing `{closer}`")
 
 
-def _yaml_habit(source: Source, statement: list[Token]) -> Mistake | None:
+def _yaml_syntax(source: Source, statement: list[Token]) -> Mistake | None:
     first, found = statement[0], statement[-1]
     if first == "-" and first is found:
         return Mistake(found, "a line cannot start with `-`", "this is not YAML: write one statement a line")

@@ -11,17 +11,17 @@ from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.literals import text_in
-from horus_compile.frontends.dsl.reader import Reader
 from horus_compile.frontends.dsl.settings import fields_in
-from horus_compile.frontends.dsl.syntax import Job, Mistake, Setting, Statement, When, first_token
-from horus_compile.frontends.dsl.unbound_names import unpassed_names
+from horus_compile.frontends.dsl.statements import Reader
+from horus_compile.frontends.dsl.syntax import Declaration, Mistake, Setting, Statement, When, first_token
+from horus_compile.frontends.dsl.unbound_names import unbound_names
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.ir.nodes import replace
 
-HABITS = ir.Dialect(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
+DEFAULT_DIALECT = ir.Dialect(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
 NO_RESOURCES = ir.Resources()
 
-SHARED = settings.TASK | settings.RESOURCES | settings.HABITS | settings.LABELS
+SHARED = settings.TASK | settings.RESOURCES | settings.DIALECT | settings.LABELS
 OWN = SHARED | settings.WIRING | settings.BODIES | settings.SCRIPT
 TABLES = {
     "task": OWN,
@@ -42,7 +42,7 @@ class Presets:
 
 
 def merged(*layers: Found) -> Found:
-    """A later setting replaces an earlier one, but `uses` and `secrets` add up."""
+    """Merges layers of settings. A later one replaces an earlier one, but `uses` and `secrets` add up."""
     found: Found = {}
     for layer in layers:
         found |= layer | {key: found[key] + layer[key] for key in ("uses", "secrets") if key in found and key in layer}
@@ -86,8 +86,8 @@ def _place(reader: Reader, setting: Setting) -> ir.Executor | ir.Slurm:
 
 
 def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], presets: Presets) -> ir.Task:
-    job, name = wiring.job, wiring.name
-    own = read_block(reader, job.block, job.keyword, f"{job.keyword} `{name}`")
+    decl, name = wiring.decl, wiring.name
+    own = read_block(reader, decl.block, decl.keyword, f"{decl.keyword} `{name}`")
     layers = [presets.defaults]
     for token in own.get("with", ()):
         with reader:
@@ -101,39 +101,40 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
             if (port := wiring.inputs.get(text_in(token))) is None:
                 raise Mistake(token, f"`{name}` has no argument `{token}`", suggest(token, wiring.inputs))
             wiring.inputs[port.id] = replace(port, tracked=False)
-    if job.keyword != "task" and (index := found.get("number") or found.get("index")):
+    if decl.keyword != "task" and (index := found.get("number") or found.get("index")):
         _add_index(reader, wiring, outputs, found, index)
     resources = fields_in(found, settings.RESOURCES)
     task = ir.Task(
         name,
-        _body(reader, job, found),
+        _body(reader, decl, found),
         tuple(wiring.inputs.values()),
         outputs,
         map=_map(reader, wiring, found),
-        loop=_loop(reader, job, found) if job.keyword == "loop" else None,
+        loop=_loop(reader, decl, found) if decl.keyword == "loop" else None,
         executor=found.get("executor"),
         slurm=found.get("slurm"),
         resources=ir.Resources(**resources) if resources else NO_RESOURCES,
         secrets=tuple(ir.Secret(*secret) for secret in dict(found.get("secrets", ())).items()),
-        dialect=_dialect(**fields_in(found, settings.HABITS)),
-        span=reader.span(job.name),
+        dialect=_dialect(**fields_in(found, settings.DIALECT)),
+        span=reader.span(decl.name),
         **fields_in(found, settings.TASK),
         **fields_in(found, settings.LABELS),
     )
-    for setting in job.block if task.dialect.strict_fields else ():
-        if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:
-            for mistake in unpassed_names(task, wiring.offers, first_token(setting.values[0])):
-                reader.report(mistake)
+    if task.dialect.strict_fields:
+        for setting in decl.block:
+            if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:
+                for mistake in unbound_names(task, wiring.symbols, first_token(setting.values[0])):
+                    reader.report(mistake)
     return task
 
 
 def _add_index(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], found: Found, name: str) -> None:
-    """An index is a file, unless the task has a port of its name: `index` adds one."""
+    """Checks an index's name, and adds a port for `index`. An index that has no port is given as a file."""
     is_number = "number" in found
     taken = [port.id for port in outputs] + [text_in(node.item) for node, _ in wiring.collections]
     if name in taken or (is_number and (name in wiring.inputs or "index" in found)):
         message = f"the index `{name}` of `{wiring.name}` clashes with an argument, an output or `index_input`"
-        reader.note(wiring.job.name, message)
+        reader.note(wiring.decl.name, message)
     if is_number:
         found["index"] = name
         wiring.inputs.setdefault(name, ir.Port(name, "number", "", value=0, tracked=False))
@@ -141,19 +142,19 @@ def _add_index(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], fou
 
 @cache
 def _dialect(**changes: Any) -> ir.Dialect:
-    return replace(HABITS, **changes)
+    return replace(DEFAULT_DIALECT, **changes)
 
 
-def _body(reader: Reader, job: Job, found: Found) -> ir.Body:
-    written = {str(one.name): one for one in job.block if isinstance(one, Setting)}
+def _body(reader: Reader, decl: Declaration, found: Found) -> ir.Body:
+    written = {str(one.name): one for one in decl.block if isinstance(one, Setting)}
     kinds = [name for name in written if name in settings.BODIES]
     # A setting that nobody knows is reported, and may well be the body.
     if not kinds and all(name in TABLES["map"] or name in TABLES["loop"] or name in PLACES for name in written):
-        reader.note(job.name, f"{job.keyword} `{job.name}` has no body", 'add run "..."')
+        reader.note(decl.name, f"{decl.keyword} `{decl.name}` has no body", 'add run "..."')
     for name in kinds[1:]:
-        reader.note(written[name], f"`{job.name}` has two bodies, `{kinds[0]}` and `{name}`")
-    for name in settings.SCRIPT if "script" not in kinds else ():
-        if name in written:
+        reader.note(written[name], f"`{decl.name}` has two bodies, `{kinds[0]}` and `{name}`")
+    for name in settings.SCRIPT:
+        if name in written and "script" not in kinds:
             reader.note(written[name], f"`{name}` goes with `script`", 'for Python source, write code """..."""')
     if not kinds or kinds[0] not in found:
         return ir.Command(ir.Text(""))
@@ -167,33 +168,33 @@ def _body(reader: Reader, job: Job, found: Found) -> ir.Body:
 
 
 def _map(reader: Reader, wiring: Wiring, found: Found) -> ir.Map | None:
-    job = wiring.job
-    if job.keyword != "map" and not wiring.collections:
+    decl = wiring.decl
+    if decl.keyword != "map" and not wiring.collections:
         return None
     over, cross = wiring.overs(numbered=found.get("slots") == "numbered")
-    if job.keyword != "map":
-        reader.note(job.keyword, f"{job.keyword} `{job.name}` cannot go over a collection", "declare it with `map`")
+    if decl.keyword != "map":
+        reader.note(decl.keyword, f"{decl.keyword} `{decl.name}` cannot go over a collection", "declare it with `map`")
         return None
     if bool(wiring.collections) == ("count" in found):
         message = "both a collection and a `range`" if wiring.collections else "no collection"
-        hint = f"write map {job.name}(ITEM in COLLECTION, ...), or else the setting `range N`"
-        reader.note(job.name, f"map `{job.name}` has {message}", hint)
+        hint = f"write map {decl.name}(ITEM in COLLECTION, ...), or else the setting `range N`"
+        reader.note(decl.name, f"map `{decl.name}` has {message}", hint)
     # Another task's output may be a map's, whose slots keep their numbers.
     made = {edge.input for edge in wiring.edges if edge.source}
     if "index" in found and (cross or any(one.key and one.input not in made for one in over)):
         hint = "use `${ITEM.key}`; or number the slots, with `slots numbered` and no `by` or `cross`"
-        reader.note(job.name, f"the slots of `{job.name}` have names, so there is no index `{found['index']}`", hint)
+        reader.note(decl.name, f"the slots of `{decl.name}` have names, so there is no index `{found['index']}`", hint)
     return ir.Map(over, cross, **fields_in(found, settings.MAP))
 
 
-def _loop(reader: Reader, job: Job, found: Found) -> ir.Loop | None:
-    written = {str(one.name): one.name for one in job.block if isinstance(one, Setting)}
+def _loop(reader: Reader, decl: Declaration, found: Found) -> ir.Loop | None:
+    written = {str(one.name): one.name for one in decl.block if isinstance(one, Setting)}
     for name, form in (("until", "OUTPUT"), ("max_iterations", "N")):
         if name not in written:
-            reader.note(job.name, f"loop `{job.name}` has no `{name}`", f"add the setting `{name} {form}`")
-    for output in job.outputs:
+            reader.note(decl.name, f"loop `{decl.name}` has no `{name}`", f"add the setting `{name} {form}`")
+    for output in decl.outputs:
         if output.literal is not None:
-            hint = f"its rounds lie in `{job.name}.iter/`; a task that takes the output can copy the last one"
+            hint = f"its rounds lie in `{decl.name}.iter/`; a task that takes the output can copy the last one"
             reader.note(output.literal, f"the output `{output.name}` of a loop cannot have a path", hint)
     if "until" not in found:
         return None

@@ -29,7 +29,7 @@ def _any_token() -> re.Pattern[str]:
 
 
 def tokenize(source: Source) -> list[Token]:
-    """With every line break and comment, and `$END` last. A keyword is a NAME, and an unknown character a STRAY."""
+    """Returns all tokens, with line breaks, comments and `$END`. A keyword is a NAME, an unknown character a STRAY."""
     pattern, fixed = _any_token(), fixed_terminals()
     if len(source.text) > MOST_TOKENS and next(islice(pattern.finditer(source.text), MOST_TOKENS, None), None):
         message = f"`{source.name}` has more than the limit of {MOST_TOKENS:,} words, marks and lines"
@@ -49,6 +49,6 @@ def tokenize(source: Source) -> list[Token]:
 
 
 def indentation(source: Source, token: Token) -> int:
-    """Of the line on which the token starts."""
+    """The indentation of the line on which the token starts."""
     line = source.lines[token.line - 1]
     return len(line) - len(line.lstrip())

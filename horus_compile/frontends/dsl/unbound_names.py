@@ -1,4 +1,4 @@
-"""A `$name` in a body that means something of the workflow, which its task does not take.
+"""Finds a `$name` in a body that names a root or an output which its task does not take.
 
 Left to the shell it is an unset variable, and inside `$(...)` or in Python code that does not even fail.
 """
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
-from horus_compile.frontends.dsl.offers import Offers
+from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import Mistake, Token
 from horus_compile.passes.bodies import PLACEHOLDER, body_text
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
@@ -24,11 +24,11 @@ SETS = (
 )
 
 
-def unpassed_names(task: ir.Task, offers: Offers, written: Token) -> Iterator[Mistake]:
-    """`written` is the body's token."""
+def unbound_names(task: ir.Task, symbols: Symbols, written: Token) -> Iterator[Mistake]:
+    """Yields a mistake for each such name in a task's body, whose token is `written`."""
     text, scope = body_text(task).written, Scope(task)
     strangers = [m for m in PLACEHOLDER.finditer(text) if m[0] != "$$" and not scope.knows(m[1] or m[2], m[3] or "")]
-    hints = {m.start(): hint for m in strangers if (hint := _cure(task, offers, m[1] or m[2], dotted=bool(m[3])))}
+    hints = {m.start(): hint for m in strangers if (hint := _cure(task, symbols, m[1] or m[2], dotted=bool(m[3])))}
     if not hints or HOLE in text or OPAQUE.search(text):
         return
     marked = PLACEHOLDER.sub(lambda match: HOLE if match.start() in hints else "_", text)
@@ -39,11 +39,11 @@ def unpassed_names(task: ir.Task, offers: Offers, written: Token) -> Iterator[Mi
             yield Mistake(written.part(match[0]), message, hints[match.start()])
 
 
-def _cure(task: ir.Task, offers: Offers, name: str, dotted: bool) -> str:
-    """Empty if the name may well be a variable of the shell."""
-    if reference := offers.reference_to(name, task.id):
+def _cure(task: ir.Task, symbols: Symbols, name: str, dotted: bool) -> str:
+    """The hint for an unbound name. It is empty if the name may well be a variable of the shell."""
+    if reference := symbols.reference_to(name, task.id):
         cure = f"add `{reference}` to its arguments"
-    elif name in offers.outside:
+    elif name in symbols.outside:
         cure = f"declare `{name}` in the `sub` too, and pass it to the `sub` and to the task"
     elif dotted and task.body.kind != "code":
         own = [*(port.id for port in (*task.inputs, *task.outputs)), *(over.item for over in ir.overs_of(task))]

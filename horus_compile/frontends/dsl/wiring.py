@@ -1,4 +1,4 @@
-"""Arguments, `after` and `when`: the inputs of one job, and the edges into it."""
+"""Arguments, `after` and `when`: the inputs of one declaration, and the edges into it."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ from horus_compile import ir
 from horus_compile.frontends.dsl import ports, syntax
 from horus_compile.frontends.dsl.conditions import lower_when
 from horus_compile.frontends.dsl.literals import text_in
-from horus_compile.frontends.dsl.offers import Offers
 from horus_compile.frontends.dsl.ports import identifier, lower_port
-from horus_compile.frontends.dsl.reader import Reader
-from horus_compile.frontends.dsl.syntax import Collection, Job, Mistake, Token, When
+from horus_compile.frontends.dsl.statements import Reader
+from horus_compile.frontends.dsl.symbols import Symbols
+from horus_compile.frontends.dsl.syntax import Collection, Declaration, Mistake, Token, When
 from horus_compile.ir.nodes import replace
 
 
 class Wiring:
-    """`inlets` are the roots of a sub-workflow, if the job is one."""
+    """Builds the inputs of one declaration and the edges into it. For a sub-workflow, `inlets` are its roots."""
 
-    def __init__(self, reader: Reader, offers: Offers, job: Job, name: str, inlets: Iterable[ir.Port] = ()) -> None:
-        self.reader, self.offers, self.job, self.name = reader, offers, job, name
+    def __init__(
+        self, reader: Reader, symbols: Symbols, decl: Declaration, name: str, inlets: Iterable[ir.Port] = ()
+    ) -> None:
+        self.reader, self.symbols, self.decl, self.name = reader, symbols, decl, name
         self.inlets = {port.id: port for port in inlets}
         self.inputs: dict[str, ir.Port] = {}
         self.edges: list[ir.Edge] = []
@@ -35,13 +37,13 @@ class Wiring:
                     self._argument(node)
 
     def _arguments(self) -> list[syntax.Port | Collection]:
-        """A collection whose own name is taken goes by its full name, as in `map b(x in a.out) -> out`."""
-        nodes = self.job.arguments
+        """Names the arguments. A collection whose name is taken uses its full one, as in `map b(x in a.out) -> out`."""
+        nodes = self.decl.arguments
         collections = [node for node in nodes if isinstance(node, Collection)]
         if not collections:
             return nodes
         inputs = [node.port if isinstance(node, Collection) else node for node in nodes]
-        uses = Counter(name for name, _ in {(port.name, port.reference) for port in (*inputs, *self.job.outputs)})
+        uses = Counter(name for name, _ in {(port.name, port.reference) for port in (*inputs, *self.decl.outputs)})
         uses.update(node.item for node in collections)
 
         def unclashing(node: Collection) -> Collection:
@@ -60,7 +62,7 @@ class Wiring:
                 message = f"two arguments of `{self.name}` are called `{name}`"
                 raise Mistake(node.name, message, "give one a name of its own: `other = task.output`")
             return self.inputs[name]
-        if node.type is None and any(output.name == node.name for output in self.job.outputs):
+        if node.type is None and any(output.name == node.name for output in self.decl.outputs):
             message = f"an argument and an output of `{self.name}` are both called `{name}`"
             self.reader.note(node.name, message, f"rename one: `other = {'.'.join(node.reference or ['...'])}`")
         port = None
@@ -80,14 +82,14 @@ class Wiring:
     def _referring(self, name: str, node: syntax.Port, path: syntax.Path, iterated: bool) -> ir.Port | None:
         span, head = self.reader.span(node.name), text_in(path[0])
         if len(path) == 1:
-            source, output, origin = None, head, self.offers.root(path[0], self.name)
+            source, output, origin = None, head, self.symbols.root(path[0], self.name)
         else:
             source, output = head, ".".join(map(text_in, path[1:]))
-            if head in self.offers.roots and head not in self.offers.outputs:
+            if head in self.symbols.roots and head not in self.symbols.outputs:
                 hint = f"pass `{head}` whole; a body can name its fields"
                 raise Mistake(path[0], f"`{head}` is not a task, so it has no output `{output}`", hint)
-            origin = self.offers.outputs.get(head, {}).get(output)
-        if origin or (source and output not in self.offers.outputs.get(source, ())):  # a pass explains the latter
+            origin = self.symbols.outputs.get(head, {}).get(output)
+        if origin or (source and output not in self.symbols.outputs.get(source, ())):  # a pass explains the latter
             at, end = self.reader.span(path[0]), span if node.is_mention else self.reader.span(path[-1])
             self.edges.append(
                 ir.Edge(source, self.name, output, name, gates=bool(source), span=at, output_span=end, input_span=span)
@@ -102,7 +104,7 @@ class Wiring:
         return ir.Port(name, _taken_as(origin.kind, iterated), name, plugin=origin.plugin, span=span)
 
     def _own(self, name: str, node: syntax.Port, literal: syntax.Value | None, iterated: bool) -> ir.Port:
-        """An argument that is written in place. A value needs a file, and a sub-workflow an edge: a root gives both."""
+        """Lowers an argument that is written in place. It becomes a root if a file or an edge is needed for it."""
         if node.type or literal is None:
             port = lower_port(self.reader, node, "argument")
         elif inlet := self.inlets.get(name):
@@ -113,15 +115,15 @@ class Wiring:
         if not port.path and port.value is None:
             raise Mistake(node.name, f"the argument `{name}` comes from nowhere", f"write `{name}`, or give it a `=`")
         # Inlining moves the path of an input with no edge under the sub-workflow's id, and leaves a root's alone.
-        moves = self.offers.in_sub and not port.in_run_directory
-        if port.path and self.job.keyword != "sub" and not moves:
+        moves = self.symbols.in_sub and not port.in_run_directory
+        if port.path and self.decl.keyword != "sub" and not moves:
             return port
         self.roots.append(root := replace(port, id=f"{self.name}.{name}"))
         self.edges.append(ir.Edge(None, self.name, root.id, name, gates=False, span=port.span, input_span=port.span))
         return replace(port, kind=_taken_as(port.kind, iterated), path=name)
 
     def wait_for(self, tasks: Iterable[Token], whens: list[When]) -> None:
-        """Adds the edges that carry nothing. Where there is a `when`, only those lines decide whether the job runs."""
+        """Adds the edges that carry nothing. Where there is a `when`, only those lines decide whether the task runs."""
         for token in tasks:
             with self.reader:
                 self.edges.append(ir.Edge(identifier(token), self.name, span=self.reader.span(token)))
@@ -129,7 +131,7 @@ class Wiring:
             self.edges = [replace(edge, gates=False) for edge in self.edges]
         for when in whens:
             with self.reader:
-                self._gate(*lower_when(self.reader, self.offers, when, self.name), when.path[0])
+                self._gate(*lower_when(self.reader, self.symbols, when, self.name), when.path[0])
 
     def _gate(self, source: str | None, condition: ir.Condition | None, at: Token) -> None:
         if source is None:

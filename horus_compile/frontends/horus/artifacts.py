@@ -27,7 +27,7 @@ class BaseArtifact(Model):
     labels: dict[str, Any] = Field(default_factory=dict)
 
     def __class_getitem__(cls, content: Any) -> Any:
-        """`BaseArtifact[str]` says what `read` returns, to readers alone."""
+        """Allows `BaseArtifact[str]`, which only documents what `read` returns."""
         return cls
 
     def read(self) -> Any:

@@ -23,7 +23,7 @@ def _repeated(
     index: str | None,
     item: str | None = None,
 ) -> ir.Task:
-    """A block's task, less the inputs that the block supplies."""
+    """Lowers the task that a block repeats, without the inputs that the block supplies."""
     task = lowering.task(template, (*at, *inside), (entry, at))
     beside = [port for port in lowering.inputs(entry, at, task.inputs) if port not in task.inputs]
     inputs = [port for port in (*task.inputs, *beside) if port.id not in (index, item)]
@@ -59,7 +59,7 @@ def lower_loop(lowering: TaskLowering, entry: LoopTask | SavedLoop, at: Location
 
 
 def lower_older_map(lowering: TaskLowering, entry: OlderMapTask, at: Location) -> tuple[ir.Task, list[ir.Edge]] | None:
-    """With the edges that it implies. The kind of its collection is left to `type_collections`."""
+    """Lowers a `map:` block and the edges that it implies. `type_collections` finds its collection's kind later."""
     block, over = entry.map, entry.map.over
     item = over.item_input if over else None
     task = _repeated(lowering, entry, at, block.template, ("map", "template"), block.index_input, item)
@@ -103,7 +103,7 @@ def lower_older_map(lowering: TaskLowering, entry: OlderMapTask, at: Location) -
 
 
 def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.Workflow:
-    """An older map does not declare its collection, which is whatever its source is. `feeds` is by map."""
+    """Gives each older map's collection the kind of its source. `feeds` holds the edge into each, by map."""
     offered = edge_sources(workflow)
     folders = set()
 

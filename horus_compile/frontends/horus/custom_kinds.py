@@ -19,7 +19,7 @@ ENTRY_POINT_GROUP = "horus.artifact"
 
 
 def class_of_kind(kind: str, folder: Path | None) -> type[BaseArtifact] | None:
-    """By `module:Class`, among the classes defined so far, or by entry point."""
+    """Finds a kind's class: by `module:Class`, among the classes defined so far, or by entry point."""
     if ":" in kind:
         from horus_compile.frontends.horus.user_code import find_code
 
@@ -73,7 +73,7 @@ def _bad_kind(kind: str, message: str) -> ValidationError:
 
 
 def plugin_of(artifact: BaseArtifact) -> ir.Plugin:
-    """Raises ValueError for a class that a job could not import."""
+    """Describes a custom artifact for the IR. Raises ValueError for a class that a job could not import."""
     fields = artifact.model_dump_json(exclude={"id", "path", "name", "description", "labels"}, by_alias=True)
     return ir.Plugin(reference_to(type(artifact)), fields, isinstance(artifact, IterableArtifact))
 

@@ -15,7 +15,7 @@ Picker = Callable[[dict[Any, Any], Mapping[str, Any]], tuple[type[BaseModel], di
 
 @cache
 def by_kind(members: Members) -> dict[str, type[BaseModel]]:
-    """Of two members with one kind, the first."""
+    """The members of a union by their kinds. If two share a kind, the first wins."""
     return {kind: member for member in reversed(members) for kind in get_args(member.model_fields["kind"].annotation)}
 
 

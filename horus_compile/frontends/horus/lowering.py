@@ -9,7 +9,7 @@ from horus_compile import ir
 from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget
 from horus_compile.frontends.horus.saved import SavedForms
-from horus_compile.frontends.horus.task_lowering import TaskLowering, located
+from horus_compile.frontends.horus.task_lowering import TaskLowering, with_locations
 from horus_compile.frontends.horus.tasks import BaseTask, LoopTask, OlderMapTask, SavedLoop
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask, WorkflowEdge
 from horus_compile.frontends.yaml_document import Location
@@ -26,7 +26,7 @@ class Lowering(TaskLowering):
         children: list[ir.SubWorkflow] = []
         implied: list[ir.Edge] = []
         feeds: dict[str, ir.Edge] = {}
-        for entry, place in located(model.tasks, at, "tasks"):
+        for entry, place in with_locations(model.tasks, at, "tasks"):
             if entry.id in saved.added:
                 continue
             if isinstance(entry, BaseTask):
@@ -41,14 +41,14 @@ class Lowering(TaskLowering):
                 feeds |= {entry.id: older[1][0]} if entry.map.over else {}
             else:
                 unread.add(entry.id)
-        meant = ((saved.as_meant(edge), place) for edge, place in located(model.edges, at, "edges"))
+        meant = ((saved.as_meant(edge), place) for edge, place in with_locations(model.edges, at, "edges"))
         edges = [self.edge(edge, place) for edge, place in meant if edge]
         spelled_out = {_ends(edge) for edge in edges if edge.transfer}
         workflow = ir.Workflow(
             model.name,
             tuple(tasks),
             (*edges, *(edge for edge in implied if _ends(edge) not in spelled_out)),
-            tuple(self.port(root, place) for root, place in located(model.artifacts, at, "artifacts")),
+            tuple(self.port(root, place) for root, place in with_locations(model.artifacts, at, "artifacts")),
             tuple(children),
             unread=frozenset(unread),
             span=self.span(at),
@@ -57,7 +57,7 @@ class Lowering(TaskLowering):
         return type_collections(workflow, feeds) if feeds else workflow
 
     def run_settings(self, at: Location) -> dict[str, Any]:
-        """Only the outermost workflow's count."""
+        """The settings of the run as a whole, which only the outermost workflow gives."""
         model, home = self.model, self.model.orchestrator_target
         if home and not isinstance(home, LocalTarget):
             message = f"the orchestrator's target must be `local`, not `{home.kind}`"

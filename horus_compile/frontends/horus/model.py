@@ -38,7 +38,7 @@ def _no_truth(value: object) -> object:
 
 
 def _word(value: object, info: ValidationInfo) -> object:
-    """Text that may be written without quotes. `reading` looks up the spelling of one that YAML has changed."""
+    """Accepts text written without quotes. If YAML changed it, as `3.10` to `3.1`, `reading` restores the original."""
     if not isinstance(value, int | float):
         return value
     if value in (info.context or {}).get("respelled", ()):
@@ -86,7 +86,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_what_says_nothing(cls, data: Any) -> Any:
-        """Saved documents spell defaults out as null."""
+        """Drops the ignored keys, and the nulls that a saved document writes for defaults."""
         if not isinstance(data, dict) or (None not in data.values() and cls.ignored.isdisjoint(data)):
             return data
         fields = cls.model_fields

@@ -14,7 +14,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused
 from horus_compile.frontends.horus.kinds import by_kind
 from horus_compile.frontends.horus.lowering import Lowering
-from horus_compile.frontends.horus.recovery import salvage
+from horus_compile.frontends.horus.recovery import recover
 from horus_compile.frontends.horus.tasks import HorusTask
 from horus_compile.frontends.horus.workflow import HorusWorkflow, block_of
 from horus_compile.frontends.named_code import with_code
@@ -23,7 +23,7 @@ from horus_compile.frontends.yaml_document import Location, YamlDocument, inside
 
 
 def read(document: YamlDocument, folder: Path | None = None) -> tuple[ir.Workflow, list[Diagnostic]]:
-    """The user's modules are looked for in `folder`, which is the document's unless given."""
+    """Reads a Horus document. The user's modules are looked for in `folder`, by default the document's."""
     folder = Path(os.path.realpath(folder or os.path.dirname(document.source.name)))
     model, problems = validate(document, folder)
     lowering = Lowering(document, model)
@@ -44,13 +44,13 @@ def validate(document: YamlDocument, folder: Path) -> tuple[HorusWorkflow, list[
         return _model(document, context), problems
     except ValidationError as error:
         problems += _mistakes(error, document)
-        return salvage(data, [fault["loc"] for fault in error.errors()], context | {"extra": "ignore"}), problems
+        return recover(data, [fault["loc"] for fault in error.errors()], context | {"extra": "ignore"}), problems
     finally:
         document.source.secrets += _secrets(data) if "secret" in document.source.text else ()
 
 
 def _model(document: YamlDocument, context: dict[str, Any]) -> HorusWorkflow:
-    """Where text is wanted, `0123` and `3.10` are kept as they were written."""
+    """Validates the document. Where text is wanted, `0123` and `3.10` are kept as they were written."""
     try:
         return HorusWorkflow.model_validate(document.data, context=context | {"respelled": document.respelled})
     except ValidationError as error:
@@ -62,7 +62,7 @@ def _model(document: YamlDocument, context: dict[str, Any]) -> HorusWorkflow:
 
 
 def _mistakes(error: ValidationError, document: YamlDocument) -> Iterator[Diagnostic]:
-    """Each once: a misspelled key is not also a missing one, and a mistake under an anchor is not one per alias."""
+    """Reports each mistake once: a misspelled key is not also missing, and an anchor's is not repeated per alias."""
     faults = list(zip(error.errors(), explain(error, document, partial(_known_keys, document.data)), strict=True))
     meant = {(fault["loc"][:-1], found.hint) for fault, found in faults if fault["type"] == "extra_forbidden"}
     seen = set()

@@ -1,4 +1,4 @@
-"""What is sound of a document with mistakes, so that the passes can find the rest in the same go."""
+"""Recovers the valid parts of a document with mistakes, so that the passes can check them in the same go."""
 
 from __future__ import annotations
 
@@ -16,17 +16,17 @@ from horus_compile.frontends.yaml_document import Location
 LISTS = ("tasks", "edges", "artifacts")
 
 
-class SalvagedWorkflow(HorusWorkflow):
+class RecoveredWorkflow(HorusWorkflow):
     """Its lists hold None for each element that could not be read."""
 
     unread: frozenset[str] = frozenset()  # ids whose mistakes are reported already
 
 
-def salvage(data: dict[Any, Any], faults: Sequence[Location], context: dict[str, Any]) -> SalvagedWorkflow:
-    """`faults` are the places at which validation failed."""
+def recover(data: dict[Any, Any], faults: Sequence[Location], context: dict[str, Any]) -> RecoveredWorkflow:
+    """Builds a workflow from the valid parts of `data`. `faults` are the locations at which validation failed."""
     broken = {fault[0] for fault in faults if fault}
     sound = {key: value for key, value in data.items() if key not in broken and key not in LISTS}
-    model = SalvagedWorkflow.model_validate({"name": ""} | sound, extra="ignore")
+    model = RecoveredWorkflow.model_validate({"name": ""} | sound, extra="ignore")
     if "targets" in broken and isinstance(data["targets"], dict):
         model.targets = {str(name): LocalTarget() for name in data["targets"]}
     faults_in: dict[Location, list[Location]] = defaultdict(list)
@@ -34,7 +34,9 @@ def salvage(data: dict[Any, Any], faults: Sequence[Location], context: dict[str,
         faults_in[fault[:2]].append(fault[2:])
     unread = set()
     for key in LISTS:
-        for index, element in enumerate(data[key] if isinstance(data.get(key), list) else ()):
+        if not isinstance(data.get(key), list):
+            continue
+        for index, element in enumerate(data[key]):
             if (key, index) in faults_in and isinstance(element, dict):
                 unread |= _ids_in(element, key)
                 element = None if key == "edges" else _with_sound_child(element, faults_in[key, index], context)
@@ -49,7 +51,7 @@ def salvage(data: dict[Any, Any], faults: Sequence[Location], context: dict[str,
 
 
 def _ids_in(element: dict[Any, Any], key: str) -> set[str]:
-    """A broken edge leaves its ends unordered, and a missing id may stand under a misspelled key."""
+    """The ids that a broken element may concern: an edge's ends, or any text if the key `id` is missing."""
     ids = {str(element[name]) for name in ("id", "source", "target") if name in element}
     if key != "edges" and "id" not in element:
         ids |= {value for value in element.values() if isinstance(value, str)}
@@ -60,7 +62,7 @@ def _with_sound_child(task: dict[Any, Any], faults: list[Location], context: dic
     key = "body" if task.get("kind") == "subworkflow" and "sub" not in task else "sub"
     if not isinstance(task.get(key), dict):
         return task
-    return task | {key: salvage(task[key], [fault[1:] for fault in faults if fault and fault[0] == key], context)}
+    return task | {key: recover(task[key], [fault[1:] for fault in faults if fault and fault[0] == key], context)}
 
 
 def _element(key: str, data: object, context: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""What a run of the original adds to the document that it saves, and that we work out afresh."""
+"""Recognises the tasks and edges that horus-runtime adds to a document when it saves a run."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ class SavedForms:
         self.added = {task.id for task in tasks if self._is_added(task.id)}
 
     def _is_added(self, task_id: str) -> bool:
-        """A map's clone, a loop's round or its controller, or a task of a sub-workflow."""
+        """Whether a run added this task: a map's clone, a loop's round or controller, or a task of a sub-workflow."""
         for pattern, makers in ((CLONE, self.maps), (ROUND, self.loops)):
             if makers and (match := pattern.fullmatch(task_id)) and match[1] in makers:
                 return True
         return any(task_id[: slash.start()] in self.subs for slash in re.finditer("/", task_id))
 
     def as_meant(self, edge: WorkflowEdge) -> WorkflowEdge | None:
-        """None for an edge that a run added."""
+        """The edge as its author wrote it, or None if a run added it."""
         if edge.source in self.added or edge.target in self.added:
             return None
         if edge.source in self.blocks and str(edge.source_output).endswith(".fanout"):  # a loop's marker only orders

@@ -11,7 +11,7 @@ from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
 from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.custom_kinds import plugin_of
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
-from horus_compile.frontends.horus.recovery import SalvagedWorkflow
+from horus_compile.frontends.horus.recovery import RecoveredWorkflow
 from horus_compile.frontends.horus.tasks import BaseTask, Entry, MapOver, MapTask
 from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow, Nesting
 from horus_compile.frontends.yaml_document import Location, YamlDocument
@@ -20,7 +20,7 @@ from horus_compile.ir.nodes import replace
 Element = TypeVar("Element")
 
 
-def located(elements: Iterable[Element], at: Location, key: str) -> Iterator[tuple[Element, Location]]:
+def with_locations(elements: Iterable[Element], at: Location, key: str) -> Iterator[tuple[Element, Location]]:
     return ((element, (*at, key, index)) for index, element in enumerate(elements) if element is not None)
 
 
@@ -32,7 +32,7 @@ class TaskLowering:
         self.problems: list[Diagnostic] = []
         self.targets = model.targets
         self.around: list[tuple[Nesting, Location]] = []  # innermost first
-        self.unread = model.unread if isinstance(model, SalvagedWorkflow) else frozenset()
+        self.unread = model.unread if isinstance(model, RecoveredWorkflow) else frozenset()
         self.ids = {task.id for task in model.tasks if task}
 
     def span(self, at: Location, *steps: str | int, key: bool = False) -> Span:
@@ -50,23 +50,23 @@ class TaskLowering:
         return ir.Port(id=artifact.id, path=os.fspath(artifact.path), span=self.span(at, "id"), **facts)
 
     def inputs(self, model: Entry, at: Location, known: Iterable[ir.Port] = ()) -> list[ir.Port]:
-        """Those that the entry declares, but for any that is `known` already."""
+        """Lowers the inputs that an entry declares, except those that are `known` already."""
         names = [port.id for port in known]
         inputs = []
-        for artifact, place in located(model.inputs, at, "inputs"):
+        for artifact, place in with_locations(model.inputs, at, "inputs"):
             if artifact.id not in names:
                 port = self.port(artifact, place)
                 # An input that states no value of its own reads its file.
                 value = port.value if "value" in artifact.model_fields_set else None
                 inputs.append(replace(port, value=value, tracked=port.id not in model.unfingerprinted_inputs))
         names += [port.id for port in inputs]
-        for name, place in located(model.unfingerprinted_inputs, at, "unfingerprinted_inputs"):
+        for name, place in with_locations(model.unfingerprinted_inputs, at, "unfingerprinted_inputs"):
             if name not in names:
                 self.refuse(self.span(place), f"there is no input `{name}` to leave out", suggest(name, names))
         return inputs
 
     def task(self, model: BaseTask, at: Location, *blocks: tuple[Entry, Location]) -> ir.Task:
-        """`blocks` are those that hold it within this workflow."""
+        """Lowers a task. `blocks` are the `loop:` or `map:` entries that hold it within this workflow."""
         task_id = blocks[0][0].id if blocks else model.id
         layers: list[tuple[Entry, Location]] = [(model, at), *blocks, *self.around]
 
@@ -84,7 +84,7 @@ class TaskLowering:
             model.id,
             self.body(model, (*at, "runtime")),
             tuple(self.inputs(model, at)),
-            tuple(self.port(artifact, place) for artifact, place in located(model.outputs, at, "outputs")),
+            tuple(self.port(artifact, place) for artifact, place in with_locations(model.outputs, at, "outputs")),
             model.name,
             model.description,
             map=self.map(model, at) if isinstance(model, MapTask) else None,

@@ -18,7 +18,7 @@ REFERENCE = re.compile(r"(?:(?P<folder>.*)/)?(?P<module>\w+(?:\.\w+)*):(?P<name>
 
 
 def find_code(ref: str, folder: Path, span: Span = NOWHERE) -> Any:
-    """Imports its module. Raises Refused."""
+    """Imports the function or class that `ref` names. Raises Refused."""
     parts = REFERENCE.fullmatch(ref)
     if not parts:
         raise Refused.because(f"`{ref}` names no Python function or class", "write it as `module:name`", span)
@@ -33,7 +33,7 @@ def find_code(ref: str, folder: Path, span: Span = NOWHERE) -> Any:
 
 
 def located(ref: str, folder: Path) -> str:
-    """With the folder that its module was imported from, unless a job that starts in `folder` finds it anyway."""
+    """Prefixes `ref` with the folder of its module, unless a job that starts in `folder` finds it anyway."""
     parts = REFERENCE.fullmatch(ref)
     if not parts:
         return ref
@@ -48,7 +48,6 @@ def located(ref: str, folder: Path) -> str:
 
 
 def code_files(ref: str, found: Any, folder: Path) -> list[str]:
-    """From the document's folder, but for those of a library that lies elsewhere."""
-    modules = modules_of(found) if isinstance(found, type) else {getattr(found, "__module__", None) or "builtins"}
-    paths = source_files({ref.rpartition("/")[2].partition(":")[0], *modules})
+    """The source files behind `ref`, relative to the document's folder, except those of a library elsewhere."""
+    paths = source_files({ref.rpartition("/")[2].partition(":")[0], *modules_of(found)})
     return [os.path.relpath(path, folder) if is_own(path) or folder in Path(path).parents else path for path in paths]

@@ -22,7 +22,7 @@ SECRET_REFERENCE = re.compile(r"\$\{secret:[^}]+\}")
 
 
 def as_data(value: Any, folder: Path | None = None, at: tuple[object, ...] = ()) -> Any:
-    """What a document would say. If it is to be saved in `folder`, code is named from there and secrets stay out."""
+    """Turns models into a document's data. For saving in `folder`, code is named from there and secrets stay out."""
     if isinstance(value, Model):
         fields = type(value).model_fields
         stated = value.stated() | _spelled(value, folder, at)

@@ -13,7 +13,7 @@ from horus_compile.typed.errors import PluginLoadError
 from horus_compile.typed.nested import is_wrapper
 from horus_compile.typed.pickling import address, note_address
 from horus_compile.typed.running.events import BaseHook
-from horus_compile.typed.running.setting import HookSetting
+from horus_compile.typed.running.options import HookSpec
 from horus_compile.typed.task import AnyTask, Task
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def find_class(text: str, base: type, span: Span, meant: str | None = None) -> Any:
-    """`meant` is the path to import, if that is not the written `text`."""
+    """Imports a subclass of `base`. `meant` is the path to import, if that is not the written `text`."""
     module, name = _split(meant or text)
     if not module or not name or module.startswith("."):
         raise Refused.because(f"`{text}` names no class", "write it as `module.Class`", span)
@@ -69,7 +69,7 @@ class TaskFinder:
         return published(TASK_ENTRY_POINT_GROUP)
 
     def task(self, text: str, span: Span) -> type[AnyTask]:
-        """An entry point, else `module.Class`."""
+        """Finds a task's class by its entry point, or else as `module.Class`."""
         task: type[AnyTask]
         if text in self.registered:
             from horus_compile.typed.plugins import load_task
@@ -87,11 +87,11 @@ class TaskFinder:
         return task
 
 
-def find_hook(text: str, params: dict[str, Any], span: Span, params_span: Span) -> HookSetting:
+def find_hook(text: str, params: dict[str, Any], span: Span, params_span: Span) -> HookSpec:
     ours = f"horus_compile.{text.removeprefix('taskmaestro.')}" if text.startswith("taskmaestro.") else None
     hook = find_class(text, BaseHook, span, ours)
     try:
         inspect.signature(hook).bind(**params)
     except TypeError as error:
         raise Refused.because(f"the `params` of hook `{text}` do not fit it: {error}", span=params_span) from None
-    return HookSetting(hook, params)
+    return HookSpec(hook, params)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.taskmaestro.classes import find, find_hook
-from horus_compile.frontends.taskmaestro.reader import Reader, Reading, check_configured
+from horus_compile.frontends.taskmaestro.documents import Reader, SharedState, check_configured
 from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
 from horus_compile.frontends.yaml_document import YamlDocument
 from horus_compile.host.code import source_files
@@ -21,10 +21,11 @@ from horus_compile.host.importer import importing_from, is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.errors import PluginLoadError
-from horus_compile.typed.graph.checks import check_steps
+from horus_compile.typed.graph.checks import check_nodes
 from horus_compile.typed.graph.configuration import JobConfiguration, with_inferred_fields
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.running.job import Job
-from horus_compile.typed.running.setting import Setting
+from horus_compile.typed.running.options import RunOptions
 from horus_compile.typed.task import EmptyConfig
 from horus_compile.typed.workflow import Workflow
 
@@ -35,12 +36,12 @@ BUILDS_A_WORKFLOW = re.compile(
 
 @dataclass(frozen=True)
 class Definition:
-    """Checked throughout, unless `configuration` is None: then it was read without its input file."""
+    """A checked typed workflow. If `configuration` is None, it was read and checked without its input file."""
 
-    workflow: Workflow
+    workflow: Graph
     configuration: JobConfiguration | None
     document: Path  # the state folder lies beside it. Only for a document is it a file
-    setting: Setting = field(default_factory=Setting)
+    options: RunOptions = field(default_factory=RunOptions)
     job_input: BaseModel = field(default_factory=EmptyConfig)
     sources: tuple[Path, ...] = ()  # the files whose edits call for a new compile
     spans: dict[str, Span] = field(default_factory=dict)
@@ -52,47 +53,47 @@ class Definition:
 def define_document(
     path: Path, input_path: Path | None, document: YamlDocument | None = None, *, configured: bool = True
 ) -> Definition:
-    reading = Reading()
-    reading.mistakes += document.repeated_keys if document else ()
-    document = document or reading.document(path)
-    inputs = reading.input_file(input_path) if input_path or configured else None
+    shared = SharedState()
+    shared.mistakes += document.repeated_keys if document else ()
+    document = document or shared.document(path)
+    inputs = shared.input_file(input_path) if input_path or configured else None
     with importing_from(path.parent):
-        reader = Reader(reading, path, document, inputs)
-        workflow, setting = reader.workflow(), _setting(reader)
-    if reading.mistakes or workflow is None:
-        raise _refused(reading.mistakes, document.source)
+        reader = Reader(shared, path, document, inputs)
+        workflow, options = reader.workflow(), _options(reader)
+    if shared.mistakes or workflow is None:
+        raise _refused(shared.mistakes, document.source)
     configuration = JobConfiguration(inputs.values) if inputs else None
     spans = {name: document.span(at) for name, at in reader.places.items()}
-    sources = dict.fromkeys([path, *reading.sources, *graph_files(reading.finder.go_betweens, workflow)])
-    return Definition(workflow, configuration, path, setting, sources=tuple(sources), spans=spans)
+    sources = dict.fromkeys([path, *shared.sources, *graph_files(shared.finder.go_betweens, workflow)])
+    return Definition(workflow, configuration, path, options, sources=tuple(sources), spans=spans)
 
 
-def graph_files(modules: Collection[str], workflow: Workflow) -> list[Path]:
+def graph_files(modules: Collection[str], workflow: Graph) -> list[Path]:
     """The Python files that may have shaped a workflow which these modules gave.
 
     A plan holds the graph as it was built, and follows edits only of the files that are just its tasks' code.
     """
     if not modules:
         return []
-    code = set(source_files(modules_behind(*workflow.steps.values())))
+    code = set(source_files(modules_behind(*workflow.nodes.values())))
     code -= {getattr(sys.modules.get(module), "__file__", None) for module in modules}
     reached = filter(is_own, source_files(modules))
     return [Path(path) for path in reached if path not in code or BUILDS_A_WORKFLOW.search(files.read(path) or b"")]
 
 
 def _refused(mistakes: list[Diagnostic], top: Source) -> Refused:
-    """A mistake in an input file or a nested document also says which workflow it belongs to."""
+    """Builds the refusal. A mistake in an input file or a nested document also names its workflow."""
     return Refused(
         each if each.span.source is top else replace(each, message=f"{each.message} (for {top.name})")
         for each in mistakes
     )
 
 
-def _setting(reader: Reader) -> Setting:
+def _options(reader: Reader) -> RunOptions:
     document, mistakes = reader.document, reader.mistakes
     written = reader.top.runner if reader.top else None, reader.top.context if reader.top else None
     if written == (None, None):
-        return Setting()
+        return RunOptions()
     runner = read_section(RunnerSection, written[0] or {}, document, ("runner",), mistakes) or RunnerSection()  # type: ignore[call-arg]
     context = read_section(ContextSection, written[1] or {}, document, ("context",), mistakes) or ContextSection()
     hooks = []
@@ -104,7 +105,7 @@ def _setting(reader: Reader) -> Setting:
                 hooks.append(find_hook(hook.hook, hook.params or {}, *spans))
         except Refused as refused:
             mistakes += refused.diagnostics
-    return Setting(
+    return RunOptions(
         tuple(hooks),
         runner.timeout_seconds,
         runner.one_process,
@@ -115,7 +116,7 @@ def _setting(reader: Reader) -> Setting:
 
 
 def named_workflow(target: str) -> Workflow:
-    """Raises Refused, whose cause is a PluginLoadError if a registered name was at fault."""
+    """Loads a registered workflow or `module:name`. Raises Refused, caused by a PluginLoadError for the former."""
     whole = Span(Source(target, ""))
     module, colon, name = target.partition(":")
     with importing_from(Path()):
@@ -137,23 +138,23 @@ def named_workflow(target: str) -> Workflow:
 
 
 def define_named(target: str, input_path: Path | None, *, configured: bool = True) -> Definition:
-    workflow, reading, source = named_workflow(target), Reading(), Source(target, "")
+    workflow, shared, source = named_workflow(target), SharedState(), Source(target, "")
     document = Path(target)
     if not (input_path or configured):
         return Definition(workflow, None, document)
-    if (inputs := reading.input_file(input_path)) is None:
-        raise _refused(reading.mistakes, source)
-    reading.mistakes += inputs.check_names(workflow.steps)
+    if (inputs := shared.input_file(input_path)) is None:
+        raise _refused(shared.mistakes, source)
+    shared.mistakes += inputs.check_names(workflow.nodes)
     configuration = JobConfiguration(inputs.values)
-    steps = workflow.settled(configuration).steps
-    steps = {name: with_inferred_fields(step, inputs.values.get(name, {})) for name, step in steps.items()}
-    problems = list(check_steps(steps, workflow.result_task_name))
-    for name, step in steps.items():
-        problems += check_configured(step, inputs.values.get(name, {}), top=True)
-    reading.mistakes += [Diagnostic(inputs.span(each) or Span(source), each.message, each.hint) for each in problems]
-    if reading.mistakes:
-        inputs.hide_secrets(steps.values())
-        raise _refused(reading.mistakes, source)
-    workflow = Workflow.of(workflow.name, steps.values(), workflow.result_task_name)
+    nodes = workflow.settled(configuration).nodes
+    nodes = {name: with_inferred_fields(node, inputs.values.get(name, {})) for name, node in nodes.items()}
+    problems = list(check_nodes(nodes, workflow.result_task_name))
+    for name, node in nodes.items():
+        problems += check_configured(node, inputs.values.get(name, {}), top=True)
+    shared.mistakes += [Diagnostic(inputs.span(each) or Span(source), each.message, each.hint) for each in problems]
+    if shared.mistakes:
+        inputs.hide_secrets(nodes.values())
+        raise _refused(shared.mistakes, source)
+    workflow = Workflow.of(workflow.name, nodes.values(), workflow.result_task_name)
     graph = graph_files([target.partition(":")[0].removesuffix(".py")] if ":" in target else [], workflow)
-    return Definition(workflow, configuration, document, sources=(*reading.sources, *graph))
+    return Definition(workflow, configuration, document, sources=(*shared.sources, *graph))

@@ -1,4 +1,4 @@
-"""Reading one typed document, and those nested in it, into checked steps. All mistakes are found together."""
+"""Reads one typed document, and those nested in it, into checked nodes. All mistakes are found together."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from horus_compile.typed.graph import checks, configuration
 from horus_compile.typed.graph.checks import Problem
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.edges import Ref, TaskMap, map_mistakes
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.nested import check_entrances, wrap
 from horus_compile.typed.task import AnyTask, EmptyConfig, Task
 from horus_compile.typed.workflow import Workflow
@@ -32,7 +32,7 @@ class Unloaded(Task[Any, Any]):
 
 
 @dataclass
-class Reading:
+class SharedState:
     """What the documents of one workflow share."""
 
     mistakes: list[Diagnostic] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Reading:
         return document
 
     def input_file(self, path: Path | None) -> InputFile | None:
-        """None if it cannot be read."""
+        """Reads an input file. Returns None, and notes why, if it cannot be read."""
         if path is None:
             return InputFile()
         self.sources[path] = None
@@ -59,30 +59,30 @@ class Reading:
             return None
 
 
-def check_configured(step: Step, values: dict[str, Any], *, top: bool) -> Iterator[Problem]:
-    yield from configuration.check_configuration(step, values)
-    yield from configuration.check_values(step, values)
+def check_configured(node: TaskNode, values: dict[str, Any], *, top: bool) -> Iterator[Problem]:
+    yield from configuration.check_configuration(node, values)
+    yield from configuration.check_values(node, values)
     if top:
-        yield from configuration.check_job_input(step, EmptyConfig())
+        yield from configuration.check_job_input(node, EmptyConfig())
 
 
 class Reader:
-    """`inputs` is None where the configuration is unknown: then only what holds without it is checked."""
+    """Reads one document. If `inputs` is None, the configuration is unknown and the checks that need it are skipped."""
 
     def __init__(
         self,
-        reading: Reading,
+        shared: SharedState,
         path: Path,
         document: YamlDocument,
         inputs: InputFile | None,
         above: tuple[Path, ...] = (),
     ) -> None:
-        self.reading, self.mistakes = reading, reading.mistakes
+        self.shared, self.mistakes = shared, shared.mistakes
         self.path, self.document, self.above = path, document, above
         self.size = 0
         self.inputs, self.configured = inputs or InputFile(), inputs is not None
         self.places: dict[str, Location] = {}
-        self.partial: set[str] = set()  # steps that lack an edge or a map, whose mistake is reported
+        self.partial: set[str] = set()  # nodes that lack an edge or a map, whose mistake is reported
         self.top = read_section(Document, document.data, document, (), self.mistakes)
 
     def report(self, at: Location, message: str, hint: str = "") -> None:
@@ -95,31 +95,31 @@ class Reader:
         if not section:
             return None
         entries, tasks, unread = self._entries(section.tasks)
-        self.size = sum(self.reading.sizes.get(task, 1) for task in tasks.values())
+        self.size = sum(self.shared.sizes.get(task, 1) for task in tasks.values())
         if self.size > MOST_TASKS:
             message = f"with its nested workflows expanded, the workflow is past the limit of {MOST_TASKS:,} tasks"
             self.report(("workflow", "tasks"), message, "repeat work with a `map`")
         references = References(self.document, entries, unread, self.mistakes)
-        steps = self._steps(entries, tasks, references, whole=not unread)
+        nodes = self._nodes(entries, tasks, references, whole=not unread)
         result = section.result_task
         if result is not None:
             result = references.name(result, ("workflow", "result_task"), "the `result_task` is") or ""
         if not unread and all(entry.name or tasks[name] is not Unloaded for name, entry in entries.items()):
-            self.mistakes += self.inputs.check_names(steps)
-        self._place(checks.check_graph(steps, "" if unread or self.partial else result))
-        for name, step in steps.items():
+            self.mistakes += self.inputs.check_names(nodes)
+        self._place(checks.check_graph(nodes, "" if unread or self.partial else result))
+        for name, node in nodes.items():
             values, known = self.inputs.values.get(name, {}), self.configured and name not in self.partial
-            self._place(checks.check_step(checks.routed(step, steps), steps, configured=known))
+            self._place(checks.check_node(checks.routed(node, nodes), nodes, configured=known))
             if known:
                 option = "`workflow_input`" if self.above else "--input"
                 unset = "" if self.inputs.document else f"; no input file was given with {option}"
-                problems = check_configured(step, values, top=not self.above)
+                problems = check_configured(node, values, top=not self.above)
                 self._place(replace(problem, hint=problem.hint + unset) for problem in problems)
         if self.mistakes:
-            self.inputs.hide_secrets(steps.values())
+            self.inputs.hide_secrets(nodes.values())
         if len(self.mistakes) > before or Unloaded in tasks.values():
             return None
-        return Workflow.of(section.name, steps.values(), result)
+        return Workflow.of(section.name, nodes.values(), result)
 
     def _place(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
@@ -161,8 +161,8 @@ class Reader:
                 continue
             entries[name], tasks[name], self.places[name] = entry, task, at
             if task is not Unloaded:
-                step = Step(name, task)
-                self._place([*checks.check_class(step), *checks.check_callable(step)])
+                node = TaskNode(name, task)
+                self._place([*checks.check_class(node), *checks.check_callable(node)])
         return entries, tasks, unread
 
     def _class(self, entry: Entry, at: Location) -> Any:
@@ -177,7 +177,7 @@ class Reader:
                     (*at, "workflow_input"), f"{named} has `workflow_input`, which needs `workflow`, not `task`"
                 )
             elif entry.task is not None:
-                return self.reading.finder.task(entry.task, self.document.span((*at, "task")))
+                return self.shared.finder.task(entry.task, self.document.span((*at, "task")))
         except Refused as refused:
             owner = f"task `{entry.name}`: " if entry.name else ""
             self.mistakes += [replace(each, message=owner + each.message) for each in refused.diagnostics]
@@ -196,53 +196,53 @@ class Reader:
         if len(chain) > DEEPEST_NESTING:
             raise Refused.because(f"workflows are nested deeper than the limit of {DEEPEST_NESTING}", span=span)
         key = path.resolve(), input_path and input_path.resolve()
-        if key not in self.reading.nested:
-            document = self.reading.document(path)
-            inner = Reader(self.reading, path, document, self.reading.input_file(input_path), tuple(chain))
+        if key not in self.shared.nested:
+            document = self.shared.document(path)
+            inner = Reader(self.shared, path, document, self.shared.input_file(input_path), tuple(chain))
             workflow = inner.workflow()
-            self.reading.nested[key] = Unloaded
+            self.shared.nested[key] = Unloaded
             if workflow is not None:
                 inner._place(check_entrances(workflow))
-                task = self.reading.nested[key] = wrap(workflow, workflow.name, JobConfiguration(inner.inputs.values))
-                self.reading.sizes[task] = inner.size
-        return self.reading.nested[key]
+                task = self.shared.nested[key] = wrap(workflow, workflow.name, JobConfiguration(inner.inputs.values))
+                self.shared.sizes[task] = inner.size
+        return self.shared.nested[key]
 
-    def _steps(
+    def _nodes(
         self, entries: dict[str, Entry], tasks: dict[str, type[AnyTask]], references: References, whole: bool
-    ) -> dict[str, Step]:
+    ) -> dict[str, TaskNode]:
         is_chain = all(entry.depends_on is None and entry.map is None for entry in entries.values())
-        steps: dict[str, Step] = {}
+        nodes: dict[str, TaskNode] = {}
         previous = None
         for name, entry in entries.items():
             at = self.places[name]
             edges, resolved = references.edges(name, entry.depends_on, (*at, "depends_on"))
             if is_chain and whole:
                 edges, previous = previous, Ref(name)
-            step = Step(name, tasks[name], edges, tuple(dict.fromkeys(entry.config_fields or ())))
+            node = TaskNode(name, tasks[name], edges, tuple(dict.fromkeys(entry.config_fields or ())))
             if entry.map is not None:
-                step = self._mapped(step, entry.map, (*at, "map"), references)
-            unmapped = entry.map is not None and step.task_map is None
+                node = self._mapped(node, entry.map, (*at, "map"), references)
+            unmapped = entry.map is not None and node.task_map is None
             if not resolved or unmapped or (is_chain and not whole):
                 self.partial.add(name)
             values = {} if unmapped else self.inputs.values.get(name, {})
-            steps[name] = configuration.with_inferred_fields(step, values)
-        return steps
+            nodes[name] = configuration.with_inferred_fields(node, values)
+        return nodes
 
-    def _mapped(self, step: Step, written: Any, at: Location, references: References) -> Step:
-        section = read_section(MapSection, written, self.document, at, self.mistakes, step.name)
+    def _mapped(self, node: TaskNode, written: Any, at: Location, references: References) -> TaskNode:
+        section = read_section(MapSection, written, self.document, at, self.mistakes, node.name)
         if section is None:
-            return step
+            return node
         options = dict(section)
         wrong = list(map_mistakes(options))
         for option, message in wrong:
-            self.report((*at, option), f"in map `{step.name}`, {message}")
+            self.report((*at, option), f"in map `{node.name}`, {message}")
         if wrong:
-            return step
+            return node
         over = section.over
-        if isinstance(over, list) or (over in references.names and over not in self.inputs.values.get(step.name, {})):
-            if (ref := references.ref(over, (*at, "over"), f"map `{step.name}` runs `over`")) is None:
-                return step
-            if isinstance(over, list) or ref.task != step.name:
+        if isinstance(over, list) or (over in references.names and over not in self.inputs.values.get(node.name, {})):
+            if (ref := references.ref(over, (*at, "over"), f"map `{node.name}` runs `over`")) is None:
+                return node
+            if isinstance(over, list) or ref.task != node.name:
                 options["over"] = (ref.task, ref.field or "root")
-                return replace(step, task_map=TaskMap(**options), over=ref)
-        return replace(step, task_map=TaskMap(**options))
+                return replace(node, task_map=TaskMap(**options), over=ref)
+        return replace(node, task_map=TaskMap(**options))

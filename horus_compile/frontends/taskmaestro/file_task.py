@@ -19,7 +19,7 @@ from horus_compile.host.recipe import modules_behind
 from horus_compile.typed.graph.checks import check_callable, check_class
 from horus_compile.typed.graph.configuration import complaints, field_adapter
 from horus_compile.typed.graph.fitting import arms, collection_types, field_type, fits, type_name
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.pickling import address
 from horus_compile.typed.task import is_model
 
@@ -33,21 +33,21 @@ def with_typed_body(task: ir.Task, written: str, span: Span, folder: Path) -> tu
     finder = TaskFinder()
     try:
         with importing_from(folder):
-            step = Step(task.id, finder.task(written, span))
+            node = TaskNode(task.id, finder.task(written, span))
     except Refused as refused:
         return task, refused.diagnostics
-    if problems := [*check_class(step), *check_callable(step)]:
+    if problems := [*check_class(node), *check_callable(node)]:
         return task, [Diagnostic(span, problem.message, problem.hint) for problem in problems]
     root = os.path.realpath(folder)
-    paths = source_files(modules_behind(step) | finder.go_betweens)
+    paths = source_files(modules_behind(node) | finder.go_betweens)
     code = tuple(os.path.relpath(path, root) for path in paths if is_own(path))
-    body = ir.Call(":".join(address(step.task) or ()), "typed", tuple(step.input_type.model_fields), code, span=span)
+    body = ir.Call(":".join(address(node.task) or ()), "typed", tuple(node.input_type.model_fields), code, span=span)
     task = replace(task, body=body, uses=(*task.uses, *map(glob.escape, code)))
-    return task, [*_check_inputs(task, step, span), *_check_outputs(task, step)]
+    return task, [*_check_inputs(task, node, span), *_check_outputs(task, node)]
 
 
-def _check_inputs(task: ir.Task, step: Step, span: Span) -> Iterator[Diagnostic]:
-    fields, model = step.input_type.model_fields, type_name(step.input_type)
+def _check_inputs(task: ir.Task, node: TaskNode, span: Span) -> Iterator[Diagnostic]:
+    fields, model = node.input_type.model_fields, type_name(node.input_type)
     overs = ir.overs_of(task)
     collections = {over.input for over in overs}
     for over in overs:
@@ -56,7 +56,7 @@ def _check_inputs(task: ir.Task, step: Step, span: Span) -> Iterator[Diagnostic]
             yield Diagnostic(over.span, message, suggest(over.item, fields))
     for port in task.inputs:
         if port.id in fields:
-            yield from _check_input(task, step, port)
+            yield from _check_input(task, node, port)
         elif port.id not in collections:
             message = f"task `{task.id}` takes `{port.id}`, but {model} has no such field"
             yield Diagnostic(port.span, message, suggest(port.id, fields))
@@ -67,11 +67,11 @@ def _check_inputs(task: ir.Task, step: Step, span: Span) -> Iterator[Diagnostic]
         yield Diagnostic(span, message, "a field gets the argument, item or output of its own name")
 
 
-def _check_input(task: ir.Task, step: Step, port: ir.Port) -> Iterator[Diagnostic]:
-    annotation = field_type(step.input_type, port.id)
+def _check_input(task: ir.Task, node: TaskNode, port: ir.Port) -> Iterator[Diagnostic]:
+    annotation = field_type(node.input_type, port.id)
     subject = f"`{port.id}` does not fit its field in task `{task.id}`"
     if port.value is not None:
-        for _, reason in complaints(field_adapter(step.input_type, port.id), port.value):
+        for _, reason in complaints(field_adapter(node.input_type, port.id), port.value):
             yield Diagnostic(port.span, f"the value of {subject}: {reason}")
         return
     wrong = False
@@ -88,21 +88,21 @@ def _takes_path(annotation: Any) -> bool:
     return fits(Path, annotation) or fits(str, annotation)
 
 
-def _check_outputs(task: ir.Task, step: Step) -> Iterator[Diagnostic]:
-    ways = writing(step, [port.id for port in task.outputs])
+def _check_outputs(task: ir.Task, node: TaskNode) -> Iterator[Diagnostic]:
+    ways = writing(node, [port.id for port in task.outputs])
     unnamed = [name for name, how in ways.items() if how == "model"]
     for port in task.outputs:
         subject = f"the output `{port.id}` of task `{task.id}`"
         if ways[port.id] == "by the task":
-            if not _takes_path(annotation := field_type(step.input_type, port.id)):
+            if not _takes_path(annotation := field_type(node.input_type, port.id)):
                 message = f"{subject} goes to the task as a path, but its input field takes {type_name(annotation)}"
                 yield Diagnostic(port.span, message, "make the field a Path, or rename the output")
         elif port.id in unnamed[1:]:
-            message = f"{subject} is no field of {type_name(step.input_type)} or {type_name(step.item_type)}"
-            hint = f"`{unnamed[0]}` gets the whole model; {suggest(port.id, step.item_type.model_fields)}"
+            message = f"{subject} is no field of {type_name(node.input_type)} or {type_name(node.item_type)}"
+            hint = f"`{unnamed[0]}` gets the whole model; {suggest(port.id, node.item_type.model_fields)}"
             yield Diagnostic(port.span, message, hint)
         elif port.kind == "table":
-            produced = field_type(step.item_type, port.id) if ways[port.id] == "field" else step.item_type
+            produced = field_type(node.item_type, port.id) if ways[port.id] == "field" else node.item_type
             key, row = collection_types(produced) or (str, None)
             if produced is not Any and (key is not None or not (is_model(row) or fits(row, dict[str, Any]))):
                 yield Diagnostic(port.span, f"{subject} is a table, but {type_name(produced)} is no list of rows")

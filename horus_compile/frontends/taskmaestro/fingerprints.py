@@ -11,11 +11,11 @@ from pydantic import BaseModel
 
 from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.host.digests import digest
-from horus_compile.host.recipe import steps_within
+from horus_compile.host.recipe import nodes_within
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.edges import Ref
 from horus_compile.typed.graph.graph import Graph
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
 
@@ -26,55 +26,55 @@ LONGEST_PATH = 4096
 
 
 def nodes_of(definition: Definition) -> Iterator[Node]:
-    workflow, job, setting = definition.workflow, definition.job(), definition.setting
+    workflow, job, options = definition.workflow, definition.job(), definition.options
     takers = _takers(workflow)
-    context = digest((setting.correlation_id, setting.scratch_dir))
-    for name, step in workflow.steps.items():
+    context = digest((options.correlation_id, options.scratch_dir))
+    for name, node in workflow.nodes.items():
         values = job.values_for(name)
-        shared = inputs.shared_configuration(step, values)
-        parts = {"task": digest(_identity(step)), "context": context}
+        shared = inputs.shared_configuration(node, values)
+        parts = {"task": digest(_identity(node)), "context": context}
         parts |= {f"input {field}": digest(value) for field, value in shared.items()}
         named: list[Any] = list(shared.values())
-        if step.takes_job_input:
+        if node.takes_job_input:
             parts["input"] = digest(job.config)
             named.append(job.config)
-        for each in steps_within(step):
+        for each in nodes_within(node):
             if inner := inner_workflow(each.task):
-                named += [list(inner[1].get_config_for_task(task).values()) for task in inner[0].steps]
+                named += [list(inner[1].get_config_for_task(task).values()) for task in inner[0].nodes]
         takes: dict[str, Any] = {}
-        for field, edge in step.named_edges.items():
+        for field, edge in node.named_edges.items():
             form = None if isinstance(edge, Ref) else "list" if edge.keys is None else edge.keys
             refs = [edge] if isinstance(edge, Ref) else edge.members
             takes |= {} if field in shared else {f"input {field}": (form, [(ref.task, ref.field) for ref in refs])}
-        merges = inputs.merged_fields(step, values)
-        if isinstance(step.edges, Ref) and not merges:
-            takes["input"] = None, [(step.edges.task, step.edges.field)]
+        merges = inputs.merged_fields(node, values)
+        if isinstance(node.edges, Ref) and not merges:
+            takes["input"] = None, [(node.edges.task, node.edges.field)]
         items = None
-        if step.configured_key is not None:
-            keyed = inputs.keyed_items(step, {}, values)
+        if node.configured_key is not None:
+            keyed = inputs.keyed_items(node, {}, values)
             items = [(key, digest(value), path_like([key, value])) for key, value in keyed.items()]
         yield {
             "name": name,
             "parts": parts,
             "takes": takes,
             "merges": merges,
-            "upstream": {source: workflow.is_mapped_task(source) for source in step.upstream},
+            "upstream": {source: workflow.is_mapped_task(source) for source in node.upstream},
             "takers": takers[name],
             "named": path_like(named),
-            "mapped": step.task_map is not None,
-            "numbered": step.key_type is int,
-            "fail_fast": step.task_map is None or step.task_map.error_mode == "fail_fast",
-            "over": (step.over.task, step.over.field) if step.over else None,
+            "mapped": node.task_map is not None,
+            "numbered": node.key_type is int,
+            "fail_fast": node.task_map is None or node.task_map.error_mode == "fail_fast",
+            "over": (node.over.task, node.over.field) if node.over else None,
             "items": items,
         }
 
 
-def _identity(step: Step) -> Any:
-    """What a call is, apart from its code and its input. How many items overlap, or fail, changes no output."""
-    mapping = step.task_map and (step.task_map.key_as, step.task_map.value_as)
-    merging = isinstance(step.edges, Ref) and bool(step.config_fields)
-    if not (inner := inner_workflow(step.task)):
-        return address(step.task), mapping, merging
+def _identity(node: TaskNode) -> Any:
+    """What identifies a call, apart from its code and input. Concurrency and error mode change no output."""
+    mapping = node.task_map and (node.task_map.key_as, node.task_map.value_as)
+    merging = isinstance(node.edges, Ref) and bool(node.config_fields)
+    if not (inner := inner_workflow(node.task)):
+        return address(node.task), mapping, merging
     workflow, configuration = inner
     inside = [
         (
@@ -83,20 +83,20 @@ def _identity(step: Step) -> Any:
             repr((each.edges, each.over, each.configured_key)),
             configuration.get_config_for_task(name),
         )
-        for name, each in workflow.steps.items()
+        for name, each in workflow.nodes.items()
     ]
-    return is_wrapper(step.task) or address(step.task), inside, workflow.result_task_name, mapping, merging
+    return is_wrapper(node.task) or address(node.task), inside, workflow.result_task_name, mapping, merging
 
 
 def _takers(workflow: Graph) -> dict[str, list[Taker]]:
     """For each output: who takes it, which field, and whether in one call or in several."""
-    takers: dict[str, list[Taker]] = {name: [] for name in workflow.steps}
+    takers: dict[str, list[Taker]] = {name: [] for name in workflow.nodes}
     takers[workflow.result_task_name].append(("", None, 1))
-    for name, step in workflow.steps.items():
-        for place, ref in step.refs():
+    for name, node in workflow.nodes.items():
+        for place, ref in node.refs():
             # Two takers of a field are enough to tell that it is shared.
             if len({taker for taker, field, _ in takers[ref.task] if field == ref.field} - {name}) < 2:
-                takers[ref.task].append((name, ref.field, 2 if step.task_map and place[0] == "depends_on" else 1))
+                takers[ref.task].append((name, ref.field, 2 if node.task_map and place[0] == "depends_on" else 1))
     return takers
 
 

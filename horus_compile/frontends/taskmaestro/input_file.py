@@ -1,4 +1,4 @@
-"""The input file: task names to their configured values."""
+"""The input file, which holds the configured values of each task."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.frontends.source import read_source
 from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
 from horus_compile.typed.graph.checks import Problem
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.graph.secrecy import secret_values
-from horus_compile.typed.graph.step import Step
 
 
 @dataclass
@@ -22,7 +22,7 @@ class InputFile:
 
     @classmethod
     def read(cls, path: Path, mistakes: list[Diagnostic]) -> InputFile:
-        """Raises Refused if nothing can be made of it."""
+        """Reads the file and adds its mistakes. Raises Refused if it cannot be parsed."""
         document = parse_yaml(read_source(path))
         mistakes += document.repeated_keys
         file = cls(document)
@@ -43,11 +43,11 @@ class InputFile:
                 hint = "put it in quotes" if str(name) in names else suggest(name, names)
                 yield Diagnostic(self.document.span((name,), key=True), f"there is no task `{name}` to configure", hint)
 
-    def hide_secrets(self, steps: Iterable[Step]) -> None:
-        """A diagnostic shows the line of its mistake, on which a secret may stand."""
+    def hide_secrets(self, nodes: Iterable[TaskNode]) -> None:
+        """Masks the secret values, since a diagnostic shows the line of its mistake and one may stand there."""
         if self.document:
-            for step in steps:
-                self.document.source.secrets += secret_values(step, self.values.get(step.name, {}))
+            for node in nodes:
+                self.document.source.secrets += secret_values(node, self.values.get(node.name, {}))
 
     def span(self, problem: Problem) -> Span | None:
         """Where the problem lies, if that is in this file."""

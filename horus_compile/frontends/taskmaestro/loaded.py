@@ -28,16 +28,17 @@ class LoadedWorkflow:
 
 
 def _loaded(definition: Definition) -> LoadedWorkflow:
-    setting = definition.setting
+    assert isinstance(definition.workflow, Workflow)
+    options = definition.options
     try:
-        runner = Runner(setting.build_hooks())
+        runner = Runner(options.build_hooks())
     except Exception as error:
         raise ConfigLoadError(f"a hook of {definition.document} cannot be built: {error!r}") from error
-    return LoadedWorkflow(definition.workflow, runner, definition.job(), setting.context(), setting.timeout_seconds)
+    return LoadedWorkflow(definition.workflow, runner, definition.job(), options.context(), options.timeout_seconds)
 
 
 def load_workflow_from_yaml(path: str | Path, input_path: str | Path | None = None) -> LoadedWorkflow:
-    """Raises ConfigLoadError, whose text is every mistake at its line."""
+    """Loads a typed document. Raises ConfigLoadError, whose text shows every mistake at its line."""
     try:
         return _loaded(define_document(Path(path), None if input_path is None else Path(input_path)))
     except Refused as refused:

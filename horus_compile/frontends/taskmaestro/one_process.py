@@ -14,10 +14,10 @@ from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.graph.fitting import arms, type_name
+from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.pickling import is_storable
-from horus_compile.typed.running.setting import Setting
+from horus_compile.typed.running.options import RunOptions
 from horus_compile.typed.task import is_model
-from horus_compile.typed.workflow import Workflow
 
 PLAIN_MODULES = {
     "datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid", "zoneinfo", "pydantic", "pydantic_core",
@@ -30,24 +30,24 @@ CONTAINERS = {
 REGISTERS = re.compile(rb"\.\s*register\s*\(")
 
 
-def why_one_process(workflow: Workflow, setting: Setting) -> str:
-    """Empty if each task can have a rule."""
-    return next(_reasons(workflow, setting), "")
+def why_one_process(workflow: Graph, options: RunOptions) -> str:
+    """The reason why the whole workflow must run in one process. It is empty if each task can have its own."""
+    return next(_reasons(workflow, options), "")
 
 
-def _reasons(workflow: Workflow, setting: Setting) -> Iterator[str]:
-    if setting.one_process:
+def _reasons(workflow: Graph, options: RunOptions) -> Iterator[str]:
+    if options.one_process:
         yield "`runner.one_process` is set"
-    if setting.hooks:
+    if options.hooks:
         yield "it has hooks"
-    if setting.timeout_seconds is not None:
+    if options.timeout_seconds is not None:
         yield "it has a deadline, `runner.timeout_seconds`"
     read: set[str] = set()
     find = cache(source_files)
-    for name, step in workflow.steps.items():
-        if part := next(_opaque_parts(step.item_type, set()), ""):
+    for name, node in workflow.nodes.items():
+        if part := next(_opaque_parts(node.item_type, set()), ""):
             yield f"the output of `{name}` may hold a live value: {part}"
-        for path in sorted(set(find(modules_behind(step))) - read):
+        for path in sorted(set(find(modules_behind(node))) - read):
             read.add(path)
             if REGISTERS.search(files.read(path) or b""):
                 yield f"the code of `{name}` calls `.register(`" + ("" if is_own(path) else ", in its package")

@@ -9,13 +9,13 @@ from horus_compile.diagnostics import Diagnostic, listed, suggest
 from horus_compile.frontends.taskmaestro.schema import Entry
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 from horus_compile.typed.graph.edges import Collect, Ref
-from horus_compile.typed.graph.step import Edges
+from horus_compile.typed.graph.node import Edges
 
 FORMS = "write `task` or `[task, field]`"
 
 
 class References:
-    """What cannot be resolved is reported, and comes back as None."""
+    """Resolves references to entries. One that cannot be resolved is reported, and comes back as None."""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from horus_compile.frontends.yaml_document import Location, YamlDocument
 
 
 class Section(BaseModel):
-    """A key that it does not know is passed over, unless it looks like a slip."""
+    """A part of a typed document. An unknown key is ignored, unless it looks like a typo of a known one."""
 
     model_config = ConfigDict(extra="allow", defer_build=True)
 
@@ -79,14 +79,14 @@ def read_section(
     mistakes: list[Diagnostic],
     of: object = None,
 ) -> Read | None:
-    """None if it has mistakes. Keys that are merely unknown are reported, and leave it readable.
+    """Validates a section, or returns None if it has mistakes. Unknown keys are reported, but leave it readable.
 
     `of` is the task that it belongs to.
     """
     known, owner = section.model_fields, f" (in task `{of}`)" if isinstance(of, str) else ""
     if isinstance(value, dict):
         if section.model_config["extra"] == "allow":
-            unknown = list(_slips(value, known))
+            unknown = list(_likely_typos(value, known))
         else:
             unknown = [key for key in value if key not in known]
         for key in unknown:
@@ -103,6 +103,6 @@ def read_section(
         return None
 
 
-def _slips(written: dict[Any, Any], known: Iterable[str]) -> Iterator[str]:
+def _likely_typos(written: dict[Any, Any], known: Iterable[str]) -> Iterator[str]:
     absent = [key for key in known if key not in written]
     return (key for key in written if key not in known and get_close_matches(str(key).lower(), absent, 1, 0.8))

@@ -13,8 +13,8 @@ from horus_compile.typed.graph.checks import is_typed
 from horus_compile.typed.graph.configuration import JobConfiguration, field_name
 from horus_compile.typed.graph.edges import Collect, Ref
 from horus_compile.typed.graph.graph import Graph
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.graph.secrecy import HIDDEN, with_secrets
-from horus_compile.typed.graph.step import Step
 from horus_compile.typed.task import AnyTask
 
 
@@ -30,48 +30,48 @@ def _dotted(found: type) -> str:
     return f"{found.__module__}.{found.__qualname__}"
 
 
-def _schemas(step: Step) -> dict[str, Any]:
-    if not is_typed(step):
-        raise DefinitionError(f"task `{step.name}` does not declare pydantic models as its input and output")
+def _schemas(node: TaskNode) -> dict[str, Any]:
+    if not is_typed(node):
+        raise DefinitionError(f"task `{node.name}` does not declare pydantic models as its input and output")
     try:
         return {
-            "input_schema": step.input_type.model_json_schema(schema_generator=_AllowingObjects),
-            "output_schema": step.output_type.model_json_schema(schema_generator=_AllowingObjects),
+            "input_schema": node.input_type.model_json_schema(schema_generator=_AllowingObjects),
+            "output_schema": node.output_type.model_json_schema(schema_generator=_AllowingObjects),
         }
     except PydanticUserError as error:
-        raise DefinitionError(f"the models of task `{step.name}` have no JSON Schema: {error}") from error
+        raise DefinitionError(f"the models of task `{node.name}` have no JSON Schema: {error}") from error
 
 
 def describe_task(identifier: str, task: type[AnyTask]) -> dict[str, Any]:
     facts = {"identifier": identifier, "name": task.name, "timeout_seconds": task.timeout_seconds}
-    return facts | _schemas(Step(task.name, task))
+    return facts | _schemas(TaskNode(task.name, task))
 
 
 def describe_workflow(workflow: Graph, configuration: JobConfiguration | None) -> dict[str, Any]:
-    tasks = [_step(step, configuration) for step in workflow.steps.values()]
+    tasks = [_node(node, configuration) for node in workflow.nodes.values()]
     return {"workflow": workflow.name, "result_task": workflow.result_task_name, "tasks": tasks}
 
 
-def _step(step: Step, configuration: JobConfiguration | None) -> dict[str, Any]:
-    values = configuration.get_config_for_task(step.name) if configuration else None
-    given = {field_name(step, key) for key in values or ()}
+def _node(node: TaskNode, configuration: JobConfiguration | None) -> dict[str, Any]:
+    values = configuration.get_config_for_task(node.name) if configuration else None
+    given = {field_name(node, key) for key in values or ()}
     shown = values and to_jsonable_python(
-        with_secrets(step, values, lambda _: HIDDEN), bytes_mode="base64", fallback=repr
+        with_secrets(node, values, lambda _: HIDDEN), bytes_mode="base64", fallback=repr
     )
-    task_map = step.task_map and {**vars(step.task_map), "over": step.configured_key or _edge(step.over)}
+    task_map = node.task_map and {**vars(node.task_map), "over": node.configured_key or _edge(node.over)}
     return {
-        "name": step.name,
-        "python_type": _dotted(step.task),
-        "depends_on": _edge(step.edges),
-        "config_fields": sorted(step.config_fields),
+        "name": node.name,
+        "python_type": _dotted(node.task),
+        "depends_on": _edge(node.edges),
+        "config_fields": sorted(node.config_fields),
         "provided_config_fields": None if values is None else sorted(map(str, values)),
-        "missing_config_fields": None if values is None else sorted(set(step.configured_names) - given),
+        "missing_config_fields": None if values is None else sorted(set(node.configured_names) - given),
         "config_values": shown,
         "required_input_fields": sorted(
-            name for name, field in step.input_type.model_fields.items() if field.is_required()
+            name for name, field in node.input_type.model_fields.items() if field.is_required()
         ),
         "map": task_map,
-        **_schemas(step),
+        **_schemas(node),
     }
 
 

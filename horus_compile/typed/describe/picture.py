@@ -11,7 +11,7 @@ from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.edges import Ref
 from horus_compile.typed.graph.fitting import field_type, type_name
 from horus_compile.typed.graph.graph import Graph
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.nested import entrances, inner_workflow
 
 # A task's key is the path of names that leads to it, so no name can collide with these.
@@ -26,11 +26,11 @@ def to_mermaid(workflow: Graph, *, job_configuration: JobConfiguration | None = 
 def picture_of(workflow: Graph) -> Picture:
     """The key of each top-level task's node or group is `(name,)`."""
     picture = Picture(workflow.name)
-    starts = [Edge(START, _entrance(step, ()), type_name(step.input_type)) for step in entrances(workflow)]
+    starts = [Edge(START, _entrance(node, ()), type_name(node.input_type)) for node in entrances(workflow)]
     configured = [
-        Edge(CONFIGURATION, (name,), ", ".join(step.configured_names), dashed=True)
-        for name, step in workflow.steps.items()
-        if step.configured_names
+        Edge(CONFIGURATION, (name,), ", ".join(node.configured_names), dashed=True)
+        for name, node in workflow.nodes.items()
+        if node.configured_names
     ]
     picture.members += [Node(START, ("start",), Shape.CIRCLE)] if starts else []
     picture.members.append(Node(END, ("end",), Shape.CIRCLE))
@@ -38,44 +38,44 @@ def picture_of(workflow: Graph) -> Picture:
     picture.edges += starts
     picture.members += _members(workflow, (), picture.edges)
     picture.edges += configured
-    for name in dict.fromkeys([*sinks(workflow.steps), workflow.result_task_name]):
-        step = workflow.steps[name]
-        picture.edges.append(Edge(_exit(step, ()), END, type_name(step.output_type)))
+    for name in dict.fromkeys([*sinks(workflow.nodes), workflow.result_task_name]):
+        node = workflow.nodes[name]
+        picture.edges.append(Edge(_exit(node, ()), END, type_name(node.output_type)))
     return picture
 
 
-def _entrance(step: Step, around: Path) -> Path:
-    inner = inner_workflow(step.task)
+def _entrance(node: TaskNode, around: Path) -> Path:
+    inner = inner_workflow(node.task)
     first = entrances(inner[0]) if inner else []
-    return _entrance(first[0], (*around, step.name)) if first else (*around, step.name)
+    return _entrance(first[0], (*around, node.name)) if first else (*around, node.name)
 
 
-def _exit(step: Step, around: Path) -> Path:
-    inner = inner_workflow(step.task)
-    return _exit(inner[0].steps[inner[0].result_task_name], (*around, step.name)) if inner else (*around, step.name)
+def _exit(node: TaskNode, around: Path) -> Path:
+    inner = inner_workflow(node.task)
+    return _exit(inner[0].nodes[inner[0].result_task_name], (*around, node.name)) if inner else (*around, node.name)
 
 
 def _members(workflow: Graph, around: Path, edges: list[Edge]) -> Iterator[Node | Group]:
     def join(ref: Ref, target: Hashable, label: object = None) -> None:
-        parts = label, None if ref.field is None else f".{ref.field}", type_name(produced_type(ref, workflow.steps))
+        parts = label, None if ref.field is None else f".{ref.field}", type_name(produced_type(ref, workflow.nodes))
         text = ": ".join(str(part) for part in parts if part is not None)
-        edges.append(Edge(_exit(workflow.steps[ref.task], around), target, text))
+        edges.append(Edge(_exit(workflow.nodes[ref.task], around), target, text))
 
-    for name, step in workflow.steps.items():
-        key, target = (*around, name), _entrance(step, around)
+    for name, node in workflow.nodes.items():
+        key, target = (*around, name), _entrance(node, around)
         lines: tuple[str, ...] = (name,)
-        if step.task_map:
-            over = ".".join(filter(None, (step.over.task, step.over.field))) if step.over else step.configured_key
+        if node.task_map:
+            over = ".".join(filter(None, (node.over.task, node.over.field))) if node.over else node.configured_key
             lines += (f"map over: {over}",)
-        if inner := inner_workflow(step.task):
+        if inner := inner_workflow(node.task):
             yield Group(key, lines, list(_members(inner[0], key, edges)))
         else:
             yield Node(key, lines)
-        if isinstance(step.edges, Ref):
-            join(step.edges, target)
-        if step.over:
-            join(step.over, target, "over")
-        for field, edge in step.named_edges.items():
+        if isinstance(node.edges, Ref):
+            join(node.edges, target)
+        if node.over:
+            join(node.over, target, "over")
+        for field, edge in node.named_edges.items():
             if isinstance(edge, Ref):
                 join(edge, target, field)
                 continue
@@ -83,4 +83,4 @@ def _members(workflow: Graph, around: Path, edges: list[Edge]) -> Iterator[Node 
             yield Node(gatherer, (f"collect {field}",), Shape.HEXAGON)
             for label, member in edge.labelled():
                 join(member, gatherer, label)
-            edges.append(Edge(gatherer, target, f"{field}: {type_name(field_type(step.input_type, field))}"))
+            edges.append(Edge(gatherer, target, f"{field}: {type_name(field_type(node.input_type, field))}"))

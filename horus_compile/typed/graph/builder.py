@@ -10,9 +10,9 @@ from pydantic import RootModel
 
 from horus_compile.diagnostics import listed, suggest
 from horus_compile.typed.errors import WorkflowDefinitionError
-from horus_compile.typed.graph.checks import check_class, check_steps, refuse
+from horus_compile.typed.graph.checks import check_class, check_nodes, refuse
 from horus_compile.typed.graph.edges import Collect, OutputHandle, Ref, Reference, TaskHandle, TaskMap, TaskReference
-from horus_compile.typed.graph.step import Edges, Step
+from horus_compile.typed.graph.node import Edges, TaskNode
 from horus_compile.typed.task import AnyTask, MappedOutput, Output, Task, is_model, is_task
 
 Named = Reference | Collect[Any]
@@ -22,7 +22,7 @@ Dependencies = Reference | Mapping[str, Named] | None
 class GraphBuilder:
     def __init__(self, name: str, *, result_task: TaskReference | None = None) -> None:
         self._name, self._result = name, result_task
-        self._steps: dict[str, Step] = {}
+        self._nodes: dict[str, TaskNode] = {}
 
     def add_task(
         self,
@@ -51,23 +51,23 @@ class GraphBuilder:
             raise WorkflowDefinitionError(f"{task_cls!r} is not a subclass of Task")
         if edges and depends_on is not None:
             raise WorkflowDefinitionError("give edges either in `depends_on` or as keywords, not both")
-        step = Step(name or task_cls.name, task_cls)
-        if step.name in self._steps:
-            raise WorkflowDefinitionError(f"two tasks are named `{step.name}`; give one another `name`")
-        refuse(check_class(step))
-        self._steps[step.name] = step  # a reference to the task itself is a cycle, not an unknown name
+        node = TaskNode(name or task_cls.name, task_cls)
+        if node.name in self._nodes:
+            raise WorkflowDefinitionError(f"two tasks are named `{node.name}`; give one another `name`")
+        refuse(check_class(node))
+        self._nodes[node.name] = node  # a reference to the task itself is a cycle, not an unknown name
         try:
-            step = replace(step, edges=self._edges(edges or depends_on), config_fields=tuple(config_fields or ()))
+            node = replace(node, edges=self._edges(edges or depends_on), config_fields=tuple(config_fields or ()))
             if mapped_over is not None:
-                step = replace(step, task_map=mapped_over)
+                node = replace(node, task_map=mapped_over)
                 if not isinstance(mapped_over.over, str):
                     over = self._ref(mapped_over.over)
                     written = (over.task, over.field or "root")
-                    step = replace(step, over=over, task_map=replace(mapped_over, over=written))
+                    node = replace(node, over=over, task_map=replace(mapped_over, over=written))
         finally:
-            del self._steps[step.name]
-        self._steps[step.name] = step
-        return TaskHandle(step.name, step.output_type, self)
+            del self._nodes[node.name]
+        self._nodes[node.name] = node
+        return TaskHandle(node.name, node.output_type, self)
 
     def map_task(
         self,
@@ -93,26 +93,26 @@ class GraphBuilder:
         self._result = self._name_of(task) if isinstance(task, TaskHandle) else task
         return self
 
-    def _checked(self) -> tuple[Iterable[Step], str | None]:
+    def _checked(self) -> tuple[Iterable[TaskNode], str | None]:
         from horus_compile.ir.graph import reach  # not at the top: a plan's jobs have no use for the IR
 
-        if not self._steps:
+        if not self._nodes:
             raise WorkflowDefinitionError(f"workflow `{self._name}` has no tasks")
-        steps = dict(self._steps)
+        nodes = dict(self._nodes)
         result = None if self._result is None else self._name_of(self._result)
-        wanted = [(f"task `{step.name}` depends on", name) for step in steps.values() for name in step.upstream]
+        wanted = [(f"task `{node.name}` depends on", name) for node in nodes.values() for name in node.upstream]
         for subject, name in wanted if result is None else [*wanted, ("the `result_task` is", result)]:
-            if name not in steps:
-                raise WorkflowDefinitionError(f"{subject} `{name}`, which is no task here; {suggest(name, steps)}")
-        for name, step in steps.items():
+            if name not in nodes:
+                raise WorkflowDefinitionError(f"{subject} `{name}`, which is no task here; {suggest(name, nodes)}")
+        for name, node in nodes.items():
             # The configuration is not known yet. If it turns out to hold this key, the job takes that instead.
-            source = steps.get(step.configured_key) if step.configured_key else None
+            source = nodes.get(node.configured_key) if node.configured_key else None
             if source and is_model(source.output_type, RootModel):
-                graph = {other: each.upstream for other, each in steps.items()}
+                graph = {other: each.upstream for other, each in nodes.items()}
                 if name not in reach(graph, [source.name]):
-                    steps[name] = replace(step, over=Ref(source.name))
-        refuse(check_steps(steps, result))
-        return steps.values(), result
+                    nodes[name] = replace(node, over=Ref(source.name))
+        refuse(check_nodes(nodes, result))
+        return nodes.values(), result
 
     def _edges(self, written: Dependencies) -> Edges:
         if written is None:
@@ -143,7 +143,7 @@ class GraphBuilder:
         if not is_task(written):
             message = f"{written!r} is no reference to a task: use its class, its name, its handle or `(task, field)`"
             raise WorkflowDefinitionError(message)
-        names = [name for name, step in self._steps.items() if step.task is written]
+        names = [name for name, node in self._nodes.items() if node.task is written]
         if not names:
             raise WorkflowDefinitionError(f"{written.__name__} is not in the workflow yet; add it first")
         if len(names) > 1:

@@ -1,4 +1,4 @@
-"""A task in its place in a workflow: its name, its edges and its map."""
+"""A task as a node of a workflow's graph: its name, its edges and its map."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from horus_compile.typed.graph.fitting import arms, field_type, fits
 from horus_compile.typed.task import AnyTask, MappedOutput, NumberedOutput, declared_types, is_model
 
 Edges = Ref | dict[str, Ref | Collect[Ref]] | None
-Place = tuple[str | int, ...]
+Location = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class Step:
+class TaskNode:
     name: str
     task: type[AnyTask]
     edges: Edges = None
@@ -26,7 +26,7 @@ class Step:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The cached types are found again from the code as it is then.
-        return Step, tuple(getattr(self, field.name) for field in fields(self))
+        return TaskNode, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def input_type(self) -> Any:
@@ -34,7 +34,7 @@ class Step:
 
     @cached_property
     def item_type(self) -> Any:
-        """What one call returns."""
+        """The model that one call of the task returns."""
         return declared_types(self.task)[1]
 
     @cached_property
@@ -45,7 +45,7 @@ class Step:
 
     @cached_property
     def key_type(self) -> type | None:
-        """`str` if the map's key field takes it, else `int` if it takes that."""
+        """The type of a map's keys: `str` if its key field takes that, else `int` if it takes that, else None."""
         if not (self.task_map and is_model(self.input_type) and self.task_map.key_as in self.input_type.model_fields):
             return None
         taken = arms(field_type(self.input_type, self.task_map.key_as))
@@ -58,7 +58,7 @@ class Step:
 
     @property
     def configured_names(self) -> list[str]:
-        """All that the configuration must supply, sorted."""
+        """The sorted keys that the configuration must supply."""
         return sorted({*self.config_fields, *filter(None, [self.configured_key])})
 
     @property
@@ -69,8 +69,8 @@ class Step:
     def named_edges(self) -> dict[str, Ref | Collect[Ref]]:
         return self.edges if isinstance(self.edges, dict) else {}
 
-    def refs(self) -> Iterator[tuple[Place, Ref]]:
-        """Every output that the step takes, with the place in its declaration that says so."""
+    def refs(self) -> Iterator[tuple[Location, Ref]]:
+        """Every output that the node takes, with the place in its declaration that says so."""
         if isinstance(self.edges, Ref):
             yield ("depends_on",), self.edges
         for name, edge in self.named_edges.items():

@@ -10,39 +10,39 @@ from pydantic import AliasChoices, RootModel, Secret, SecretBytes, SecretStr, Va
 from pydantic_core import PydanticCustomError
 
 from horus_compile.typed.graph.fitting import arms, collection_types, field_type
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import is_model
 
 HIDDEN = "**********"
 Replace = Callable[[Any], Any]
 
 
-def with_secrets(step: Step, values: Mapping[str, Any], replace: Replace) -> dict[str, Any]:
+def with_secrets(node: TaskNode, values: Mapping[str, Any], replace: Replace) -> dict[str, Any]:
     """A task's configured values, with each secret put through `replace`."""
-    types = _member_types(step.input_type)
+    types = _member_types(node.input_type)
     result = {key: _replaced(value, types.get(key, Any), replace) for key, value in values.items()}
-    if step.task_map and (over := step.configured_key) in values:
-        names = step.task_map.value_as
+    if node.task_map and (over := node.configured_key) in values:
+        names = node.task_map.value_as
 
         def item(value: Any) -> Any:
             if isinstance(names, str):
                 return _replaced(value, types.get(names, Any), replace)
             if isinstance(value, list):
-                return list(_replaced(dict(zip(names, value, strict=False)), step.input_type, replace).values())
-            return _replaced(value, step.input_type, replace)
+                return list(_replaced(dict(zip(names, value, strict=False)), node.input_type, replace).values())
+            return _replaced(value, node.input_type, replace)
 
         result[over or ""] = _each(values[over or ""], item)
     return result
 
 
-def secret_values(step: Step, values: Mapping[str, Any]) -> list[str]:
+def secret_values(node: TaskNode, values: Mapping[str, Any]) -> list[str]:
     found: list[Any] = []
-    with_secrets(step, values, found.append)
+    with_secrets(node, values, found.append)
     return [line for secret in found for line in str(secret).splitlines() if line]
 
 
 def without_values(error: ValidationError) -> ValidationError:
-    """The same complaints, with a text that does not quote the input."""
+    """A copy of a validation error whose text does not quote the input."""
     problems: list[Any] = [
         {"type": PydanticCustomError(each["type"], each["msg"]), "loc": each["loc"], "input": HIDDEN}
         for each in error.errors()

@@ -1,4 +1,4 @@
-"""A map's items in forked children. The parent keeps the order of events, and all that is remembered."""
+"""Runs a map's items in forked children. The parent sends the events and stores the outputs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 
 from horus_compile.typed import pickling
 from horus_compile.typed.errors import TaskExecutionError, TaskTimeoutError, as_failure, error_text
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.deadlines import Deadline, limited, raise_if_late
 from horus_compile.typed.running.store import Attempt, Stage
 
@@ -20,10 +20,10 @@ PATIENCE = 1.0  # seconds between looks at children that are silent, since a gra
 
 
 class Child:
-    def __init__(self, step: Step, call: Stage, siblings: list[Child]) -> None:
+    def __init__(self, node: TaskNode, call: Stage, siblings: list[Child]) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
         ours = [self.pipe, *(sibling.pipe for sibling in siblings)]
-        self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(step, call, theirs, ours))
+        self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(node, call, theirs, ours))
         self.process.start()
         theirs.close()
         self.attempt: Attempt | None = None
@@ -58,7 +58,7 @@ class Child:
 def in_children(
     attempts: Iterator[Attempt], start: Stage, call: Stage, deadline: Deadline | None, at_once: int
 ) -> Iterator[Attempt]:
-    """Each attempt as it ends. The next is taken only when a child is free for it."""
+    """Yields each attempt as it ends. The next is taken only when a child is free for it."""
     children: list[Child] = []
     try:
         while True:
@@ -68,7 +68,7 @@ def in_children(
                     start(attempt)
                     child = next((each for each in children if not each.attempt and each.process.is_alive()), None)
                     if child is None:
-                        children.append(child := Child(attempt.step, call, children))
+                        children.append(child := Child(attempt.node, call, children))
                     child.pipe.send(attempt.key)
                     child.attempt = attempt
                 except Exception as error:
@@ -96,12 +96,12 @@ def in_children(
             child.stop()
 
 
-def _serve(step: Step, call: Stage, pipe: Connection, parents: list[Connection]) -> None:
+def _serve(node: TaskNode, call: Stage, pipe: Connection, parents: list[Connection]) -> None:
     for end in parents:  # so that the pipe reads as closed when the parent dies
         end.close()
     try:
         while True:
-            answer = _perform(Attempt(step, pipe.recv()), call)
+            answer = _perform(Attempt(node, pipe.recv()), call)
             sys.stdout.flush()
             pipe.send_bytes(answer)
     except (EOFError, OSError, KeyboardInterrupt):

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
-if TYPE_CHECKING:
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.task import AnyTask
+from horus_compile.typed.running.job import Job
+from horus_compile.typed.task import AnyTask
 
 
 class Event(StrEnum):

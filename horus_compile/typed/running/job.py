@@ -73,8 +73,8 @@ class Job(Generic[Input]):
         return self.job_configuration.get_config_for_task(task_name) if self.job_configuration else {}
 
     def _problems(self) -> Iterator[Problem]:
-        if not self.workflow.steps:
+        if not self.workflow.nodes:
             yield Problem(None, (), f"workflow `{self.workflow.name}` has no tasks")
-        for name, step in self.workflow.steps.items():
-            yield from check_job_input(step, self.config)
-            yield from check_configuration(step, self.values_for(name))
+        for name, node in self.workflow.nodes.items():
+            yield from check_job_input(node, self.config)
+            yield from check_configuration(node, self.values_for(name))

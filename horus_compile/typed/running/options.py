@@ -5,17 +5,15 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.fitting import arms
-
-if TYPE_CHECKING:
-    from horus_compile.typed.running.events import Hook
+from horus_compile.typed.running.events import Hook
 
 
 @dataclass(frozen=True)
-class HookSetting:
+class HookSpec:
     """A hook that is not built yet. Compiling builds none."""
 
     hook: type
@@ -32,10 +30,10 @@ class HookSetting:
 
 
 @dataclass(frozen=True)
-class Setting:
+class RunOptions:
     """The `runner` and `context` of a document."""
 
-    hooks: tuple[HookSetting | Hook, ...] = ()
+    hooks: tuple[HookSpec | Hook, ...] = ()
     timeout_seconds: float | None = None
     one_process: bool = False
     correlation_id: str | None = None
@@ -43,10 +41,10 @@ class Setting:
     services: dict[str, Any] = field(default_factory=dict)
 
     def build_hooks(self) -> list[Hook]:
-        return [hook.build() if isinstance(hook, HookSetting) else hook for hook in self.hooks]
+        return [hook.build() if isinstance(hook, HookSpec) else hook for hook in self.hooks]
 
     def context(self, correlation_id: str | None = None, scratch_dir: str | None = None) -> ExecutionContext:
-        """The arguments stand in for what the document leaves open."""
+        """Builds the context. The arguments are the defaults for what the document does not set."""
         context = ExecutionContext(self.correlation_id or correlation_id, None, self.scratch_dir or scratch_dir)
         context.services.update(self.services)
         return context

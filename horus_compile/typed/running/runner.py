@@ -20,7 +20,7 @@ from horus_compile.typed.errors import (
 )
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.inputs import Key
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.deadlines import Deadline, limited, raise_if_late
 from horus_compile.typed.running.events import Event, Hook, has_own_handler
 from horus_compile.typed.running.job import Job, JobStatus, TaskResult, TaskStatus
@@ -66,7 +66,7 @@ class Walk:
         while job.status == JobStatus.RUNNING:
             self.store.begin()
             try:
-                if all(map(self.visit, job.workflow.steps.values())):
+                if all(map(self.visit, job.workflow.nodes.values())):
                     job.result = self.store.result(job.workflow.result_task_name)
                     job.status = JobStatus.COMPLETED
             except Restart:
@@ -77,28 +77,28 @@ class Walk:
         job.completed_at = datetime.now()
         self._emit(Event.JOB_COMPLETE if job.status == JobStatus.COMPLETED else Event.JOB_FAIL)
 
-    def visit(self, step: Step) -> bool:
-        """Run or recall one task. False if it failed, which ends the job."""
+    def visit(self, node: TaskNode) -> bool:
+        """Run or reuse one task. False if it failed, which ends the job."""
         job = self.job
-        if (items := self.store.recall(step)) is not None:
-            job.task_results.append(self._recalled(step, None, self.store.outputs.get(step.name)))
-            if step.task_map:
-                job.mapped_item_results[step.name] = [self._recalled(step, *item) for item in items.items()]
+        if (items := self.store.reuse(node)) is not None:
+            job.task_results.append(self._reused(node, None, self.store.outputs.get(node.name)))
+            if node.task_map:
+                job.mapped_item_results[node.name] = [self._reused(node, *item) for item in items.items()]
             return True
-        attempt, values = Attempt(step), job.values_for(step.name)
+        attempt, values = Attempt(node), job.values_for(node.name)
         try:
             self._start(attempt)
-            if step.task_map:
-                attempt.output = self._map(step, values)
+            if node.task_map:
+                attempt.output = self._map(node, values)
             else:
-                self._call(attempt, inputs.task_input(step, self.store.outputs, values, job.config), self.ctx)
+                self._call(attempt, inputs.task_input(node, self.store.outputs, values, job.config), self.ctx)
         except Exception as error:
             attempt.error = error
         job.task_results.append(result := self._end(attempt))
         if attempt.error is None:
             self._show_output(Event.TASK_COMPLETE, attempt)
             return True
-        job.status, job.error, job.exception, job.failed_task = JobStatus.FAILED, result.error, attempt.error, step.name
+        job.status, job.error, job.exception, job.failed_task = JobStatus.FAILED, result.error, attempt.error, node.name
         self._emit(Event.TASK_FAIL, attempt.task, attempt.error)
         return False
 
@@ -115,8 +115,8 @@ class Walk:
             with self.store.around_hooks(attempt) if event in self.heard_by_users else NO_CONTEXT:
                 self._emit(event, attempt.task, *key, attempt.output)
 
-    def _recalled(self, step: Step, key: Key | None, output: Any) -> TaskResult:
-        unit = Attempt(step, key)
+    def _reused(self, node: TaskNode, key: Key | None, output: Any) -> TaskResult:
+        unit = Attempt(node, key)
         earlier = self.before_restart.get(unit.name)
         if earlier and earlier.output is output:
             return earlier
@@ -132,7 +132,7 @@ class Walk:
         raise_if_late(self.deadline)
 
     def _call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> None:
-        task, expected = attempt.task, attempt.step.item_type
+        task, expected = attempt.task, attempt.node.item_type
         with self.store.around_call(attempt):
             if task.timeout_seconds is None and self.deadline is None:
                 output = task.run(given, ctx)
@@ -156,28 +156,28 @@ class Walk:
         self.store.failed(attempt)
         return TaskResult(attempt.name, TaskStatus.FAILED, None, attempt.started_at, seconds, error_text(attempt.error))
 
-    def _map(self, step: Step, values: Mapping[str, Any]) -> Any:
-        assert step.task_map
-        listed = self.job.mapped_item_results[step.name] = []
-        items = inputs.keyed_items(step, self.store.outputs, values)
+    def _map(self, node: TaskNode, values: Mapping[str, Any]) -> Any:
+        assert node.task_map
+        listed = self.job.mapped_item_results[node.name] = []
+        items = inputs.keyed_items(node, self.store.outputs, values)
         if self.store.limit is not None:
             items = dict(islice(items.items(), self.store.limit))
-        recalled = self.store.recall_items(step, items)
-        results: dict[Any, TaskResult] = {key: self._recalled(step, key, output) for key, output in recalled.items()}
+        reused = self.store.reuse_items(node, items)
+        results: dict[Any, TaskResult] = {key: self._reused(node, key, output) for key, output in reused.items()}
         listed += results.values()
         errors: dict[Any, Exception] = {}
-        fail_fast = step.task_map.error_mode == "fail_fast"
-        at_once = min(step.task_map.max_concurrency, len(items) - len(results))
+        fail_fast = node.task_map.error_mode == "fail_fast"
+        at_once = min(node.task_map.max_concurrency, len(items) - len(results))
 
         def waiting() -> Iterator[Key]:
             for key in items:
                 if errors and fail_fast:
                     return
-                if key not in results or not self.store.still_recalled():
+                if key not in results or not self.store.still_reusable():
                     yield key
 
         try:
-            for attempt, result in self.items(step, items, waiting(), at_once):
+            for attempt, result in self.items(node, items, waiting(), at_once):
                 results[attempt.key] = result
                 listed.append(result)
                 if attempt.error is None:
@@ -188,19 +188,19 @@ class Walk:
         finally:
             listed[:] = [results[key] for key in items if key in results]
         if errors:
-            raise MappedTaskExecutionError(step.name, {key: errors[key] for key in items if key in errors})
-        return step.output_type.model_construct({key: results[key].output for key in items})
+            raise MappedTaskExecutionError(node.name, {key: errors[key] for key in items if key in errors})
+        return node.output_type.model_construct({key: results[key].output for key in items})
 
     def items(
-        self, step: Step, items: Mapping[Key, Any], keys: Iterable[Key], at_once: int = 1
+        self, node: TaskNode, items: Mapping[Key, Any], keys: Iterable[Key], at_once: int = 1
     ) -> Iterator[tuple[Attempt, TaskResult]]:
         """Run the items with these keys, taking each key only when its turn has come."""
-        shared = inputs.field_values(step, self.store.outputs, self.job.values_for(step.name))
+        shared = inputs.field_values(node, self.store.outputs, self.job.values_for(node.name))
 
         def call(attempt: Attempt) -> None:
             assert attempt.key is not None
-            given = inputs.validated(step, shared | inputs.item_values(step, attempt.key, items[attempt.key]))
-            self._call(attempt, given, self.ctx.child(task_name=step.name, item_key=attempt.key))
+            given = inputs.validated(node, shared | inputs.item_values(node, attempt.key, items[attempt.key]))
+            self._call(attempt, given, self.ctx.child(task_name=node.name, item_key=attempt.key))
 
         schedule = _in_turn
         if at_once > 1:
@@ -209,7 +209,7 @@ class Walk:
 
             if pickling.is_storable((shared, self.ctx.services, items)):
                 schedule = partial(children.in_children, at_once=at_once)
-        for attempt in schedule((Attempt(step, key) for key in keys), self._start, call, self.deadline):
+        for attempt in schedule((Attempt(node, key) for key in keys), self._start, call, self.deadline):
             yield attempt, self._end(attempt)
 
 

@@ -1,4 +1,4 @@
-"""What a runner asks of the place where it keeps outputs, and the store that remembers nothing."""
+"""The interface by which a runner stores and reuses outputs, and the plain store that reuses none."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from horus_compile.typed.graph.inputs import Key
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import AnyTask
 
 NO_CONTEXT = nullcontext()
@@ -20,15 +20,15 @@ class Restart(BaseException):
 
 
 class Attempt:
-    """An item, or with no `key` a whole task, from its start event to its end event."""
+    """One run of an item, or of a whole task if `key` is None, from its start event to its end event."""
 
-    __slots__ = ("began", "disturbed", "error", "key", "name", "output", "seconds", "started_at", "step", "task")
+    __slots__ = ("began", "disturbed", "error", "key", "name", "node", "output", "seconds", "started_at", "task")
     task: AnyTask
     seconds: float
 
-    def __init__(self, step: Step, key: Key | None = None) -> None:
-        self.step, self.key = step, key
-        self.name = step.name if key is None else f"{step.name}[{key}]"
+    def __init__(self, node: TaskNode, key: Key | None = None) -> None:
+        self.node, self.key = node, key
+        self.name = node.name if key is None else f"{node.name}[{key}]"
         self.started_at, self.began = datetime.now(), time.monotonic()
         self.output: Any = None
         self.error: Exception | None = None
@@ -37,12 +37,12 @@ class Attempt:
     def build(self) -> None:
         """Make the task's instance."""
         try:
-            self.task = self.step.task()
+            self.task = self.node.task()
         except Exception:
             self.task = _Unbuilt()
-            self.task.name = self.step.name
+            self.task.name = self.node.name
             raise
-        self.task.name = self.step.name
+        self.task.name = self.node.name
 
 
 Stage = Callable[[Attempt], None]
@@ -63,38 +63,38 @@ class Store:
         self.limit: int | None = None  # of the items that each map runs
 
     def begin(self) -> None:
-        """A walk through the tasks begins, or begins again."""
+        """Called when a walk through the tasks begins, or begins again."""
 
-    def recall(self, step: Step) -> Mapping[Key, Any] | None:
-        """None if the step must run. Otherwise its output is in `outputs`, and these are its items' outputs."""
+    def reuse(self, node: TaskNode) -> Mapping[Key, Any] | None:
+        """Loads a task's stored output into `outputs` and returns those of its items. None if the task must run."""
         return None
 
-    def recall_items(self, step: Step, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
+    def reuse_items(self, node: TaskNode, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
         """The outputs of those items of a running map that need not run."""
         return {}
 
-    def still_recalled(self) -> bool:
-        """Asked at a recalled item's turn. An item before it may have changed what it gets."""
+    def still_reusable(self) -> bool:
+        """Whether a loaded item's output still holds at its turn. An earlier item may have changed its input."""
         return True
 
     def starting(self, attempt: Attempt) -> None:
-        """The unit is about to run."""
+        """Called before a unit runs."""
 
     def around_call(self, attempt: Attempt) -> AbstractContextManager[None]:
-        """Entered in the process that makes the call."""
+        """A context around the call of a task, entered in the process that makes the call."""
         return NO_CONTEXT
 
     def keep(self, attempt: Attempt) -> None:
-        """The unit has an output. What this raises fails it."""
+        """Stores a unit's output. An exception raised here fails the unit."""
         if attempt.key is None:
-            self.outputs[attempt.step.name] = attempt.output
+            self.outputs[attempt.node.name] = attempt.output
 
     def around_hooks(self, attempt: Attempt) -> AbstractContextManager[None]:
-        """Entered while hooks are shown an output that has been kept."""
+        """A context around the hooks that are shown a stored output."""
         return NO_CONTEXT
 
     def failed(self, attempt: Attempt) -> None:
-        """The unit has an error."""
+        """Called when a unit has failed."""
 
     def result(self, name: str) -> Any:
         return self.outputs[name]
