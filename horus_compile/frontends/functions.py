@@ -10,7 +10,7 @@ from typing import Any
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
-from horus_compile.frontends.horus.user_code import code_files, find_code, located
+from horus_compile.frontends.user_code import code_files, find_code, located
 from horus_compile.ir.nodes import replace
 
 

@@ -11,7 +11,7 @@ from horus_compile.ir import Workflow
 def with_code(workflow: Workflow, folder: Path) -> tuple[Workflow, list[Diagnostic]]:
     if not _names_code(workflow):
         return workflow, []
-    from horus_compile.frontends.horus.functions import bind_functions
+    from horus_compile.frontends.functions import bind_functions
 
     return bind_functions(workflow, folder)
 

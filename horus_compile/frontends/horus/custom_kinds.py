@@ -21,7 +21,7 @@ ENTRY_POINT_GROUP = "horus.artifact"
 def class_of_kind(kind: str, folder: Path | None) -> type[BaseArtifact] | None:
     """Finds a kind's class: by `module:Class`, among the classes defined so far, or by entry point."""
     if ":" in kind:
-        from horus_compile.frontends.horus.user_code import find_code
+        from horus_compile.frontends.user_code import find_code
 
         try:
             return _checked(find_code(kind, folder or Path.cwd()), kind)

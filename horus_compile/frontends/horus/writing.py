@@ -45,7 +45,7 @@ def _spelled(model: Model, folder: Path | None, at: tuple[object, ...]) -> dict[
     """The fields that a document spells in another way."""
 
     def named(code: Any) -> str:
-        from horus_compile.frontends.horus.user_code import located
+        from horus_compile.frontends.user_code import located
 
         ref = code if isinstance(code, str) else reference_to(code)
         return located(ref, folder) if folder else ref
