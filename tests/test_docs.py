@@ -22,3 +22,12 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_names_the_versions_that_ci_tests():
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    oldest, newest = re.findall(r"(?m)^\w+_python=([\d.]+)$", (ROOT / ".ci/run").read_text())
+    project = (ROOT / "pyproject.toml").read_text()
+    snakemake = re.search(r'"snakemake>=([\d.]+)', project)[1]
+    assert f'requires-python = ">={oldest}"' in project
+    assert f"({oldest} and {newest} are tested)" in readme and f"Snakemake {snakemake} or later" in readme
