@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import machine
 
-SUITES = ["fan_out.py", "scale.py", "dsl.py", "typed.py", "seeing.py"]
+SUITES = ["fan_out.py", "scale.py", "dsl.py", "typed.py", "commands.py"]
 
 if __name__ == "__main__":
     print(machine(), flush=True)

@@ -7,7 +7,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def tallied(*counts: tuple[int, str]) -> str:
+def count_list(*counts: tuple[int, str]) -> str:
     """`3 done, 1 failed`, without the counts that are nought."""
     return ", ".join(f"{count:,} {what}" for count, what in counts if count)
 
@@ -25,7 +25,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    """Of a number of bytes."""
+    """A number of bytes, in the unit that suits it."""
     for unit in ("B", "kB", "MB", "GB", "TB"):
         if count < 999.95 or unit == "TB":
             break

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import PrivateAttr
 
-from horus_compile import api
+from horus_compile.api.documents.check import check_workflow
+from horus_compile.api.documents.compile import compile_workflow
 from horus_compile.api.documents.document import Document
+from horus_compile.api.runs.plan import plan_workflow
+from horus_compile.api.runs.run import run_workflow
 from horus_compile.diagnostics import Refused, Source
 from horus_compile.frontends.horus import reading, workflow
 from horus_compile.frontends.horus.saved import SavedForms
@@ -18,16 +21,16 @@ from horus_compile.frontends.horus.tasks import HorusTask, LoopTask
 from horus_compile.frontends.horus.writing import as_data, as_yaml
 from horus_compile.frontends.source import read_source
 from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
+from horus_compile.host.importer import being_imported
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.names import task_file
-from horus_compile.runtime.scan.conditions import IN_A_JOB
 
 if TYPE_CHECKING:
     from horus_compile import ir
     from horus_compile.api.documents.compile import Engine
     from horus_compile.api.documents.document import PathLike
     from horus_compile.api.runs.plan import Forecast
-    from horus_compile.frontends.horus.artifacts import Artifact
+    from horus_compile.frontends.horus.custom_kinds import Artifact
 
 
 class _Built(Document):
@@ -97,7 +100,7 @@ class HorusWorkflow(workflow.HorusWorkflow):
 
     def as_document(self) -> Document:
         """What the functions of `horus_compile.api` take."""
-        if ref := os.environ.get(IN_A_JOB):
+        if ref := being_imported():
             hint = 'put the call under `if __name__ == "__main__":`'
             raise Refused.because(f"importing `{ref}` for a job would start the workflow again", hint)
         file = self._file or Path.cwd() / f"{task_file(self.name)}.workflow"
@@ -105,20 +108,19 @@ class HorusWorkflow(workflow.HorusWorkflow):
 
     def check(self) -> ir.Workflow:
         """Raises Refused, with all the mistakes that it can find."""
-        return api.check_workflow(self.as_document())
+        return check_workflow(self.as_document())
 
     def compile(self, output: PathLike = "Snakefile", to: Engine | None = None, force: bool = False) -> ir.Workflow:
-        return api.compile_workflow(self.as_document(), output, to, force)
+        return compile_workflow(self.as_document(), output, to, force)
 
     def plan(self, **options: Any) -> Forecast:
         """What `run` would do with the same options."""
-        from horus_compile.api.runs.plan import plan_workflow
 
         return plan_workflow(self.as_document(), **options)
 
     def run(self, trigger_id: str | None = None, **options: Any) -> int:
         """Returns the exit status of `horus run`. The options are those of `run_workflow`."""
-        return api.run_workflow(self.as_document(), **{"trigger": trigger_id, **options})
+        return run_workflow(self.as_document(), **{"trigger": trigger_id, **options})
 
     def __eq__(self, other: object) -> bool:
         """Where each was loaded from does not count."""

@@ -16,10 +16,11 @@ SHOWN_LINES = 40
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """Paths start at the folder of the file being written."""
+    """What an engine's file says of its origin. Paths start at that file's folder."""
 
     document: str
     state: str
+    launcher: str
     plan_id: str
     command: str  # that compiles it again
 
@@ -34,16 +35,17 @@ def render(template: str, workflow: Workflow, header: Header, filters: Mapping[s
         keep_trailing_newline=True,
     )
     environment.filters |= {"comment": comment, "description": description, **filters}
-    rules = {task.id: task.rule for task in workflow.tasks}
+    tasks = [task for task in workflow.tasks if task.pipeline == task.id]
+    rules = {task.id: task.rule for task in tasks}
     waits = {
-        task.id: list(dict.fromkeys(rules[link.task] for link in task.links if link.task)) for task in workflow.tasks
+        task.id: list(dict.fromkeys(rules[link.task] for link in task.links if link.task in rules)) for task in tasks
     }
     text = environment.get_template(template).render(
-        tasks=workflow.tasks,
+        tasks=tasks,
         waits=waits,
         document=header.document,
         state=header.state,
-        launcher=f"{header.state}/plan/job.py",
+        launcher=header.launcher,
         plan_id=header.plan_id,
         command=header.command,
     )

@@ -45,7 +45,7 @@ class Route:
 
 
 @dataclass(slots=True)
-class Layout:
+class GraphLayout:
     boxes: list[Box]
     routes: list[Route]
     width: float
@@ -65,7 +65,7 @@ def _boxes(members: list[Node | Group], prefix: str = "") -> Iterator[Box]:
             )
 
 
-def lay_out(picture: Picture) -> Layout:
+def lay_out(picture: Picture) -> GraphLayout:
     """In layers, with each box near the mean of its neighbours. Edges must join nodes, and make no cycle."""
     boxes = {box.node.key: box for box in _boxes(picture.members) if box.node}
     _assign_layers(boxes, picture.edges)
@@ -95,7 +95,7 @@ def lay_out(picture: Picture) -> Layout:
             box.x = x
         rights.append(x := x + max(box.width for box in layer_boxes))
     routes = [_route(edge, chains[edge.source, edge.target], rights, label_room) for edge in edges]
-    return Layout(list(boxes.values()), routes, x + 8, height)
+    return GraphLayout(list(boxes.values()), routes, x + 8, height)
 
 
 def _merged(edges: list[Edge]) -> list[Edge]:

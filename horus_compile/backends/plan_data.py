@@ -24,17 +24,18 @@ PRIVATE = "typed/"  # what lies here is for its owner's eyes only
 def plan_files(
     workflow: Workflow, compiler: str, options: Sequence[str], sources: dict[str, str], code: dict[str, str]
 ) -> dict[str, bytes]:
-    """By their paths in the plan's folder. `sources` has the digests of documents, and `code` of typed tasks' files."""
+    """The plan's files, by their paths in its folder. `sources` and `code` hold digests of documents and of modules."""
     files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
     files |= {name: path.read_bytes() for name, path in _runtime_modules().items()}
     for task in workflow.tasks:
-        if task.body.kind == "typed":
+        if task.body.kind == "typed" and task.pipeline == task.id:
             files[f"{PRIVATE}{task.file}.json"] = task.body.data.encode()
     files["job.py"] = (shipped("templates") / "job.py").read_bytes()
     outline = {
         "name": workflow.name,
         "tasks": [task.id for task in workflow.tasks],
         "values": as_data([root for root in workflow.roots if root.value is not None]),
+        "result": workflow.result,
         "keep_going": workflow.keep_going,
         "max_concurrency": workflow.max_concurrency,
         "capacity": as_data(workflow.capacity),

@@ -91,7 +91,7 @@ def run_and_answer(
         print_json({"status": outcome, "workflow": plan.outline.name, "result": json.loads(text or "null")})
     else:
         failure = first_failure(plan) or {"task": None, "error": "the run was interrupted, or its engine failed"}
-        task, kind = failure.get("step", failure["task"]), failure.get("type", "TaskExecutionError")
+        task, kind = failure["task"], failure.get("type", "TaskExecutionError")
         error = _error("task_failed", kind, failure["error"], task, failure.get("issues", ()))
         print_json({"status": "failed", "workflow": plan.outline.name, "failed_task": task, "error": error})
     return status

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rich.live import Live
     from rich.text import Text
 
-    from horus_compile.api.history.progress import Tally, TaskTally
+    from horus_compile.api.history.progress import Progress, TaskProgress
 
 MARKS = {"ran": "✓", "failed": "✗"}
 PLAIN_MARKS = {"ran": "+", "failed": "x"}
@@ -25,9 +25,9 @@ ENDINGS = {"skipped": "skipped: its inputs came out the same", "blocked": "block
 WIDEST_BAR, NARROWEST_BAR = 30, 8
 
 
-def _why(task: TaskTally) -> str:
+def _why(task: TaskProgress) -> str:
     """Why it runs again. A first run needs no reason."""
-    return printable(task.reason.removeprefix("never ran"))
+    return "" if task.first else printable(task.reason)
 
 
 class LiveDisplay(Display):
@@ -39,13 +39,13 @@ class LiveDisplay(Display):
         self.document = document
         self.screen: Live | None = None
 
-    def open(self, tally: Tally) -> None:
+    def open(self, progress: Progress) -> None:
         from rich.console import Console
         from rich.live import Live
 
         self.console = Console(stderr=True, highlight=False)
         self.plain = self.console.options.ascii_only
-        self.name_width = width_of(tally.tasks)
+        self.name_width = width_of(progress.tasks)
         self.screen = Live(
             console=self.console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
         )
@@ -63,24 +63,24 @@ class LiveDisplay(Display):
         except OSError:
             self.console.quiet = True
 
-    def update(self, tally: Tally, ended: list[TaskTally]) -> None:
+    def update(self, progress: Progress, ended: list[TaskProgress]) -> None:
         from rich.console import Group
         from rich.text import Text
 
         assert self.screen
         now = time.time()
-        active = [task for task in tally.tasks.values() if task.state == "running"]
+        active = [task for task in progress.tasks.values() if task.state == "running"]
         room = max(self.console.height - 3, 1)
         lines = [self._active(task, now) for task in active[:room]]
-        finished = sum(bool(task.ended) for task in tally.tasks.values())
-        footer = f"{finished:,} of {counted(len(tally.tasks), 'task')}, {duration(max(now - tally.began, 1))}"
+        finished = sum(bool(task.ended) for task in progress.tasks.values())
+        footer = f"{finished:,} of {counted(len(progress.tasks), 'task')}, {duration(max(now - progress.began, 1))}"
         footer += f"; {len(active) - room:,} more running" if len(active) > room else ""
         with self._while_there():
             self.screen.update(Group(*lines, Text(footer, "dim", no_wrap=True)), refresh=not ended)
             if ended:
                 self.console.print(Text("\n").join(map(self._ended, ended)), soft_wrap=True)
 
-    def _head(self, mark: str, colour: str, task: TaskTally) -> Text:
+    def _head(self, mark: str, colour: str, task: TaskProgress) -> Text:
         from rich.text import Text
 
         name = Text(printable(task.task))
@@ -92,7 +92,7 @@ class LiveDisplay(Display):
     def _overflow(self) -> OverflowMethod:
         return "crop" if self.plain else "ellipsis"
 
-    def _ended(self, task: TaskTally) -> Text:
+    def _ended(self, task: TaskProgress) -> Text:
         mark = (PLAIN_MARKS if self.plain else MARKS).get(task.state, "-")
         line = self._head(mark, COLOUR_OF.get(task.state, "dim"), task)
         if task.state not in MARKS:
@@ -100,7 +100,7 @@ class LiveDisplay(Display):
         what = task.counts() or "no slots" if task.has_slots else _why(task)
         return line.append(f"{duration(task.ended - task.started):>6}  ").append(what, "" if task.has_slots else "dim")
 
-    def _active(self, task: TaskTally, now: float) -> RenderableType:
+    def _active(self, task: TaskProgress, now: float) -> RenderableType:
         from rich.progress_bar import ProgressBar
         from rich.spinner import Spinner
         from rich.text import Text
@@ -128,8 +128,8 @@ class LiveDisplay(Display):
             with self._while_there():
                 self.screen.stop()
 
-    def sum_up(self, tally: Tally) -> None:
-        line = summary(tally)
-        hint = [dim(logs_hint(self.document))] if any(task.failed for task in tally.tasks.values()) else []
+    def sum_up(self, progress: Progress) -> None:
+        line = summary(progress)
+        hint = [dim(logs_hint(self.document))] if any(task.failed for task in progress.tasks.values()) else []
         with self._while_there():
             show([bold(line[0].upper() + line[1:]), *hint], err=True)

@@ -1,4 +1,4 @@
-"""The process in which a plan's job runs typed tasks: `python -m` with a state folder, a run, a rule and an action."""
+"""The host's side of a typed pipeline: it loads the tasks, and does one action for a job."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from typing import Any
 
 from horus_compile.host.code import seen_from, source_files
 from horus_compile.host.importer import importing_for_job, is_own
-from horus_compile.host.memo.memo import Memory
+from horus_compile.host.memo.memo import Memo
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import StartAgain
 from horus_compile.host.memo.reporting import Reporter, in_words
@@ -28,11 +28,11 @@ from horus_compile.runtime.state.plan import Plan
 from horus_compile.runtime.state.queue import Queue
 from horus_compile.runtime.state.reporting import report_failure
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_pipeline import FAILED, FORMAT, RAN, START_AGAIN, typed_step
-from horus_compile.runtime.steps.typed_records import TypedRecords, slot_of
+from horus_compile.runtime.steps.typed_pipeline import FAILED, FORMAT, RAN, START_AGAIN, TypedPipeline
+from horus_compile.runtime.steps.typed_records import TypedRecords
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph import inputs
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.job import JobStatus
 from horus_compile.typed.running.runner import Walk
 
@@ -42,52 +42,52 @@ class PlanJob:
 
     def __init__(self, run: Run, file: str) -> None:
         self.run, self.plan = run, run.plan
-        self.rule = typed_step(run.plan, run.plan.task_in(file), run.choices)
-        if self.rule.data.get("format") != FORMAT:
+        self.pipeline = TypedPipeline(run.plan, run.plan.task_in(file), run.choices)
+        if self.pipeline.data.get("format") != FORMAT:
             raise Failure("its plan was compiled by another release of horus-compile; compile it again")
-        reporter = Reporter(run, self.rule)
+        reporter = Reporter(run)
         logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[reporter])
         self.recipe = recipe = self._load()
         self.job = recipe.job()
         self._check_models()
-        context = recipe.setting.context(self._correlation_id(), f"{self.plan.state}/scratch-of-tasks")
-        self.memory = Memory(run, self.rule, self.job, context, reporter)
-        for name, mapped in self.rule.sources().items():
-            self.memory.outputs[name] = self._output_of(name, mapped)
+        context = recipe.options.context(self._correlation_id(), self.plan.layout.typed_scratch)
+        self.memo = Memo(run, self.pipeline, self.job, context, reporter)
+        for name, mapped in self.pipeline.sources().items():
+            self.memo.outputs[name] = self._output_of(name, mapped)
         try:
-            hooks = recipe.setting.build_hooks()
+            hooks = recipe.options.build_hooks()
         except Exception as error:
             raise Failure(f"a hook cannot be built: {in_words(error)}") from error
-        self.walk = Walk(self.job, context, self.memory, hooks, recipe.setting.timeout_seconds)
+        self.walk = Walk(self.job, context, self.memo, hooks, recipe.options.timeout_seconds)
 
     def _load(self) -> Recipe:
         began = time.time_ns()
         try:
-            with importing_for_job(self.rule.task.id, map(self.plan.path, self.rule.data["paths"])):
-                recipe: Recipe = pickle.loads(a2b_base64(self.rule.data["recipe"]))
+            with importing_for_job(self.pipeline.task.id, map(self.plan.path, self.pipeline.data["paths"])):
+                recipe: Recipe = pickle.loads(a2b_base64(self.pipeline.data["recipe"]))
         except (Exception, SystemExit) as error:
             raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
         find = cache(source_files)
-        for name, units in self.rule.units.items():
-            paths = find(modules_behind(recipe.workflow.steps[name]), self.plan.root)
-            units.note_code(
+        for name, typed_task in self.pipeline.tasks.items():
+            paths = find(modules_behind(recipe.workflow.nodes[name]), self.plan.root)
+            typed_task.note_code(
                 seen_from(self.plan.root, path) if is_own(path) else self.plan.shown(path) for path in paths
             )
             if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
-                units.code = "edited while it was imported"
+                typed_task.code = "edited while it was imported"
         return recipe
 
     def _check_models(self) -> None:
         """A plan follows edits of the code, except where its fingerprints were laid out by the input models."""
-        for name, step in self.job.workflow.steps.items():
-            node, merges = self.rule.units[name].node, inputs.merged_fields(step, self.job.values_for(name))
+        for name, task_node in self.job.workflow.nodes.items():
+            node, merges = self.pipeline.tasks[name].node, inputs.merged_fields(task_node, self.job.values_for(name))
             untracked = merges and node["merges"] and set(merges[1]) - set(node["merges"][1])
-            if untracked or node["numbered"] != (step.key_type is int):
+            if untracked or node["numbered"] != (task_node.key_type is int):
                 raise Failure(f"the input model of `{name}` is not as it was compiled; compile again")
 
     def _correlation_id(self) -> str:
         """Made by the first job that ever runs, and kept as long as the records that may hold it."""
-        path = f"{self.plan.state}/units/.correlation-id"
+        path = self.plan.layout.correlation_id
         if not (known := files.read(path)):
             import uuid
 
@@ -110,50 +110,52 @@ class PlanJob:
         return self.recipe.map_types[name].model_construct(output) if mapped else output
 
     def task(self) -> bool:
-        if not self.rule.writes_result:
-            return self.walk.visit(*self.job.workflow.steps.values())
-        if self.rule.data["one_process"]:
+        if not self.pipeline.writes_result:
+            return self.walk.visit(*self.job.workflow.nodes.values())
+        if self.pipeline.data["one_process"]:
             self.walk.run()
-            self.memory.reporter.skipped(self.memory.held)
+            self.memo.reporter.skipped(self.memo.held)
             if self.job.status == JobStatus.FAILED:
                 return False
-        name = self.rule.data["result"][0]
+        name = self.pipeline.data["result"][0]
         try:
-            text = self.memory.outputs[name].model_dump_json(indent=2)
+            text = self.memo.outputs[name].model_dump_json(indent=2)
         except Exception as error:
             raise Failure(f"the result, which is the output of `{name}`, is not JSON: {in_words(error)}") from error
-        self.rule.result.write(self.run, self.memory.known, text)
+        self.pipeline.result.write(self.run, self.memo.known, text)
         return True
 
-    def _map(self) -> tuple[Step, dict[inputs.Key, Any]]:
-        """The map that has this rule to itself, and its items."""
-        (step,) = self.job.workflow.steps.values()
+    def _map(self) -> tuple[TaskNode, dict[inputs.Key, Any]]:
+        """The map that has this pipeline to itself, and its items."""
+        (task_node,) = self.job.workflow.nodes.values()
         try:
-            return step, inputs.keyed_items(step, self.memory.outputs, self.job.values_for(step.name))
+            return task_node, inputs.keyed_items(task_node, self.memo.outputs, self.job.values_for(task_node.name))
         except TypeError as error:
             raise Failure(str(error)) from error
 
     def list(self, path: str) -> bool:
-        files.replace(path, json.dumps(self.memory.listing(*self._map())[: self.memory.limit]).encode())
+        files.replace(path, json.dumps(self.memo.listing(*self._map())[: self.memo.limit]).encode())
         return True
 
     def lane(self, first: str, claims_more: bool = True) -> bool:
-        queue, (step, items) = Queue(self.run, self.rule.task), self._map()
-        self.memory.open(step, "")
-        recording = self.memory.recording
+        queue, (task_node, items) = Queue(self.run, self.pipeline.task), self._map()
+        self.memo.open(task_node, "")
+        recording = self.memo.recording
         recording.records.items = {}  # the queue says all that a lane needs of them
-        texts = {key: named for key, _, named in recording.units.node["items"] or ()}
+        texts = {key: named for key, _, named in recording.typed_task.node["items"] or ()}
         entries = chain(queue.entries(int(first)), queue.entries(None) if claims_more else ())
 
         def keys() -> Iterator[inputs.Key]:
-            for key, digest, serial, reason in entries:
-                recording.waiting[key] = (key, digest, texts.get(key, [])), reason
-                recording.records.items[slot_of(key)] = {"slot": slot_of(key), "serial": serial}
+            for entry in entries:
+                key, slot = entry["key"], entry["slot"]
+                recording.waiting[key] = (key, entry["digest"], texts.get(key, [])), entry["reason"]
+                if entry["record"]:
+                    recording.records.items[slot] = entry["record"]
                 yield key
 
         stopped = False
-        for attempt, _ in self.walk.items(step, items, keys()):
-            if attempt.error is not None and (recording.units.node["fail_fast"] or recording.changes.shared):
+        for attempt, _ in self.walk.items(task_node, items, keys()):
+            if attempt.error is not None and (recording.typed_task.node["fail_fast"] or recording.changes.shared):
                 self.run.flag("halted")
                 stopped = True
         try:

@@ -127,12 +127,13 @@ class Task:
     scripts: tuple[str, ...] = ()  # files that must exist, and count
     words: tuple[str, ...] = ()  # words that count if they name files
     fingerprint: tuple[tuple[str, str], ...] = ()  # the parts that the document alone decides
+    pipeline: str = ""  # the last of the tasks with which it shares engine jobs; mostly itself
     rule: str = ""  # its name in an engine
     file: str = ""  # its name on disk
 
 
 def overs_of(task: Task) -> tuple[Over, ...]:
-    """All the collections of a map, zipped and crossed. None of any other task."""
+    """All the collections of a map, zipped and crossed. Other tasks have none."""
     return (*task.map.over, *task.map.cross) if task.map else ()
 
 
@@ -153,6 +154,7 @@ class Workflow:
     children: tuple[SubWorkflow, ...] = ()
     run_directory: str = "."
     keep_going: bool = False
+    result: str | None = None  # the task that writes a typed workflow's result, which is not the user's own
     max_concurrency: int | None = None
     capacity: tuple[tuple[str, Resources], ...] = ()  # by host name
     span: Span = place()

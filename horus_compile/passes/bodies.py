@@ -15,7 +15,7 @@ from horus_compile.passes.scope import Scope
 from horus_compile.passes.words import path_words
 from horus_compile.runtime.disk.names import column_name
 from horus_compile.runtime.items.bindings import is_path_field
-from horus_compile.runtime.items.listing import ATTRIBUTES
+from horus_compile.runtime.items.item import ATTRIBUTES
 
 PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:\.([^{}$\n]+))?\})")
 

@@ -12,7 +12,7 @@ from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
 from horus_compile.passes.names import reserved_names
 from horus_compile.runtime.disk.names import column_name, hashed_name, is_safe
-from horus_compile.runtime.steps.slot_unit import MOST_SLOTS
+from horus_compile.runtime.items.slots import MOST_SLOTS
 
 
 def check_maps(workflow: Workflow) -> Iterator[Diagnostic]:

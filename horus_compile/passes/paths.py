@@ -12,7 +12,7 @@ from horus_compile.ir import Edge, Link, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import Ports
 from horus_compile.passes.values import standing_value
-from horus_compile.runtime.disk.names import task_file
+from horus_compile.runtime.state.layout import Layout
 
 
 class Speller:
@@ -50,12 +50,12 @@ def products(task: Task) -> list[Port]:
 def resolve_paths(workflow: Workflow) -> Workflow:
     """Also turns edges into links, and makes each input that an edge feeds the very file of its source."""
     spell = Speller(workflow)
-    state = f".horus/{workflow.document}"
+    layout = Layout("", workflow.document)
     written = {posixpath.normpath(port.path) for task in workflow.tasks for port in task.outputs}
 
     def supplied(port: Port) -> Port:
         if not port.path:
-            path = f"{state}/values/{task_file(port.id)}" if port.value is not None else ""
+            path = layout.value(port.id) if port.value is not None else ""
         elif port.in_run_directory or posixpath.normpath(port.path) in written:
             path = spell.from_run_directory(port.path)
         else:
@@ -64,11 +64,10 @@ def resolve_paths(workflow: Workflow) -> Workflow:
 
     def with_outputs(task: Task) -> Task:
         loop = task.loop and replace(task.loop, folder=spell.from_run_directory(f"{task.id}.iter"))
-        last = f"{state}/units/{task_file(task.id)}/last"
         outputs = [
             replace(
                 port,
-                path=f"{last}/{port.id}" if loop else spell.from_run_directory(port.path),
+                path=f"{layout.last_round(task.id)}/{port.id}" if loop else spell.from_run_directory(port.path),
                 value=standing_value(port),
             )
             for port in task.outputs

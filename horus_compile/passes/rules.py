@@ -28,4 +28,5 @@ def name_tasks(workflow: Workflow) -> Workflow:
             rule = f"{base}_{number}"
         taken.add(rule.lower())
         rules[task_id] = rule
-    return replace(workflow, tasks=tuple(replace(t, rule=rules[t.id], file=task_file(t.id)) for t in workflow.tasks))
+    named = (replace(t, rule=rules[t.id], file=task_file(t.id), pipeline=t.pipeline or t.id) for t in workflow.tasks)
+    return replace(workflow, tasks=tuple(named))

@@ -7,7 +7,7 @@ from dataclasses import fields
 from horus_compile.ir import VALUE_KINDS, Port, Resources, Task, overs_of
 from horus_compile.runtime.disk.names import column_name
 from horus_compile.runtime.items.bindings import is_path_field
-from horus_compile.runtime.items.listing import ATTRIBUTES
+from horus_compile.runtime.items.item import ATTRIBUTES
 
 PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 

@@ -111,7 +111,7 @@ class Fences:
 
 
 def _watch_chains(workflow: Workflow) -> Workflow:
-    """The first writer of a chain must foresee its other members, and whatever they still wait for.
+    """The first writer of a chain must predict its other members, and whatever they still wait for.
 
     A task whose output lies inside another's may turn out to be such a member.
     """

@@ -1,7 +1,7 @@
-"""The command line of one engine job. FILE is a task's name on disk.
+"""The command line of one engine job. FILE is the name on disk of a pipeline's last task.
 
-task FILE                           a plain task or a loop
-list FILE, lane FILE, gather FILE   the steps of a map; `batch FILE N` runs one batch, in place of lanes
+task FILE                           a pipeline with no axis
+list FILE, lane FILE, gather FILE   the jobs of a pipeline over slots; `batch FILE N` runs one batch, in place of lanes
 team NAME                           several tasks in turn: see `relays.py`
 placed NAME ...                     `task` or `batch`, on the node where SLURM has put it
 make ...                            a whole run, for a bare Makefile: see `make.py`
@@ -17,10 +17,10 @@ from .bodies.processes import end_processes, interrupt_on_sigterm
 from .disk.failure import Failure, Refusal, describe
 from .disk.files import WRITER, replace
 from .scan.conditions import takes_part
+from .scan.steps import Steps
 from .state.locks import Lock
-from .state.queue import Queue
 from .state.run import Run, tell
-from .steps.step import FanOut, step_of
+from .steps.pipeline import Pipeline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     from .state.plan import Plan
     from .state.run import Outcome
-    from .steps.step import Step
 
 
 def main(plan: Plan, arguments: list[str]) -> int:
@@ -55,7 +54,7 @@ def main(plan: Plan, arguments: list[str]) -> int:
 
 
 def _team_job(run: Run, name: str) -> int:
-    """Jobs one after another, which stop where Make would have stopped starting them."""
+    """Do several jobs one after another, and stop where Make would have stopped starting them."""
     from .engines.relays import claim_relays, make_letters
 
     keeps_going, status, first = "k" in make_letters(), 0, True
@@ -82,17 +81,17 @@ def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
     if outcome == "failed" and not run.keep_going:
         run.flag("halted")
         return 1
-    # Under `failure_policy: continue` the engine must carry on, with no flag. The leader gives the verdict.
+    # Under `failure_policy: continue` the engine must carry on, with no flag. The leader fails the run.
     return 0
 
 
 def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None = None) -> int:
-    """The job that sent it holds its share of the pools, and passes its outcome on."""
+    """Run on a SLURM node. The job that sent this one holds its share of the pools, and passes its outcome on."""
     if run.flagged("over"):
         return 1
     run.choices.cluster, run.pools = True, {}
     outcome = _attempt(run, run.plan.task_in(file), action, batch)
-    replace(f"{run.folder}/slurm/{name}.end", (outcome or "").encode())
+    replace(f"{run.layout.slurm}/{name}.end", (outcome or "").encode())
     return 1 if outcome == "failed" else 0
 
 
@@ -124,41 +123,32 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
             return "left out"
     elif action == "gather" and run.outcome(task.id):
         return None
-    step = step_of(run.plan, task, run.choices)
+    pipeline = Pipeline(Steps(run.plan, run.choices).of(task))
     if task.slurm and not run.choices.cluster and action in ("task", "lane"):
         from .engines.dispatch import dispatch
 
-        return dispatch(run, step)
-    if not isinstance(step, FanOut):
-        return _in_turn(run, step) if run.pools and step.foresee({}, False).pending else step.run(run)
-    queue = Queue(run, task)
+        return dispatch(run, pipeline)
+    if action == "task":
+        return _in_turn(run, pipeline) if run.pools and pipeline.is_stale() else pipeline.run(run)
     if action == "gather":
-        return step.gather(run, queue)
+        return pipeline.gather(run)
     if action == "list":
-        step.list_slots(run, queue)
-        if (task.executor or task.secrets) and len(queue):
-            from .bodies.placement import prepare
-
-            try:
-                prepare(run, task)
-            except Failure:
-                queue.publish([])  # or each lane would report the same
-                raise
+        pipeline.list_slots(run)
         return None
-    return None if step.work(run, queue, batch) else "failed"
+    return None if pipeline.work(run, batch) else "failed"
 
 
-def _in_turn(run: Run, step: Step) -> Outcome:
+def _in_turn(run: Run, pipeline: Pipeline) -> Outcome:
     """A task waits for its share before it clears anything, and does not start if another has failed meanwhile."""
     from .state.pools import Share
 
     already = run.flagged("halted")  # then the engine was told to keep going
-    with Share(run, step.task):
+    with Share(run, pipeline.task):
         if not already and run.flagged("halted"):
             return "blocked"
         pools, run.pools = run.pools, {}  # or its worker would wait for a second share
         try:
-            outcome = step.run(run)
+            outcome = pipeline.run(run)
         finally:
             run.pools = pools
         if outcome == "failed" and not run.keep_going:

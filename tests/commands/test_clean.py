@@ -3,8 +3,8 @@
 import os
 import signal
 
+from commands.screening import EVERYTHING, SLOTS, ask, planned, release, run, screening, start_slow_run, status
 from scratch_project import edge, over, task, wait_until
-from seeing.screening import EVERYTHING, SLOTS, ask, planned, release, run, screening, start_slow_run, status
 
 
 def files_of(project):

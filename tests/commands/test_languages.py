@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from scratch_project import task
 from commands.screening import ask, planned, reported, run, status
+from scratch_project import task
 
 SHOUTING = """\
 workflow shouting

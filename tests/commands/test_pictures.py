@@ -6,8 +6,8 @@ import subprocess
 from itertools import combinations
 
 import pytest
-from scratch_project import edge, over, task, workflow
 from commands.screening import ask, reported, run, screening
+from scratch_project import edge, over, task, workflow
 
 from horus_compile.backends.graph_layout import lay_out
 from horus_compile.ir.drawing import Edge, Node, Picture

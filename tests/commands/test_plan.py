@@ -6,9 +6,9 @@ import random
 import re
 
 import pytest
+from commands.screening import DOCK, EVERYTHING, SLOTS, ask, planned, run, screening
 from running.test_histories import Model
 from scratch_project import edge, over, task
-from commands.screening import DOCK, EVERYTHING, SLOTS, ask, planned, run, screening
 
 from horus_compile.api import run_workflow
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from seeing.screening import HORUS, release, screening, status
+from commands.screening import HORUS, release, screening, status
 
 from horus_compile.api.figures import duration, size
-from horus_compile.api.history.progress import TaskTally
+from horus_compile.api.history.progress import TaskProgress
 from horus_compile.api.runs.display import Display
 
 ESCAPE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
@@ -77,14 +77,14 @@ def test_a_run_outlives_its_terminal(project):
 def test_plain_lines_on_request(project, arguments, variables):
     screening(project)
     written = on_a_terminal(project, *arguments, **variables)
-    assert "\x1b" not in written and "horus: dock: 3 of 3 slots to run" in written
+    assert "\x1b" not in written and "horus: running dock (3 of 3 slots)" in written
 
 
 def test_a_pipe_hears_of_a_long_map_ever_more_rarely(monkeypatch, capsys):
     clock = SimpleNamespace(now=1000)
     fake = SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now)
     monkeypatch.setattr("horus_compile.api.runs.display.time", fake)
-    display, dock = Display(), TaskTally("dock")
+    display, dock = Display(), TaskProgress("dock")
     dock.add({"event": "start", "slot": "", "time": 1000, "slots": 110, "stale": 100})
     for clock.now in range(1001, 1041):
         dock.add({"event": "complete", "slot": str(clock.now), "time": clock.now})

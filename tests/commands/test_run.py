@@ -7,8 +7,8 @@ import subprocess
 import time
 
 import pytest
-from scratch_project import edge, over, task, wait_until
 from commands.screening import EVERYTHING, HORUS, SLOTS, pids, release, run, screening, start_slow_run, status
+from scratch_project import edge, over, task, wait_until
 from test_layers import HEAVY, imported_by
 
 

@@ -4,8 +4,8 @@ import os
 import signal
 
 import pytest
-from scratch_project import task, wait_until
 from commands.screening import ask, release, run, screening, start_slow_run, status
+from scratch_project import task, wait_until
 
 
 def test_after_a_bare_engine_failed(on_both):

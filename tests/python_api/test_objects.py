@@ -42,7 +42,7 @@ def here(project, monkeypatch):
 
 def test_an_object_with_no_file_plans_runs_and_remembers(here):
     flow = doubling()
-    assert flow.plan().outlooks["twice"].pending and here.names(".") == []
+    assert flow.plan().predictions["twice"].pending and here.names(".") == []
     assert flow.run(jobs=1) == 0
     flow.artifacts[0].value[1] = 5
     assert [unit["id"] for unit in hc.plan_workflow(flow).units() if unit["action"] == "run"] == ["twice[1]"]
@@ -159,6 +159,7 @@ flow = HorusWorkflow(name="script", tasks=[
 """
 
 
+@pytest.mark.slow
 def test_code_in_the_running_script_even_in_another_folder(project):
     ending = "if __name__ == '__main__':\n    flow.to_yaml('wf.yaml')\n    raise SystemExit(flow.run())\n"
     project.write({"scripts/build.py": SCRIPT + ending})

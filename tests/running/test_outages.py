@@ -7,7 +7,7 @@ import pytest
 from scratch_project import over, task
 
 from horus_compile.api import plan_workflow
-from horus_compile.runtime.disk import disks
+from horus_compile.runtime.state import restarts
 
 LOST = "output lost when the machine went down"
 
@@ -24,7 +24,7 @@ def finished(project):
 
 
 def reasons_after_a_restart(project, monkeypatch):
-    monkeypatch.setattr(disks, "booted_ns", lambda: time.time_ns() + 10**9)
+    monkeypatch.setattr(restarts, "booted_ns", lambda: time.time_ns() + 10**9)
     units = plan_workflow(project / "wf.yaml").units()
     return {unit["id"]: unit["reason"] for unit in units if unit["action"] != "skip"}
 

@@ -17,8 +17,8 @@ from pydantic import BaseModel, PrivateAttr
 
 from horus_compile import MappedOutput, ObjectModel
 from horus_compile.host.code import source_files
-from horus_compile.host.importer import importing_from
 from horus_compile.host.digests import digest
+from horus_compile.host.importer import importing_from
 from horus_compile.typed.pickling import dumps
 
 

@@ -22,5 +22,5 @@ def test_the_shape_of_a_plan(typed, output, reason):
     typed.code(f"class Out(BaseModel):\n    {output}\n{make}")
     typed.tasks("task: tasks.Make")
     workflow = typed.checked()
-    assert [task.id for task in workflow.tasks] == (["flow"] if reason else ["Make", "result"])
+    assert [task.pipeline for task in workflow.tasks] == (["flow", "flow"] if reason else ["Make", "result"])
     assert [reason in note for note in workflow.notes] == ([True] if reason else [])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
-from horus_compile.frontends.dsl.layout import lay_out
+from horus_compile.frontends.dsl.formatter import format_source
 from horus_compile.frontends.source import read_source
 from horus_compile.runtime.disk import files
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def format_text(text: str, name: str = "<text>") -> str:
     """Raises Refused for a mistake of syntax."""
-    return lay_out(Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n")))
+    return format_source(Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n")))
 
 
 def format_files(paths: Iterable[PathLike], check: bool = False) -> list[str]:
@@ -32,13 +32,15 @@ def format_files(paths: Iterable[PathLike], check: bool = False) -> list[str]:
         try:
             if not _is_document(path):
                 raise Refused.because(f"`{path}` is not a `.horus` file or a folder", span=Span(Source(path, "")))
-            if (text := lay_out(read_source(Path(path))).encode()) != files.read(path):
+            if (text := format_source(read_source(Path(path))).encode()) != files.read(path):
                 changes[path] = text
         except Refused as refused:
             problems += refused.diagnostics
     if problems:
         raise Refused(problems)
-    for path, text in changes.items() if not check else ():
+    if check:
+        return list(changes)
+    for path, text in changes.items():
         real = os.path.realpath(path)
         mode = os.stat(real).st_mode & 0o777
         files.replace(real, text, mode)

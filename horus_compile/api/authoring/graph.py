@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.naming import unit_noun, waits_for
 from horus_compile.api.documents.plans import current_plan
-from horus_compile.api.documents.roster import Roster
+from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.api.documents.typed_facts import typed_picture
 from horus_compile.backends.picture import count_line, picture_of
 from horus_compile.ir.drawing import Edge, Node, Picture, Shape, to_dot, to_mermaid
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Mapping
 
     from horus_compile.api.documents.document import PathLike
+    from horus_compile.runtime.state.plan import Plan
 
 Notation = Literal["mermaid", "dot"]
 WRITERS = {"mermaid": to_mermaid, "dot": to_dot}
@@ -27,10 +29,10 @@ def draw_workflow(document: Document | PathLike, to: Notation = "mermaid") -> st
     document = Document.of(document)
     picture = typed_picture(document)
     if picture is None:
-        roster = Roster(current_plan(document))
-        picture = roster_picture(roster, _slot_counts(roster))
+        plan = current_plan(document)
+        picture = plan_picture(plan, _slot_counts(plan))
     elif document.input:
-        slots = _slot_counts(Roster(current_plan(document)))
+        slots = _slot_counts(current_plan(document))
         counts: dict[Hashable, int] = {(task,): count for task, count in slots.items()}
         picture.members = [
             replace(each, lines=(*each.lines, count_line(counts[each.key]))) if each.key in counts else each
@@ -39,20 +41,19 @@ def draw_workflow(document: Document | PathLike, to: Notation = "mermaid") -> st
     return WRITERS[to](picture)
 
 
-def _slot_counts(roster: Roster) -> dict[str, int]:
-    maps = [name for name in roster.names if roster.parts_of(name) == "slot"]
-    outlooks = roster.survey(Choices(goals=[] if roster.inner else maps))[0] if maps else {}
-    return {task: len(slots) for task in maps if (slots := outlooks[task].slots) is not None}
+def _slot_counts(plan: Plan) -> dict[str, int]:
+    maps = [name for name in plan.own_tasks if unit_noun(plan, name) == "slot"]
+    predictions = predict_tasks(plan, Choices(goals=maps))[0] if maps else {}
+    return {task: len(slots) for task in maps if (slots := predictions[task].slots) is not None}
 
 
-def roster_picture(roster: Roster, slots: Mapping[str, int]) -> Picture:
-    """From the plan alone. That knows no Python types, so a typed workflow's edges are bare."""
-    plan = roster.plan
-    if not roster.own_rule:
-        return picture_of(plan.outline.name, list(map(plan.task, roster.names)), slots)
+def plan_picture(plan: Plan, slots: Mapping[str, int]) -> Picture:
+    """The picture from the plan alone. That knows no Python types, so a typed workflow's edges are bare."""
+    if not plan.outline.result:
+        return picture_of(plan.outline.name, list(map(plan.task, plan.own_tasks)), slots)
     picture = Picture(plan.outline.name)
-    for name in roster.names:
+    for name in plan.own_tasks:
         lines = (name, count_line(slots[name])) if name in slots else (name,)
-        picture.members.append(Node((name,), lines, Shape.STACK if roster.parts_of(name) else Shape.BOX))
-        picture.edges += [Edge((before,), (name,)) for before in dict.fromkeys(roster.waits_for(name))]
+        picture.members.append(Node((name,), lines, Shape.STACK if unit_noun(plan, name) else Shape.BOX))
+        picture.edges += [Edge((before,), (name,)) for before in waits_for(plan, name)]
     return picture

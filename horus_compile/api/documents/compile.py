@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shlex
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
+from horus_compile.api.documents.any_workflow import document_of
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import DraftPlan
 from horus_compile.backends.engine_file import Header, is_sealed
@@ -16,9 +17,8 @@ from horus_compile.ir import Workflow
 from horus_compile.runtime.disk import files
 
 if TYPE_CHECKING:
+    from horus_compile.api.documents.any_workflow import AnyWorkflow
     from horus_compile.api.documents.document import PathLike
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
 Engine = Literal["snakemake", "make"]
 BACKENDS = {"snakemake": snakefile, "make": makefile}
@@ -32,13 +32,13 @@ def engine_for(output: str) -> Engine | None:
 
 
 def compile_workflow(
-    document: Document | PathLike | Job[Any] | TypedWorkflow,
+    document: AnyWorkflow,
     output: PathLike = "Snakefile",
     to: Engine | None = None,
     force: bool = False,
 ) -> Workflow:
     """Write the plan, and return the checked workflow. `force` overwrites a file that is not as we generated it."""
-    document, output = Document.of(document), os.fspath(output)
+    document, output = document_of(document), os.fspath(output)
     engine = to or engine_for(output)
     if engine is None:
         hint = "call it Snakefile, Makefile, *.smk or *.mk, or add `--to snakemake` or `--to make`"
@@ -63,7 +63,8 @@ def write_plan(document: Document, draft: DraftPlan, output: str, engine: Engine
     command = shlex.join(words + ([] if engine_for(name) == engine else ["--to", engine]))
     if document.build:
         command = "(run the Python program that compiled it)"
-    header = Header(source, os.path.relpath(document.state, folder), draft.outline.id, command)
+    state, launcher = (os.path.relpath(path, folder) for path in (draft.state, draft.layout.launcher))
+    header = Header(source, state, launcher, draft.outline.id, command)
     text = BACKENDS[engine](draft.workflow, header)
     draft.write()
     if files.read(output) != text:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 
-from horus_compile.runtime.state.plan import state_folder
+from horus_compile.runtime.state.layout import layout_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
-    from typing import Any
+    from typing import Protocol
 
     from horus_compile.diagnostics import Diagnostic
     from horus_compile.ir import Workflow
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.workflow import Workflow as TypedWorkflow
 
     PathLike = str | os.PathLike[str]
+
+    class Buildable(Protocol):
+        """A HorusWorkflow."""
+
+        def as_document(self) -> Document: ...
 
 
 class Document:
@@ -37,19 +40,15 @@ class Document:
         self.input = None if input is None else os.fspath(input)
         self.settings = dict(settings or {})
         self.build = build
-        self.state = state_folder(self.path)
+        self.state = layout_of(self.path).state
         self.folder = os.path.dirname(os.path.dirname(self.state))
         self.name = os.path.basename(self.state)
 
     @classmethod
-    def of(cls, document: Document | PathLike | Job[Any] | TypedWorkflow) -> Document:
+    def of(cls, document: Document | PathLike | Buildable) -> Document:
         if isinstance(document, Document | str | os.PathLike):
             return document if isinstance(document, Document) else cls(document)
-        if hasattr(document, "as_document"):  # a HorusWorkflow
-            return document.as_document()  # type: ignore[no-any-return]
-        from horus_compile.api.documents.typed import typed_document
-
-        return typed_document(document)
+        return document.as_document()
 
     @property
     def is_named(self) -> bool:

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from horus_compile.api.documents.roster import Roster
+    from horus_compile.runtime.state.plan import Plan
 
     Names = Sequence[str]  # a slot, then what else its item goes by
 
@@ -23,33 +23,43 @@ def unknown(message: str, word: str, choices: Iterable[str]) -> Exception:
 
 
 def several(names: Sequence[str]) -> Sequence[str]:
-    """A program may pass one name where a list is meant."""
+    """The names as a list, since a program may pass just one."""
     return [names] if isinstance(names, str) else names
 
 
-def split_unit(roster: Roster, written: str) -> tuple[str, str | None]:
+def unit_noun(plan: Plan, task_id: str) -> str:
+    """What a task's units are called if it has several: `slot` or `round`. Empty for a plain task."""
+    task = plan.task(task_id)
+    return "slot" if task.map else "round" if task.loop else ""
+
+
+def waits_for(plan: Plan, task_id: str) -> list[str]:
+    return list(dict.fromkeys(link.task for link in plan.task(task_id).links if link.task))
+
+
+def split_unit(plan: Plan, written: str) -> tuple[str, str | None]:
     """`dock[aspirin]` and `refine#2` as a task and what names its slot. A task's own id may hold such signs."""
-    if written not in roster.names:
+    if written not in plan.own_tasks:
         for sign in re.finditer(r"\[(?=.+\]$)|#(?=\d+$)", written, re.DOTALL):
-            if written[: sign.start()] in roster.names:
+            if written[: sign.start()] in plan.own_tasks:
                 return written[: sign.start()], written[sign.end() : -1 if sign[0] == "[" else None]
     return written, None
 
 
-def tasks_named(roster: Roster, name: str) -> list[str]:
+def tasks_named(plan: Plan, name: str) -> list[str]:
     """One task, or all of a sub-workflow."""
-    tasks = roster.names
+    tasks = plan.own_tasks
     found = [name] if name in tasks else [task for task in tasks if task.startswith(f"{name}/")]
     if not found:
         task = name.partition("[")[0]
         if task in tasks:
             raise unknown(f"`{name}` is not a task, and only a whole task can be named here", task, [task])
-        raise unknown(f"{roster.plan.document} has no task `{task}`", task, tasks)
+        raise unknown(f"{plan.document} has no task `{task}`", task, tasks)
     return found
 
 
 def slots_named(name: str, slots: Sequence[Names]) -> list[str]:
-    """By the slot's own name; failing that by its item's; failing that without suffix, quotes or leading noughts."""
+    """The slots that a name means: by the slot's name, else the item's, else without suffix, quotes or noughts."""
     return (
         [names[0] for names in slots if names[0] == name]
         or [names[0] for names in slots if name in names]
@@ -67,5 +77,5 @@ def no_such_slot(task: str, name: str, slots: Sequence[Names], which: str = "") 
 
 
 def unit_title(unit_id: str, slot: str, item: str) -> str:
-    """Its id, and its item where the id does not tell it."""
+    """A unit's id, and its item where the id does not tell it."""
     return printable(unit_id + (f" ({item})" if item and slot not in (item, os.path.splitext(item)[0]) else ""))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @cache
 def compiler_id() -> str:
-    """Of the code, not the release number: two installs from git share that."""
+    """A digest of our code. The release number would not do: two installs from git share that."""
     package = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     paths = sorted(
         f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
@@ -69,13 +69,13 @@ class DraftPlan(Plan):
     def write(self) -> None:
         from horus_compile.backends.plan_data import PRIVATE, runtime_bytecode, secrets_file
 
-        folder, secrets = f"{self.state}/plan", secrets_file(self.workflow)
+        folder, secrets = self.layout.plan, secrets_file(self.workflow)
         changed = [name for name, data in self.files.items() if files.read(f"{folder}/{name}") != data]
-        if not changed and files.read(f"{self.state}/secrets.json") == secrets:
+        if not changed and files.read(self.layout.secrets) == secrets:
             return
         lock = lead(self)
         try:
-            files.replace(f"{self.root}/.horus/.gitignore", b"*\n")
+            files.replace(self.layout.gitignore, b"*\n")
             # The outline goes first and comes back last, so that a plan half written is no plan.
             files.remove(f"{folder}/plan.json")
             for inner, _, names in os.walk(folder):
@@ -83,9 +83,9 @@ class DraftPlan(Plan):
                     if path.removeprefix(f"{folder}/") not in self.files:
                         os.unlink(path)
             if secrets:
-                files.replace(f"{self.state}/secrets.json", secrets, 0o600)
+                files.replace(self.layout.secrets, secrets, 0o600)
             else:
-                files.remove(f"{self.state}/secrets.json")
+                files.remove(self.layout.secrets)
             for name, data in runtime_bytecode().items():
                 files.replace(f"{folder}/{name}", data)
             for name in dict.fromkeys([*changed, "plan.json"]):

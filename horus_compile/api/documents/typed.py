@@ -12,14 +12,13 @@ from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
-from horus_compile.host.code import is_own
-from horus_compile.host.recipe import LOADING
+from horus_compile.host.importer import being_imported, is_own
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.configuration import JobConfiguration, check_values
 from horus_compile.typed.running.events import Hook
 from horus_compile.typed.running.job import Job
-from horus_compile.typed.running.setting import Setting
+from horus_compile.typed.running.options import RunOptions
 from horus_compile.typed.task import EmptyConfig
 from horus_compile.typed.workflow import Workflow
 
@@ -38,13 +37,13 @@ def typed_document(
     folder: PathLike = ".",
 ) -> Document:
     """For `compile_workflow` and `run_workflow`. The state is kept in `folder`, under the workflow's name."""
-    if LOADING.is_set():
+    if being_imported():
         raise RuntimeError('a job imports this script for its tasks: put the rest under `if __name__ == "__main__":`')
     job = Job(job, EmptyConfig()) if isinstance(job, Workflow) else job
     name, given = job.workflow.name, vars(ctx or ExecutionContext())
     path = Path(folder, f"{name if is_safe(name) else hashed_name(name)}.typed")
     scratch = given.get("scratch_dir") and os.fspath(given["scratch_dir"])
-    setting = Setting(
+    setting = RunOptions(
         tuple(hooks), timeout_seconds, one_process, given.get("correlation_id"), scratch, given["services"]
     )
     script = getattr(sys.modules["__main__"], "__file__", "")
@@ -52,7 +51,7 @@ def typed_document(
     sources = tuple(graph_files(["__main__"] if is_script else [], job.workflow))
     configuration = job.job_configuration or JobConfiguration({})
     definition = Definition(job.workflow, configuration, path, setting, job.config, sources)
-    problems = [each for task, step in job.workflow.steps.items() for each in check_values(step, job.values_for(task))]
+    problems = [each for task, step in job.workflow.nodes.items() for each in check_values(step, job.values_for(task))]
 
     def build() -> tuple[ir.Workflow, list[Diagnostic]]:
         if problems:

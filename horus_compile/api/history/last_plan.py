@@ -8,20 +8,21 @@ from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import compiler_id, current_plan
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal, printable
-from horus_compile.runtime.state.plan import Plan, state_folder
+from horus_compile.runtime.state.layout import HOME, Layout, layout_of
+from horus_compile.runtime.state.plan import Plan
 
 SUFFIXES = (".yaml", ".yml", ".horus")
 
 
 def is_document(word: str) -> bool:
     """Whether the first argument of a command is its optional document, and not a task or an item."""
-    if os.path.exists(f"{state_folder(word)}/plan"):
+    if os.path.exists(layout_of(word).plan):
         return True
     return word.lower().endswith(SUFFIXES) and (os.path.isfile(word) or not _compiled_here())
 
 
 def _compiled_here() -> list[str]:
-    names = sorted(name for name in files.names_in(".horus") if os.path.exists(f".horus/{name}/plan"))
+    names = sorted(name for name in files.names_in(HOME) if os.path.exists(Layout("", name).plan))
     # A renamed document leaves its state behind. One that was built in Python never had a file.
     return [name for name in names if os.path.exists(name)] or names
 

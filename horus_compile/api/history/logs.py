@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
-from horus_compile.api.documents.roster import Roster
 from horus_compile.api.history.last_plan import last_plan
 from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
 
     from horus_compile.api.documents.document import PathLike
+    from horus_compile.runtime.state.plan import Plan
 
 
 class UnitLog(NamedTuple):
@@ -34,27 +34,27 @@ class UnitLog(NamedTuple):
 
 def find_logs(document: Document | PathLike, name: str | None = None, failed: bool = False) -> list[UnitLog]:
     """The latest log of each unit that `name` stands for: a task, `task[slot]`, `task[item]`, or an item in any map."""
-    roster = Roster(last_plan(Document.of(document)))
-    units = units_of(roster, roster.names, failed) if name is None else _named(roster, name)
-    return [_with_log(roster, unit) for unit in units if not failed or unit.state == "failed"]
+    plan = last_plan(Document.of(document))
+    units = units_of(plan, plan.own_tasks, failed) if name is None else _named(plan, name)
+    return [_with_log(plan, unit) for unit in units if not failed or unit.state == "failed"]
 
 
-def failures_of(roster: Roster, tasks: Collection[str]) -> list[UnitLog]:
-    return [_with_log(roster, unit) for unit in units_of(roster, tasks, True)]
+def failures_of(plan: Plan, tasks: Collection[str]) -> list[UnitLog]:
+    return [_with_log(plan, unit) for unit in units_of(plan, tasks, True)]
 
 
-def units_of(roster: Roster, tasks: Collection[str], only_failed: bool = False) -> list[UnitLog]:
-    """Those that have a record, and those that the last run could not even start."""
-    run = Run.latest(roster.plan) if tasks else None
+def units_of(plan: Plan, tasks: Collection[str], only_failed: bool = False) -> list[UnitLog]:
+    """The units that have a record, and those that the last run could not even start."""
+    run = Run.latest(plan) if tasks else None
     unstarted = {}
-    for event in run.events.read("fail") if run and run.flagged("troubled") else ():
-        task, slot = roster.unit(event["task"], event["slot"])
-        if not (slot or event["log"] or event.get("summary")):
-            unstarted[task] = event["error"]
-    own = unstarted.get(roster.own_rule)
-    units = [UnitLog(roster.own_rule, "", "", "failed", own, None)] if own and only_failed else []
+    if run and run.flagged("troubled"):
+        for event in run.events.read("fail"):
+            if not (event["slot"] or event["log"] or event.get("summary")):
+                unstarted[event["task"]] = event["error"]
+    own = unstarted.get(result := plan.outline.result or "")
+    units = [UnitLog(result, "", "", "failed", own, None)] if own and only_failed else []
     for task in tasks:
-        records = Records(roster.plan.units_folder(task)).load()
+        records = Records(plan.layout.units(task)).load()
         if task in unstarted and records.get("", {}).get("state") != "failed":
             records.pop("", None)
             units.append(UnitLog(task, "", "", "failed", unstarted[task], None))
@@ -68,28 +68,28 @@ def units_of(roster: Roster, tasks: Collection[str], only_failed: bool = False) 
     return units
 
 
-def _with_log(roster: Roster, unit: UnitLog) -> UnitLog:
-    path = roster.log(unit.task, unit.slot)
+def _with_log(plan: Plan, unit: UnitLog) -> UnitLog:
+    path = plan.layout.log(unit.task, unit.slot)
     exists = unit.path is not None and os.path.exists(path)
-    return unit._replace(path=path if exists else None, id=roster.unit_id(unit.task, unit.slot))
+    return unit._replace(path=path if exists else None, id=plan.unit_id(unit.task, unit.slot))
 
 
-def _named(roster: Roster, written: str) -> list[UnitLog]:
-    task, name = split_unit(roster, written)
+def _named(plan: Plan, written: str) -> list[UnitLog]:
+    task, name = split_unit(plan, written)
     if name is not None:
-        units = units_of(roster, [task])
+        units = units_of(plan, [task])
         if not (found := _matching(name, units)) and units:
             raise no_such_slot(task, name, _names(units), "that has run")
         return found
-    if any(other == task or other.startswith(f"{task}/") for other in roster.names):
-        return units_of(roster, tasks_named(roster, task))
-    by_task = [units_of(roster, [other]) for other in roster.names]
+    if any(other == task or other.startswith(f"{task}/") for other in plan.own_tasks):
+        return units_of(plan, tasks_named(plan, task))
+    by_task = [units_of(plan, [other]) for other in plan.own_tasks]
     if found := [unit for units in by_task for unit in _matching(written, units)]:
         return found
     if written.endswith("]"):
-        tasks_named(roster, written)
+        tasks_named(plan, written)
     items = [unit.item for units in by_task for unit in units if unit.slot]
-    raise unknown(f"{roster.plan.document} has no task or item `{written}`", written, [*roster.names, *items])
+    raise unknown(f"{plan.document} has no task or item `{written}`", written, [*plan.own_tasks, *items])
 
 
 def _names(units: Iterable[UnitLog]) -> list[tuple[str, str]]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 
-from horus_compile.api.documents.roster import Roster
-from horus_compile.api.figures import duration, tallied
+from horus_compile.api.figures import count_list, duration
 from horus_compile.runtime.state.events import Events
 from horus_compile.runtime.state.locks import is_running
 
@@ -15,11 +14,12 @@ if TYPE_CHECKING:
     from horus_compile.runtime.state.run import Run
 
 
-class TaskTally:
+class TaskProgress:
     """`state` is `waiting`, `running`, `ran`, `failed`, `skipped`, `blocked` or `left out`."""
 
     def __init__(self, task: str) -> None:
         self.task, self.state, self.reason = task, "waiting", ""
+        self.first = False  # it has never run before
         self.started = self.ended = 0.0
         self.slots: int | None = None  # of a map, once it is listed
         self.has_slots = False  # or rounds
@@ -42,7 +42,7 @@ class TaskTally:
                 self.failed += kind == "fail" and not event["dropped"]
                 self.skipped += kind == "skip"
         elif kind == "start":
-            self.reason = event.get("reason", self.reason)
+            self.reason, self.first = event.get("reason", self.reason), event.get("first", self.first)
             self.has_slots |= "reason" not in event
             if "slots" in event:
                 self.slots, self.skipped = event["slots"], event["slots"] - event["stale"]
@@ -54,7 +54,7 @@ class TaskTally:
             self.skipped += self.state == "skipped" and not self.has_slots
 
     def counts(self) -> str:
-        return tallied(
+        return count_list(
             (self.done, "done"), (self.skipped, "skipped"), (self.failed, "failed"), (self.dropped, "dropped")
         )
 
@@ -63,7 +63,7 @@ class TaskTally:
         return 0 if self.slots is None else self.slots - self.skipped - self.done - self.failed - self.dropped
 
     def seconds_left(self, now: float) -> float | None:
-        """Of a map, at its pace so far."""
+        """How long a map will take yet, at its pace so far."""
         finished = self.done + self.failed + self.dropped
         if self.slots is None or not finished:
             return None
@@ -75,40 +75,35 @@ class TaskTally:
         return ", ".join(filter(None, [self.counts(), f"{duration(max(left, 1))} left" if left else ""]))
 
 
-class Tally:
+class Progress:
     """`outcome` is empty until the run ends, then `succeeded`, `failed` or `interrupted`."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.events = run, Events(run.folder)
-        self.roster = roster = Roster(run.plan)
-        todo = [task for task in run.todo() if task != roster.own_rule]
-        self.tasks = {task: TaskTally(task) for task in (roster.names if roster.inner and run.todo() else todo)}
+        self.run, self.events = run, Events(run.layout.folder)
+        self.plan = run.plan
+        self.tasks = {task: TaskProgress(task) for task in run.todo() if task != run.plan.outline.result}
         self.began = self.latest = 0.0
         self.outcome = ""
 
-    def add(self, events: list[Event]) -> list[TaskTally]:
-        """Returns the tasks that these events end. Each event is given the names that the user knows."""
+    def add(self, events: list[Event]) -> list[TaskProgress]:
+        """Returns the tasks that these events end."""
         ended = []
         for event in events:
             self.began, self.latest = self.began or event["time"], max(self.latest, event["time"])
             if event["event"] == "end":
                 self.outcome = event["outcome"]
-                for task in self.tasks.values() if self.roster.inner and self.outcome == "succeeded" else ():
-                    if task.state == "waiting":  # one process says nothing of the tasks that it passes over
-                        task.state, task.skipped = "skipped", 1
             elif event["event"] in ("start", "complete", "fail", "skip"):
-                event["task"], event["slot"] = self.roster.unit(event["task"], event["slot"])
                 name = event["task"]
                 if name not in self.tasks and event["event"] != "fail":
                     continue
-                task = self.tasks.get(name) or self.tasks.setdefault(name, TaskTally(name))
+                task = self.tasks.get(name) or self.tasks.setdefault(name, TaskProgress(name))
                 was = task.ended
                 task.add(event)
                 if task.ended and not was:
                     ended.append(task)
         return ended
 
-    def update(self) -> list[TaskTally]:
+    def update(self) -> list[TaskProgress]:
         return [task for events in self.events.news() for task in self.add(events)]
 
     @property
@@ -123,7 +118,7 @@ class Tally:
     def counts(self) -> str:
         tasks = self.tasks.values()
         unreached = sum(task.state in ("waiting", "blocked") for task in tasks)
-        return tallied(
+        return count_list(
             (sum(task.done for task in tasks), "ran"),
             (sum(task.skipped for task in tasks), "skipped"),
             (sum(task.failed for task in tasks), "failed"),

@@ -6,17 +6,16 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.api.authoring.graph import roster_picture
+from horus_compile.api.authoring.graph import plan_picture
 from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.naming import unit_noun
 from horus_compile.api.figures import duration
 from horus_compile.api.history.last_plan import last_plan
-from horus_compile.api.history.progress import Tally
+from horus_compile.api.history.progress import Progress
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.graph_layout import LINE, lay_out
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
-from horus_compile.runtime.items.listing import index_path
-from horus_compile.runtime.scan.scan import needed
 from horus_compile.runtime.state.queue import Queue
 from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
@@ -61,25 +60,25 @@ def write_report(document: Document | PathLike, output: PathLike = "horus-report
 def _page(plan: Plan, run: Run) -> str:
     import jinja2
 
-    tally = Tally(run)
-    handled: dict[str, dict[str, Unit]] = {task: {} for task in tally.roster.names}
+    progress = Progress(run)
+    handled: dict[str, dict[str, Unit]] = {task: {} for task in progress.plan.own_tasks}
     notices = []
-    for events in tally.events.news():
-        tally.add(events)
-        _note(handled, tally, events)
+    for events in progress.events.news():
+        progress.add(events)
+        _note(handled, progress, events)
         notices += [event["message"] for event in events if event["event"] == "notice"]
-    units = _all_units(plan, tally, handled)
+    units = _all_units(plan, progress, handled)
     _attach_logs(plan, units)
     by_task: dict[str, list[Unit]] = {}
     for unit in units:
         by_task.setdefault(unit["task"], []).append(unit)
     slots = {task: sum(bool(unit["slot"]) for unit in its) for task, its in by_task.items() if its[0]["slot"]}
-    slots |= {task.task: task.slots for task in tally.tasks.values() if task.slots is not None}
-    picture = roster_picture(tally.roster, slots)
+    slots |= {task.task: task.slots for task in progress.tasks.values() if task.slots is not None}
+    picture = plan_picture(progress.plan, slots)
     data = {
-        "began": tally.began,
-        "seconds": tally.seconds,
-        "loops": [task for task in tally.roster.names if tally.roster.parts_of(task) == "round"],
+        "began": progress.began,
+        "seconds": progress.seconds,
+        "loops": [task for task in progress.plan.own_tasks if unit_noun(progress.plan, task) == "round"],
         "columns": COLUMNS,
         "units": [[unit.get(column) for column in COLUMNS] for unit in units],
     }
@@ -89,34 +88,34 @@ def _page(plan: Plan, run: Run) -> str:
         name=plan.outline.name,
         document=plan.document,
         run=run,
-        state=tally.state,
-        took=duration(tally.seconds),
+        state=progress.state,
+        took=duration(progress.seconds),
         notices=notices,
         graph=lay_out(picture),
         line_height=LINE,
-        states={(task,): _task_state(tally, task, by_task.get(task, [])) for task in tally.roster.names},
+        states={(task,): _task_state(progress, task, by_task.get(task, [])) for task in progress.plan.own_tasks},
         # No `<` is left, so nothing in the data can end its script element.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 
-def _task_state(tally: Tally, task: str, units: list[Unit]) -> str:
+def _task_state(progress: Progress, task: str, units: list[Unit]) -> str:
     states = {unit["state"] for unit in units}
-    if task in tally.tasks and tally.tasks[task].state in ("ran", "failed"):
-        return tally.tasks[task].state
+    if task in progress.tasks and progress.tasks[task].state in ("ran", "failed"):
+        return progress.tasks[task].state
     return next((state for state in ("failed", "running", "interrupted", "not run", "skipped") if state in states), "")
 
 
-def _note(handled: dict[str, dict[str, Unit]], tally: Tally, events: list[Event]) -> None:
+def _note(handled: dict[str, dict[str, Unit]], progress: Progress, events: list[Event]) -> None:
     """Add what these events tell to the units that the run handled, by task and slot."""
     for event in events:
         kind, task, slot = event["event"], event["task"], event["slot"]
-        of_a_whole_map = task in tally.tasks and tally.tasks[task].has_slots and not slot
-        known = task in handled or task in tally.tasks
+        of_a_whole_map = task in progress.tasks and progress.tasks[task].has_slots and not slot
+        known = task in handled or task in progress.tasks
         if not known or kind == "notice" or event.get("summary") or (of_a_whole_map and kind != "fail"):
             continue
         unit = handled.setdefault(task, {}).setdefault(slot, {"task": task, "slot": slot})
-        time = round(event["time"] - tally.began, 4)
+        time = round(event["time"] - progress.began, 4)
         if kind == "start":
             unit |= {"state": "running", "item": event.get("item"), "reason": event.get("reason"), "start": time}
         elif kind == "skip":
@@ -126,33 +125,33 @@ def _note(handled: dict[str, dict[str, Unit]], tally: Tally, events: list[Event]
             unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
 
 
-def _all_units(plan: Plan, tally: Tally, handled: dict[str, dict[str, Unit]]) -> list[Unit]:
+def _all_units(plan: Plan, progress: Progress, handled: dict[str, dict[str, Unit]]) -> list[Unit]:
     """With those that the run had no need to handle, from their records."""
-    if tally.state != "running":
+    if progress.state != "running":
         for unit in (unit for units in handled.values() for unit in units.values() if unit["state"] == "running"):
             unit["state"] = "interrupted"
-    visited = set(needed(plan, [goal for goal in tally.run.choices.goals if goal in plan.outline.tasks]))
-    for task in tally.roster.names if tally.roster.inner else filter(visited.__contains__, tally.roster.names):
-        units, seen = handled[task], tally.tasks.get(task)
-        if tally.run.outcome(task) == "left out":
+    visited = set(plan.needed([goal for goal in progress.run.choices.goals if goal in plan.outline.tasks]))
+    for task in filter(visited.__contains__, progress.plan.own_tasks):
+        units, seen = handled[task], progress.tasks.get(task)
+        if progress.run.outcome(task) == "left out":
             units[""] = {"task": task, "slot": ""} | SKIPS["left out"]
         elif seen is None or seen.has_slots or (seen.state == "skipped" and not units):
-            for slot, item, stale in _untouched(tally, task, units):
+            for slot, item, stale in _untouched(progress, task, units):
                 units[slot] = {"task": task, "slot": slot, "item": item} | (UNREACHED if stale else COMPLETE)
         elif not units:
             units[""] = {"task": task, "slot": ""} | UNREACHED
     return [unit for units in handled.values() for _, unit in sorted(units.items())]
 
 
-def _untouched(tally: Tally, task: str, handled: Collection[str]) -> list[tuple[str, str | None, bool]]:
+def _untouched(progress: Progress, task: str, handled: Collection[str]) -> list[tuple[str, str | None, bool]]:
     """Each unit's slot and item, and whether it was to run. A run that stopped early has kept its queue."""
-    run = tally.run
-    records = Records(run.plan.units_folder(task)).load()
-    if not tally.roster.own_rule and (listing := Queue(run, run.plan.task(task)).summary()):
+    run = progress.run
+    records = Records(run.plan.layout.units(task)).load()
+    if (listing := Queue(run, run.plan.task(task)).listing()) and listing["slots"]:
         stale, keys = set(listing["stale"]), dict(listing["slots"])
     else:
         stale, keys = set(), {slot: slot for slot, record in records.items() if record["state"] == "complete"}
-        if run.choices.limit is not None and (index := files.read(index_path(run.plan, task))):
+        if run.choices.limit is not None and (index := files.read(run.plan.layout.slot_index(task))):
             keys = dict(json.loads(index))
     return [
         (slot, records.get(slot, {}).get("label", key), slot in stale)

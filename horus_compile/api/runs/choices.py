@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from horus_compile.api.documents.naming import no_such_slot, several, slots_named, split_unit, tasks_named
-from horus_compile.api.documents.roster import Roster
+from horus_compile.api.documents.naming import (
+    no_such_slot,
+    several,
+    slots_named,
+    split_unit,
+    tasks_named,
+    unit_noun,
+    waits_for,
+)
+from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.engines.supervision import usable_cores
-from horus_compile.runtime.scan.scan import needed
 from horus_compile.runtime.state.choices import Choices
-from horus_compile.runtime.state.events import unit_id
 from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import tell
 
@@ -47,50 +53,47 @@ def choose(
     choices.force = {task: [] for task in plan.outline.tasks if force_all}
     if not (tasks or trigger or force):
         return choices
-    roster = Roster(plan)
-    goals = [task for name in several(tasks) for task in tasks_named(roster, name)]
-    goals += _triggered(roster, trigger) if trigger else []
-    if roster.inner and tasks:
+    goals = [task for name in several(tasks) for task in tasks_named(plan, name)]
+    goals += _triggered(plan, trigger) if trigger else []
+    if plan.in_one_process and tasks:
         raise Refusal(f"all the tasks of {plan.document} run in one process, so a run cannot stop at one of them")
-    choices.goals = [] if roster.inner else goals
+    choices.goals = [] if plan.in_one_process else goals
     whole, slots = [], []
     for written in several(force):
-        task, slot = split_unit(roster, written)
+        task, slot = split_unit(plan, written)
         if slot is None:
-            whole += tasks_named(roster, task)
+            whole += tasks_named(plan, task)
         else:
             slots.append((task, slot))
-    forced = _forced_slots(roster, slots, limit)
+    forced = _forced_slots(plan, slots, limit)
     forced |= {task: [] for task in whole}
-    if forced and roster.inner:
-        forced = {roster.own_rule: [unit_id(task, slot) for task, slots in forced.items() for slot in slots or [""]]}
-    for task in sorted(forced.keys() - needed(plan, choices.goals)):
+    for task in sorted(forced.keys() - plan.needed(choices.goals)):
         tell(printable(f"`{task}` is forced, but does not run: the tasks asked for do not need it"))
     choices.force = forced | choices.force
     return choices
 
 
-def _triggered(roster: Roster, trigger: str) -> list[str]:
+def _triggered(plan: Plan, trigger: str) -> list[str]:
     """The trigger, and what comes after it."""
-    reached = set(tasks_named(roster, trigger))
-    for name in roster.names:
-        if not reached.isdisjoint(roster.waits_for(name)):
+    reached = set(tasks_named(plan, trigger))
+    for name in plan.own_tasks:
+        if not reached.isdisjoint(waits_for(plan, name)):
             reached.add(name)
-    return [name for name in roster.names if name in reached]
+    return [name for name in plan.own_tasks if name in reached]
 
 
-def _forced_slots(roster: Roster, asked: list[tuple[str, str]], limit: int | None) -> dict[str, list[str]]:
+def _forced_slots(plan: Plan, asked: list[tuple[str, str]], limit: int | None) -> dict[str, list[str]]:
     if not asked:
         return {}
-    outlooks, _ = roster.survey(Choices(goals=[task for task, _ in asked if not roster.inner], limit=limit))
+    predictions, _ = predict_tasks(plan, Choices(goals=[task for task, _ in asked], limit=limit))
     forced: dict[str, list[str]] = {}
     for task, name in asked:
-        listed = outlooks[task].slots
-        if not roster.parts_of(task):
+        listed = predictions[task].slots
+        if not unit_noun(plan, task):
             raise Refusal(printable(f"`{task}` is not a map, so it has no slot `{name}`"))
-        if listed is None or roster.parts_of(task) == "round":
+        if listed is None or unit_noun(plan, task) == "round":
             # The collection is not known yet. A slot that has no record runs anyway.
-            records = Records(roster.plan.units_folder(task)).load()
+            records = Records(plan.layout.units(task)).load()
             slots: list[Names] = [(slot, record.get("label", slot)) for slot, record in records.items()]
             found = slots_named(name, slots) or [name]
         else:

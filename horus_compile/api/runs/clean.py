@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import several, tasks_named
-from horus_compile.api.documents.roster import Roster
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.api.history.status import attic_size
 from horus_compile.runtime.disk import files
@@ -16,7 +15,7 @@ from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.disk.names import digest_of
 from horus_compile.runtime.engines.leader import outlast_previous_run
 from horus_compile.runtime.outputs.map_folder import MapFolder
-from horus_compile.runtime.outputs.output import Place
+from horus_compile.runtime.outputs.output import Output
 from horus_compile.runtime.outputs.owned import read_ledger
 from horus_compile.runtime.outputs.scratch import scratch_root
 from horus_compile.runtime.state.locks import lead
@@ -59,7 +58,7 @@ class Cleaning:
         """Files go before records, so that a kill in between leaves tasks that are plainly stale."""
         staying: dict[str, dict[str, Record]] = {}
         for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
-            records = Records(self.plan.units_folder(task.id)).load()
+            records = Records(self.plan.layout.units(task.id)).load()
             self.forgotten += sum(record["state"] != "cleaned" for record in records.values())
             if task.map and not task.outputs[0].follows:
                 MapFolder(self.plan, task).take_back(self._keep, self._delete)
@@ -69,24 +68,23 @@ class Cleaning:
                 TaskUnit(self.plan, task).clear(records.get(""), self._keep, self._delete)
             staying[task.id] = records
             self.plan.unload_digests(task)
-        for task in tasks if not self.dry_run else ():
+        if self.dry_run:
+            return
+        for task in tasks:
             keeps = task.map or task.loop or self._keeps_any(port.path for port in task.outputs)
             self._forget(task, staying[task.id] if keeps else {})
 
-    def clean_typed(self, roster: Roster, names: list[str]) -> None:
-        """Their outputs lie in their records."""
-        for name in names:
-            folder = self.plan.units_folder(name)
-            records = Records(folder).load()
-            self.forgotten += len(records)
+    def clean_typed(self, names: list[str]) -> None:
+        """Remove the records of typed tasks, which hold their outputs."""
+        plan = self.plan
+        for folder in map(plan.layout.units, names):
+            self.forgotten += len(Records(folder).load())
             if not self.dry_run:
-                for slot in records:
-                    files.remove(roster.log(name, slot))
                 for path in (f"{folder}/whole", f"{folder}/{SETTLED}", folder):
                     files.remove(path)
-        if not self.dry_run and set(names) >= set(roster.names):
-            for path in (self.plan.units_folder(roster.own_rule), f"{self.plan.state}/units/.correlation-id"):
-                files.remove(path)
+        if not self.dry_run and set(names) >= set(plan.own_tasks):
+            files.remove(plan.layout.units(plan.outline.tasks[-1]))
+            files.remove(plan.layout.correlation_id)
 
     def _keeps_any(self, outputs: Iterable[str]) -> bool:
         tops = tuple(f"{self.plan.shown(self.plan.path(output))}/" for output in outputs)
@@ -101,18 +99,18 @@ class Cleaning:
         for slot, record in records.items():
             before = len(self.kept)
             if slot:
-                Place(f"{folder}/{slot}", "", digests, skip).clear(record, self._keep, self._delete)
+                Output(f"{folder}/{slot}", "", digests, skip).clear(record, self._keep, self._delete)
             if len(self.kept) > before:
                 staying[slot] = record
             while (slot := os.path.dirname(slot)) and self._prune(f"{folder}/{slot}"):
                 continue
-        if os.path.isdir(self.plan.units_folder(task.id)):
+        if os.path.isdir(self.plan.layout.units(task.id)):
             self._prune(folder)
         return staying
 
     def _forget(self, task: Task, staying: dict[str, Record]) -> None:
         """What stays needs its record: the next run then moves it to the attic, and does not write over it."""
-        folder = self.plan.units_folder(task.id)
+        folder = self.plan.layout.units(task.id)
         if staying:
             for record in staying.values():
                 if record["state"] != "started":  # a start note tells what a killed body left
@@ -128,12 +126,12 @@ class Cleaning:
 
     def clean_owned(self) -> None:
         """Root values, the items of lists, and a typed workflow's result."""
-        state, tasks = self.plan.state, map(self.plan.task, self.plan.outline.tasks)
+        ledgers, tasks = self.plan.layout.owned, map(self.plan.task, self.plan.outline.tasks)
         # A value that the document no longer gives may have become the user's input.
         inputs = {port.path for task in tasks for port in task.inputs}
         inputs -= {port.path for port in self.plan.outline.values}
-        for name in files.names_in(f"{state}/owned"):
-            for written, digests in read_ledger(f"{state}/owned/{name}").items():
+        for name in files.names_in(ledgers):
+            for written, digests in read_ledger(f"{ledgers}/{name}").items():
                 path = self.plan.path(written)
                 if written in inputs:
                     continue
@@ -144,19 +142,20 @@ class Cleaning:
                 elif os.path.lexists(path):
                     self._keep(path, "edited since it was written")
         if not self.dry_run:
-            files.remove(f"{state}/owned")
+            files.remove(ledgers)
 
     def clean_history(self) -> None:
         if not self.dry_run:
-            for name in ("runs", "failures.json", "scratch-of-tasks"):
-                files.remove(f"{self.plan.state}/{name}")
+            layout = self.plan.layout
+            for path in (layout.runs, layout.failures, layout.typed_scratch):
+                files.remove(path)
             for folder, _, _ in os.walk(self.plan.path("horus-out"), topdown=False):
                 self._prune(folder)
 
 
 @contextmanager
 def _alone(plan: Plan, dry_run: bool) -> Iterator[None]:
-    """No run, and nothing that a killed one left, works meanwhile."""
+    """Keep out other runs, and what a killed one left."""
     lock = None if dry_run else lead(plan)
     try:
         if lock:
@@ -182,17 +181,16 @@ def _with_chains(plan: Plan, names: Iterable[str]) -> list[Task]:
 def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry_run: bool = False) -> Cleaning:
     """Remove the files that are exactly as these tasks, or all, wrote them. Whatever else is there stays in place."""
     plan = present_plan(Document.of(document))
-    roster = Roster(plan)
-    names = [task for name in several(tasks) for task in tasks_named(roster, name)]
+    names = [task for name in several(tasks) for task in tasks_named(plan, name)]
     cleaning = Cleaning(plan, dry_run)
     if os.path.isdir(plan.state):
         with _alone(plan, dry_run):
-            if not names or roster.own_rule:  # a result stands only while all tasks are complete
+            if not names or plan.outline.result:  # a result stands only while all tasks are complete
                 cleaning.clean_owned()
-            if roster.own_rule:
-                cleaning.clean_typed(roster, names or roster.names)
+            if plan.outline.result:
+                cleaning.clean_typed(names or plan.own_tasks)
             else:
-                cleaning.clean_tasks(_with_chains(plan, names or roster.names))
+                cleaning.clean_tasks(_with_chains(plan, names or plan.own_tasks))
             if not names:
                 cleaning.clean_history()
     return cleaning
@@ -208,7 +206,7 @@ def empty_attic(document: Document | PathLike, dry_run: bool = False) -> tuple[i
     with _alone(plan, dry_run):
         held = attic_size(plan)
         if not dry_run:
-            files.remove(attic := f"{plan.state}/attic")
+            files.remove(attic := plan.layout.attic)
             if os.path.lexists(attic):
                 raise Refusal(f"part of {plan.shown(attic)} could not be removed; look at its permissions")
     return held

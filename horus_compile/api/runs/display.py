@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 from horus_compile.api.figures import duration
-from horus_compile.api.history.progress import Tally, TaskTally
+from horus_compile.api.history.progress import Progress, TaskProgress
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.run import tell
 
@@ -27,7 +27,7 @@ class Display:
     def __init__(self) -> None:
         self.silence, self.last_word = FIRST_WORD, time.monotonic()
 
-    def open(self, tally: Tally) -> None:
+    def open(self, progress: Progress) -> None:
         """The engine has been started."""
 
     def write(self, text: str) -> None:
@@ -36,26 +36,28 @@ class Display:
             sys.stderr.write(text)
             sys.stderr.flush()
 
-    def update(self, tally: Tally, ended: list[TaskTally]) -> None:
+    def update(self, progress: Progress, ended: list[TaskProgress]) -> None:
         if time.monotonic() - self.last_word >= self.silence:
             self.silence, self.last_word = min(2 * self.silence, LONGEST_SILENCE), time.monotonic()
-            for task in tally.tasks.values():
+            for task in progress.tasks.values():
                 if task.state == "running" and task.counts():
                     tell(printable(f"{task.task}: {task.progress(time.time())}"))
 
     def close(self) -> None:
         """The engine has ended, or is about to be stopped."""
 
-    def sum_up(self, tally: Tally) -> None:
-        tell(summary(tally))
+    def sum_up(self, progress: Progress) -> None:
+        tell(summary(progress))
 
 
-def summary(tally: Tally) -> str:
-    took = f"{'done in' if tally.outcome == 'succeeded' else f'{tally.outcome} after'} {duration(tally.seconds)}"
-    return ": ".join(filter(None, [took, tally.counts()]))
+def summary(progress: Progress) -> str:
+    took = (
+        f"{'done in' if progress.outcome == 'succeeded' else f'{progress.outcome} after'} {duration(progress.seconds)}"
+    )
+    return ": ".join(filter(None, [took, progress.counts()]))
 
 
-def watch(pid: int, pipe: int, tally: Tally, display: Display) -> tuple[int, bytes]:
+def watch(pid: int, pipe: int, progress: Progress, display: Display) -> tuple[int, bytes]:
     """Until the engine that writes to `pipe` ends. Returns its wait status, and what was held back of its output."""
     waiting = select.poll()
     waiting.register(pipe, select.POLLIN)
@@ -63,7 +65,7 @@ def watch(pid: int, pipe: int, tally: Tally, display: Display) -> tuple[int, byt
     status = None
     due = time.monotonic() + display.interval
     try:
-        display.open(tally)
+        display.open(progress)
         while True:
             if waiting.poll(0 if status is not None else max(due - time.monotonic(), 0) * 1000):
                 if not (data := os.read(pipe, 1 << 16)):
@@ -75,7 +77,7 @@ def watch(pid: int, pipe: int, tally: Tally, display: Display) -> tuple[int, byt
             elif status is not None:  # something that the engine left behind still holds the pipe
                 break
             if time.monotonic() >= due:
-                display.update(tally, tally.update())
+                display.update(progress, progress.update())
                 due = time.monotonic() + display.interval
                 if status is None and (reaped := os.waitpid(pid, os.WNOHANG))[0]:
                     status = reaped[1]
@@ -83,7 +85,7 @@ def watch(pid: int, pipe: int, tally: Tally, display: Display) -> tuple[int, byt
             display.write(rest.decode(errors="replace") + "\n")
         if status is None:
             status = os.waitpid(pid, 0)[1]
-        display.update(tally, tally.update())
+        display.update(progress, progress.update())
     finally:
         display.close()
     return status, b"".join(chatter)

@@ -47,7 +47,7 @@ class Launcher:
 
     def write_file(self, document: Document, plan: Plan) -> None:
         """Its name says what it was made from and by, so one that exists is up to date."""
-        folder, stem = f"{plan.state}/engine", f"{plan.outline.id}-{compiler_id()[:8]}"
+        folder, stem = plan.layout.engine_files, f"{plan.outline.id}-{compiler_id()[:8]}"
         self.file = f"{folder}/{stem}{SUFFIXES[self.engine]}"
         if isinstance(plan, DraftPlan) or not os.path.exists(self.file):
             from horus_compile.api.documents.compile import write_plan

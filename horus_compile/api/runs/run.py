@@ -6,6 +6,7 @@ import os
 import signal
 from contextlib import ExitStack
 
+from horus_compile.api.documents.any_workflow import document_of
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import current_plan
 from horus_compile.api.runs.choices import choose
@@ -13,30 +14,28 @@ from horus_compile.api.runs.engine import Launcher
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.engines.supervision import NOTHING_TO_DO, supervise
-from horus_compile.runtime.scan.scan import Survey
+from horus_compile.runtime.scan.scan import Scan
 from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any, Unpack
+    from typing import Unpack
 
+    from horus_compile.api.documents.any_workflow import AnyWorkflow
     from horus_compile.api.documents.compile import Engine
-    from horus_compile.api.documents.document import PathLike
-    from horus_compile.api.history.progress import Tally
+    from horus_compile.api.history.progress import Progress
     from horus_compile.api.runs.choices import Work
     from horus_compile.api.runs.display import Display
     from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.run import Run
-    from horus_compile.typed.running.job import Job
-    from horus_compile.typed.workflow import Workflow
 
 CHATTER_SHOWN = 4000  # bytes
 
 
 def run_workflow(
-    document: Document | PathLike | Job[Any] | Workflow,
+    document: AnyWorkflow,
     *,
     engine: Engine | None = None,
     engine_arguments: Sequence[str] = (),
@@ -50,7 +49,7 @@ def run_workflow(
     `work` is `tasks`, `trigger`, `force`, `force_all`, `limit` and `jobs`, as on the command line. The engine's own
     output is shown if `debug` is set or it is given arguments.
     """
-    document = Document.of(document)
+    document = document_of(document)
     plan = current_plan(document)
     choices = choose(plan, **work)
     launcher = Launcher(engine, engine_arguments)
@@ -63,12 +62,13 @@ def run_workflow(
         follower = Follower(launcher, loud, None if loud else display, cleanup)
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         status = supervise(plan, choices, follower.schedule)
-        for number, handler in handlers.items() if status == 130 else ():  # they are ignored while bodies are ended
-            signal.signal(number, handler)
-    if follower.tally and follower.display and status != 130:
-        follower.tally.update()
-        follower.display.sum_up(follower.tally)
-    elif choices.limit is not None and not follower.tally:
+        if status == 130:  # they were ignored while bodies were ended
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+    if follower.progress and follower.display and status != 130:
+        follower.progress.update()
+        follower.display.sum_up(follower.progress)
+    elif choices.limit is not None and not follower.progress:
         tell(f"only the first {choices.limit:,} items of each map were looked at, so the results may be partial")
     return status
 
@@ -78,16 +78,16 @@ class Follower:
 
     def __init__(self, launcher: Launcher, loud: bool, display: Display | None, cleanup: ExitStack) -> None:
         self.launcher, self.loud, self.display, self.cleanup = launcher, loud, display, cleanup
-        self.tally: Tally | None = None
+        self.progress: Progress | None = None
 
     def schedule(self, run: Run) -> bool:
-        from horus_compile.api.history.progress import Tally
+        from horus_compile.api.history.progress import Progress
         from horus_compile.api.runs.display import Display, watch
 
-        self.tally, self.display = Tally(run), self.display or Display()
+        self.progress, self.display = Progress(run), self.display or Display()
         if self.loud:
             return os.waitpid(self.launcher.start(run), 0)[1] == 0
-        log = f"{run.folder}/engine.log"
+        log = run.layout.engine_log
         reading, writing = os.pipe()
         # Kept open until the run is over: an engine that is being stopped would die of a closed pipe, before its jobs.
         self.cleanup.callback(os.close, reading)
@@ -95,8 +95,8 @@ class Follower:
             pid = self.launcher.start(run, writing, log)
         finally:
             os.close(writing)
-        status, chatter = watch(pid, reading, self.tally, self.display)
-        if status and not any(task.failed for task in self.tally.tasks.values()):
+        status, chatter = watch(pid, reading, self.progress, self.display)
+        if status and not any(task.failed for task in self.progress.tasks.values()):
             said = (chatter + (files.read(log) or b""))[-CHATTER_SHOWN:].decode(errors="replace").rstrip()
             tell(f"the engine stopped with status {os.waitstatus_to_exitcode(status)}" + (said and f":\n{said}"))
         return status == 0
@@ -106,7 +106,7 @@ def _ask_engine(launcher: Launcher, document: Document, plan: Plan, choices: Cho
     if choices.force or choices.limit is not None:
         raise Refusal("the engine's dry run knows nothing of forcing or of `--limit`; use `horus plan`")
     launcher.write_file(document, plan)
-    rules = [plan.task(name).rule for name in (Survey(plan, choices).todo if choices.goals else ())]
+    rules = [task.rule for task in plan.rules_of(Scan(plan, choices).todo)] if choices.goals else []
     if choices.goals and not rules:
         tell(NOTHING_TO_DO)
         return 0

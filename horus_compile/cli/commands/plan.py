@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from horus_compile.api.documents.naming import unit_title
-from horus_compile.api.figures import counted, duration, tallied
+from horus_compile.api.documents.naming import unit_noun, unit_title
+from horus_compile.api.figures import count_list, counted, duration
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.options import takes_document
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
@@ -39,28 +39,28 @@ def command(document: Document, verbose: bool, as_json: bool, **work: Any) -> No
     if as_json:
         click.echo(json.dumps(forecast.as_json()))
     else:
-        lines = [line for task in forecast.outlooks for line in _task(forecast, task, verbose)]
+        lines = [line for task in forecast.predictions for line in _task(forecast, task, verbose)]
         show([*lines, *[""] * bool(lines), *_totals(forecast)])
 
 
 def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
-    outlook, part = forecast.outlooks[task], forecast.roster.parts_of(task)
-    head = f"{painted(WORDS[outlook.action], 8)}  {bold(printable(task))}"
-    if outlook.slots is None:
-        unknown = " (its slots are not known yet)" if part == "slot" and outlook.pending else ""
-        yield head + (printable(f": {outlook.reason}{unknown}") if outlook.pending else "")
+    prediction, part = forecast.predictions[task], unit_noun(forecast.plan, task)
+    head = f"{painted(WORDS[prediction.action], 8)}  {bold(printable(task))}"
+    if prediction.slots is None:
+        unknown = " (its slots are not known yet)" if part == "slot" and prediction.pending else ""
+        yield head + (printable(f": {prediction.reason}{unknown}") if prediction.pending else "")
         return
-    total, counts = counted(len(outlook.slots), part), forecast.counts(task)
-    pending = [slot for slot in outlook.slots if slot.action != "skip"]
+    total, counts = counted(len(prediction.slots), part), forecast.counts(task)
+    pending = [slot for slot in prediction.slots if slot.action != "skip"]
     if not pending:
-        yield f"{head}: {total}" + (f" complete, but {outlook.reason}" if outlook.pending else "")
+        yield f"{head}: {total}" + (f" complete, but {prediction.reason}" if prediction.pending else "")
     elif part == "round":
         yield f"{head}: from round {pending[0].slot}"
     else:
         more = f", and {counts['maybe']:,} more may" if counts["run"] and counts["maybe"] else ""
         yield f"{head}: {counts['run'] or counts['maybe']:,} of {total}{more}"
-    listed = outlook.slots if verbose else sorted(pending, key=lambda slot: slot.action != "run")[:FIRST_FEW]
-    titles = [unit_title(forecast.roster.unit_id(task, slot.slot), slot.slot, slot.label) for slot in listed]
+    listed = prediction.slots if verbose else sorted(pending, key=lambda slot: slot.action != "run")[:FIRST_FEW]
+    titles = [unit_title(forecast.plan.unit_id(task, slot.slot), slot.slot, slot.label) for slot in listed]
     width = width_of(titles)
     for slot, title in zip(listed, titles, strict=True):
         doubt = "may run: " if slot.action == "maybe" else ""
@@ -75,10 +75,10 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
 
 def _totals(forecast: Forecast) -> Iterator[str]:
     counts: Counter[str] = Counter()
-    for task in forecast.outlooks:
+    for task in forecast.predictions:
         counts.update(forecast.counts(task))
-    if any(outlook.pending for outlook in forecast.outlooks.values()):
-        totals = tallied(*((counts[action], words) for action, words in WORDS.items()))
+    if any(prediction.pending for prediction in forecast.predictions.values()):
+        totals = count_list(*((counts[action], words) for action, words in WORDS.items()))
         yield f"{totals}." if counts["run"] or counts["maybe"] else "No body will run."
     elif forecast.chore:
         yield f"No body will run, but {forecast.chore}."

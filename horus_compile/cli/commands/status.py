@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from horus_compile.api.documents.naming import unit_title
-from horus_compile.api.figures import counted, duration, size, tallied
+from horus_compile.api.documents.naming import unit_noun, unit_title
+from horus_compile.api.figures import count_list, counted, duration, size
 from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
@@ -58,30 +58,30 @@ def _lines(status: Status, document: str) -> Iterator[str]:
     yield from _timings("Slowest", status.slowest)
     if status.attic_files:
         held = f"{counted(status.attic_files, 'file')}, {size(status.attic_bytes)}"
-        where = printable(status.plan.shown(f"{status.plan.state}/attic"))
+        where = printable(status.plan.shown(status.plan.layout.attic))
         yield from ("", f"{bold('Attic')}: {held} in {where}" + dim(" (`horus clean --attic` empties it)"))
 
 
 def _last_run(status: Status) -> str:
-    tally = status.last_run
-    if tally is None:
+    progress = status.last_run
+    if progress is None:
         return status.state
-    limit = tally.run.choices.limit
+    limit = progress.run.choices.limit
     partial = "" if limit is None else f"; partial: limited to {counted(limit, 'item')} of each map"
     if status.state == "running":
-        return f"{painted('running')} for {duration(tally.seconds)}{partial}"
-    ago = duration(max(status.now - tally.latest, 1))
+        return f"{painted('running')} for {duration(progress.seconds)}{partial}"
+    ago = duration(max(status.now - progress.latest, 1))
     was = "was " * (status.state in ("killed", "interrupted"))
-    return f"the last run {was}{painted(status.state)} {ago} ago, after {duration(tally.seconds)}{partial}"
+    return f"the last run {was}{painted(status.state)} {ago} ago, after {duration(progress.seconds)}{partial}"
 
 
 def _detail(status: Status, task: TaskStatus) -> str:
     if task.slots is None:
         return "" if task.state in ("complete", "failed") else printable(task.reason)
-    total = counted(sum(task.slots.values()), status.roster.parts_of(task.id))
+    total = counted(sum(task.slots.values()), unit_noun(status.plan, task.id))
     if task.slots.keys() <= {"complete"}:
         return total + ("" if task.state in ("complete", "running") else f" complete, but {task.reason}")
-    others = tallied(*((task.slots.get(state, 0), state) for state in ("running", "failed", "to run", "may run")))
+    others = count_list(*((task.slots.get(state, 0), state) for state in ("running", "failed", "to run", "may run")))
     left = f", {duration(max(task.seconds_left, 1))} left" if task.seconds_left else ""
     return f"{task.slots.get('complete', 0):,} of {total} complete, {others}{left}"
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group("workflow")
 def command() -> None:
-    """Look at typed workflows."""
+    """Observation at typed workflows."""
 
 
 @command.command("list")

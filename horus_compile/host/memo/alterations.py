@@ -13,7 +13,8 @@ from horus_compile.host.memo.snapshots import Snapshot
 from horus_compile.runtime.steps.typed_records import WHOLE, Table, is_live
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_pipeline import TypedStep
+    from horus_compile.runtime.state.records import CallData
+    from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
     from horus_compile.runtime.steps.typed_tasks import Known, Node, Taker
 
 
@@ -30,7 +31,7 @@ class Changes:
 
     def note(self, name: str, fields: Collection[str], borrowing: Borrowing) -> bool:
         """Note a change to these fields of an output. Returns whether several calls take them."""
-        takers = borrowing.units(name).node["takers"]
+        takers = borrowing.typed_task(name).node["takers"]
         if calls_among(taker for taker in takers if taker[1] is None or taker[1] in fields) > 1:
             self.shared.append(f"the output of `{name}`")
             return True
@@ -39,7 +40,7 @@ class Changes:
             self.borrowers.add(name)
         return False
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> CallData:
         """For a record. The scan tells from it whether the change has come to matter."""
         return {"altered": self.unshared, "borrowers": sorted(self.borrowers)} if self.unshared else {}
 
@@ -47,12 +48,12 @@ class Changes:
 class Watch:
     """Holds snapshots of the values in memory, as they were when last looked at."""
 
-    def __init__(self, rule: TypedStep, outputs: Mapping[str, Any], services: dict[str, Any]) -> None:
-        self.rule, self.outputs, self.services = rule, outputs, services
+    def __init__(self, pipeline: TypedPipeline, outputs: Mapping[str, Any], services: dict[str, Any]) -> None:
+        self.pipeline, self.outputs, self.services = pipeline, outputs, services
         self.of_outputs: dict[str, Snapshot] = {}
         self.of_services: dict[str, Snapshot] = {}
         self.registrars: dict[str, str] = {}  # the task that registered each service
-        self.recalled: set[str] = set()  # the tasks whose outputs, or some of their items', come from a pickle
+        self.reused: set[str] = set()  # the tasks whose outputs, or some of their items', come from a pickle
         self.began, self.spent = time.monotonic(), 0.0
 
     def can_afford_a_look(self) -> bool:
@@ -82,7 +83,7 @@ class Watch:
 
     def look(self, changes: Changes, replaced: Iterable[str] = ()) -> None:
         """Add what has changed since the last look. A service that was `replaced` is a new one, not a change."""
-        began, borrowing = time.monotonic(), Borrowing(self.rule)
+        began, borrowing = time.monotonic(), Borrowing(self.pipeline)
         touched = self._look_at_context(changes, replaced)
         upstream = self.node["upstream"].keys()
         touched += [(name, then) for name in upstream if (then := self._look_at_output(name, changes, borrowing))]
@@ -134,8 +135,8 @@ class Watch:
                     changes.shared.append(f"a value that `{origin.through[-1]}` handed on")
                 if origin.task is None or changes.note(origin.task, origin.fields, borrowing):
                     changes.handed_on_by.update(origin.through)
-        if changes.shared and self.rule.data["one_process"]:
-            earlier = takewhile(lambda name: name != self.node["name"], self.rule.units)
+        if changes.shared and self.pipeline.data["one_process"]:
+            earlier = takewhile(lambda name: name != self.node["name"], self.pipeline.tasks)
             changes.handed_on_by.update(borrowing.holders(earlier, digests))
             for name in changes.handed_on_by:
                 if not is_live(self.known.digest(name)):

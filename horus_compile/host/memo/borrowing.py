@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from horus_compile.host.memo.packing import Stored, Unreadable, unpack_task
 from horus_compile.host.memo.snapshots import Snapshot
-from horus_compile.runtime.steps.typed_pipeline import TypedStep
+from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
 from horus_compile.runtime.steps.typed_records import data_of, is_live
-from horus_compile.runtime.steps.typed_tasks import Units
+from horus_compile.runtime.steps.typed_tasks import TypedTask
 
 if TYPE_CHECKING:
     from horus_compile.runtime.steps.typed_tasks import Taker
@@ -39,22 +39,22 @@ class Origin:
 class Borrowing:
     """Reads each record once, so it serves for one look."""
 
-    def __init__(self, rule: TypedStep) -> None:
-        self.rule = rule
+    def __init__(self, pipeline: TypedPipeline) -> None:
+        self.pipeline = pipeline
         self._stored = cache(self._load)
         self._snapshot = cache(lambda name: Snapshot(self._stored(name).output))
 
-    def units(self, name: str) -> Units:
-        units = self.rule.units_of(name)
-        assert units
-        return units
+    def typed_task(self, name: str) -> TypedTask:
+        typed_task = self.pipeline.find(name)
+        assert typed_task
+        return typed_task
 
     def borrows(self, name: str) -> bool:
-        return bool(data_of(self.units(name).records.own).get("borrows"))
+        return bool(data_of(self.typed_task(name).records.own).get("borrows"))
 
     def _load(self, name: str) -> Stored:
         try:
-            return unpack_task(self.units(name).records)
+            return unpack_task(self.typed_task(name).records)
         except Unreadable:
             return Stored(None, {})
 
@@ -62,13 +62,13 @@ class Borrowing:
         """The tasks from which `start` may have borrowed, if one call alone takes each. This loads no value."""
         lenders, waiting = [], [start]
         while waiting:
-            node = self.units(name := waiting.pop()).node
+            node = self.typed_task(name := waiting.pop()).node
             if not self.borrows(name):
                 continue
-            if node["mapped"] or (self.rule.data["shares_input"] and not node["upstream"]):
+            if node["mapped"] or (self.pipeline.data["shares_input"] and not node["upstream"]):
                 return None  # it may have borrowed a value that is configured for several calls
             for source in node["upstream"]:
-                if calls_among(self.units(source).node["takers"]) > 1:
+                if calls_among(self.typed_task(source).node["takers"]) > 1:
                     return None
                 lenders.append(source)
                 waiting.append(source)
@@ -87,7 +87,7 @@ class Borrowing:
                 continue
             seen.add((name, wanted))
             unexplained = set(wanted)
-            for source in self.units(name).node["upstream"]:
+            for source in self.typed_task(name).node["upstream"]:
                 if reached := self._snapshot(source).around(wanted):
                     unexplained -= reached
                     reached |= changed

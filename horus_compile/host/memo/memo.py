@@ -1,4 +1,4 @@
-"""The store of a plan's jobs: it recalls the tasks that need not run, and has the others recorded."""
+"""The store of a plan's jobs: it reuses the tasks that need not run, and has the others recorded."""
 
 from __future__ import annotations
 
@@ -14,69 +14,73 @@ from horus_compile.host.memo.recording import Recording
 from horus_compile.host.memo.reporting import Reporter, in_words
 from horus_compile.host.memo.snapshots import Snapshot
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_pipeline import TypedStep
+from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
 from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of
-from horus_compile.runtime.steps.typed_tasks import DAMAGED, LIVE_NEEDED, Units
+from horus_compile.runtime.steps.typed_tasks import LIVE_NEEDED, TypedTask
+from horus_compile.runtime.units.decision import DAMAGED
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.inputs import Key, shared_configuration
-from horus_compile.typed.graph.step import Step
+from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.store import Attempt, Restart, Store
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_tasks import Item
+    from horus_compile.runtime.state.records import CallData
+    from horus_compile.runtime.steps.typed_tasks import TypedItem
 
 
 @dataclass
 class Held:
-    """A task as this process has it, whether run or recalled. It outlasts a restart of the walk."""
+    """A task as this process has it, whether run or reused. It outlasts a restart of the walk."""
 
     parts: dict[str, str | None]
-    data: Mapping[str, Any]
+    data: CallData
     output: Any  # None for a live value that an earlier process made
     items: dict[Key, Any]
     services: dict[str, Any]
     changes: Changes = field(default_factory=Changes)
 
 
-class Memory(Store):
+class Memo(Store):
     recording: Recording  # of the task that runs now
 
-    def __init__(self, run: Run, rule: TypedStep, job: Job[Any], ctx: ExecutionContext, reporter: Reporter) -> None:
+    def __init__(
+        self, run: Run, pipeline: TypedPipeline, job: Job[Any], ctx: ExecutionContext, reporter: Reporter
+    ) -> None:
         super().__init__()
-        self.run, self.rule, self.job, self.services, self.reporter = run, rule, job, ctx.services, reporter
+        self.run, self.pipeline, self.job, self.services, self.reporter = run, pipeline, job, ctx.services, reporter
         self.limit = run.choices.limit
         self.first_services = dict(ctx.services)
-        self.watch = Watch(rule, self.outputs, self.services)
+        self.watch = Watch(pipeline, self.outputs, self.services)
         self.held: dict[str, Held] = {}
         self.needed: set[str] = set()  # tasks that must run again for their live values
         self.changed_by_hooks: set[str] = set()  # tasks whose recorded digests are of the unchanged output
         self.begin()
 
     def begin(self) -> None:
-        self.known = self.rule.known()
+        self.known = self.pipeline.known()
         self.lost_services: dict[str, str] = {}  # those that are only a token, and who registered each
         self.services.clear()
         self.services.update(self.first_services)
 
-    def recall(self, step: Step) -> Mapping[Key, Any] | None:
-        name, units = step.name, self.rule.units[step.name]
-        for source in self.changed_by_hooks.intersection(step.upstream):
+    def reuse(self, task_node: TaskNode) -> Mapping[Key, Any] | None:
+        name, typed_task = task_node.name, self.pipeline.tasks[task_node.name]
+        for source in self.changed_by_hooks.intersection(task_node.upstream):
             if not is_live(self.known.digest(source)):
                 self.known.outputs[source] = Snapshot(self.outputs[source]).table
-        parts = units.parts(self.known)
+        parts = typed_task.parts(self.known)
         if name in self.held and self.held[name].parts != parts:
             # It ran before a restart, and must run again: not on what it changed then.
             self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
         if name not in self.held:
-            action, reason = ("run", LIVE_NEEDED) if name in self.needed else units.verdict(parts, self.known)
+            action, reason = ("run", LIVE_NEEDED) if name in self.needed else typed_task.decide(parts, self.known)
             if action == "skip":
                 with suppress(Unreadable):
-                    self._hold(name, _restored(step, units, parts))
-                    self.watch.recalled.add(name)
+                    self._hold(name, _restored(task_node, typed_task, parts))
+                    self.watch.reused.add(name)
             if name not in self.held:
-                self._require([*self._lost_outputs(step.upstream), *self.lost_services.values()])
-                self.open(step, reason if action == "run" else DAMAGED)
+                self._require([*self._lost_outputs(task_node.upstream), *self.lost_services.values()])
+                self.open(task_node, reason if action == "run" else DAMAGED)
                 return None
         self._advance(name)
         return self.held[name].items
@@ -90,7 +94,7 @@ class Memory(Store):
         held = self.held[name]
         self.known.outputs |= held.changes.outputs
         self.known.services |= held.changes.services
-        self.known.advance(self.rule.units[name].node, held.data)
+        self.known.advance(self.pipeline.tasks[name].node, held.data)
         self.outputs[name] = held.output
         for key, service in held.services.items():
             if self.services.get(key) is not service:
@@ -118,32 +122,36 @@ class Memory(Store):
         self._require(self._lost_outputs([name]))
         return self.outputs[name]
 
-    def open(self, step: Step, reason: str) -> None:
-        """The step is the one that runs now."""
-        configured: Any = shared_configuration(step, self.job.values_for(step.name)) if step.task_map else None
-        if step.takes_job_input and self.rule.data["shares_input"]:
+    def open(self, task_node: TaskNode, reason: str) -> None:
+        """The task_node is the one that runs now."""
+        configured: Any = (
+            shared_configuration(task_node, self.job.values_for(task_node.name)) if task_node.task_map else None
+        )
+        if task_node.takes_job_input and self.pipeline.data["shares_input"]:
             configured = self.job.config
-        self.watch.recalled.discard(step.name)
-        self.recording = Recording(self.rule.units[step.name], self.known, self.watch, configured, self.run.id, reason)
+        self.watch.reused.discard(task_node.name)
+        self.recording = Recording(
+            self.pipeline.tasks[task_node.name], self.known, self.watch, configured, self.run.id, reason
+        )
 
-    def listing(self, step: Step, items: Mapping[Key, Any]) -> list[Item]:
+    def listing(self, task_node: TaskNode, items: Mapping[Key, Any]) -> list[TypedItem]:
         """The items of a collection that another task made."""
-        source = self.known.digest(step.over.task) if step.over else None
+        source = self.known.digest(task_node.over.task) if task_node.over else None
         return [(key, source if source and is_live(source) else digest(value), []) for key, value in items.items()]
 
-    def recall_items(self, step: Step, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
-        listed = self.recording.units.items(self.known) or self.listing(step, items)
-        outputs = self.recording.recall_items(listed)
-        self.reporter.listed(step.name, len(listed), len(listed) - len(outputs))
+    def reuse_items(self, task_node: TaskNode, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
+        listed = self.recording.typed_task.items(self.known) or self.listing(task_node, items)
+        outputs = self.recording.reuse_items(listed)
+        self.reporter.listed(task_node.name, len(listed), len(listed) - len(outputs))
         return outputs
 
-    def still_recalled(self) -> bool:
+    def still_reusable(self) -> bool:
         return self.recording.items_still_hold()
 
     def starting(self, attempt: Attempt) -> None:
         if self.run.flagged("over"):
             raise KeyboardInterrupt  # the engine is gone, and the next run is waiting
-        self.reporter.started(attempt, self.recording.started(attempt))
+        self.reporter.started(attempt, *self.recording.started(attempt))
 
     @contextmanager
     def around_call(self, attempt: Attempt) -> Iterator[None]:
@@ -151,12 +159,12 @@ class Memory(Store):
             yield
 
     def keep(self, attempt: Attempt) -> None:
-        name, recording = attempt.step.name, self.recording
+        name, recording = attempt.node.name, self.recording
         if attempt.key is not None:
             recording.commit(attempt)
         else:
-            items = dict(attempt.output.root) if attempt.step.task_map else {}
-            data = recording.close_map(list(items)) if attempt.step.task_map else recording.commit(attempt)
+            items = dict(attempt.output.root) if attempt.node.task_map else {}
+            data = recording.close_map(list(items)) if attempt.node.task_map else recording.commit(attempt)
             held = Held(recording.parts, data, attempt.output, items, recording.registered, recording.changes)
             self._hold(name, held)
             self.needed.discard(name)
@@ -172,7 +180,7 @@ class Memory(Store):
         yield
         if before and Snapshot(attempt.output).table != before:
             records.disown(slot)
-            self.changed_by_hooks.add(attempt.step.name)
+            self.changed_by_hooks.add(attempt.node.name)
 
     def failed(self, attempt: Attempt) -> None:
         assert attempt.error is not None
@@ -180,9 +188,9 @@ class Memory(Store):
         self.recording.failed(attempt, in_words(attempt.error))
 
 
-def _restored(step: Step, units: Units, parts: dict[str, str | None]) -> Held:
-    data, stored = data_of(units.records.own), unpack_task(units.records)
-    if not step.task_map:
+def _restored(task_node: TaskNode, typed_task: TypedTask, parts: dict[str, str | None]) -> Held:
+    data, stored = data_of(typed_task.records.own), unpack_task(typed_task.records)
+    if not task_node.task_map:
         return Held(parts, data, stored.output, {}, stored.services)
-    output = None if is_live(data["digests"][WHOLE]) else step.output_type.model_construct(dict(stored.output))
+    output = None if is_live(data["digests"][WHOLE]) else task_node.output_type.model_construct(dict(stored.output))
     return Held(parts, data, output, stored.output, stored.services)

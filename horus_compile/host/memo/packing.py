@@ -17,7 +17,7 @@ from horus_compile.runtime.steps.typed_records import LIVE, WHOLE, TypedRecords,
 from horus_compile.typed.pickling import dumps, is_storable
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.state.records import Record
+    from horus_compile.runtime.state.records import CallData, Record
 
 LARGEST_INLINE = 2048  # bytes. A larger pickle gets a file, so that a scan need not read it
 
@@ -40,7 +40,7 @@ def token() -> str:
 
 def pack(
     output: Any, services: Mapping[str, Any], given: Mapping[int, bytes], path: str, root: str, by_field: bool
-) -> dict[str, Any]:
+) -> CallData:
     """What does not pickle is left out, and has a token for its digest. A large pickle goes to `path`.
 
     `given` has the digests of the objects that the call was given, by id, and `root` is the project's folder.
@@ -53,7 +53,7 @@ def pack(
         kept = {name: service for name, service in services.items() if is_storable(service)}
         blob = dumps((stored, kept))
     digester = Digester()
-    data: dict[str, Any] = {}
+    data: CallData = {}
     if stored is not None and by_field:
         data["digests"] = digester.table(output)
     else:
@@ -95,7 +95,7 @@ class _Borrowed(Digester):
 def unpack(records: TypedRecords, record: Record | None) -> Stored:
     try:
         assert record
-        data, path = record["data"], records.value_file(record["slot"])
+        data, path = data_of(record), records.value_file(record["slot"])
         blob = (files.read(path) or b"") if "file" in data else a2b_base64(data["pickle"])
         if "file" in data and digest_of(blob) != data["file"]:
             raise ValueError(f"{path} is not as it was written")

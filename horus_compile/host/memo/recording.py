@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -12,42 +12,51 @@ from horus_compile.host.memo.file_reads import FileReads
 from horus_compile.host.memo.packing import LARGEST_INLINE, Unreadable, pack, unpack
 from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
 from horus_compile.runtime.disk import files
-from horus_compile.runtime.steps.typed_records import holds_live, slot_of
-from horus_compile.runtime.steps.typed_tasks import DAMAGED, LIVE_NEEDED, Known, Units
+from horus_compile.runtime.steps.typed_records import data_of, holds_live, slot_of
+from horus_compile.runtime.steps.typed_tasks import LIVE_NEEDED, Known, TypedTask
+from horus_compile.runtime.units.decision import DAMAGED
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.running.store import Attempt
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_tasks import Item
+    from horus_compile.runtime.state.records import CallData
+    from horus_compile.runtime.steps.typed_tasks import TypedItem
 
 
 class StartAgain(BaseException):
-    """A call changed a recalled copy of a value that other calls take. Only a new process has clean values."""
+    """A call changed a reused copy of a value that other calls take. Only a new process has clean values."""
 
 
 class Recording:
     """One task or map while it runs. `configured` is as for `Watch.begin`."""
 
-    def __init__(self, units: Units, known: Known, watch: Watch, configured: Any, run_id: str, reason: str) -> None:
-        self.units, self.records, self.rule, self.watch = units, units.records, units.rule, watch
+    def __init__(
+        self, typed_task: TypedTask, known: Known, watch: Watch, configured: Any, run_id: str, reason: str
+    ) -> None:
+        self.typed_task, self.records, self.pipeline, self.watch = (
+            typed_task,
+            typed_task.records,
+            watch.pipeline,
+            watch,
+        )
         self.known, self.run_id, self.reason = known, run_id, reason
-        self.parts = units.parts(known)
+        self.parts = typed_task.parts(known)
         self.changes = Changes()
-        self.waiting: dict[Key, tuple[Item, str]] = {}  # the items that may run, and why
+        self.waiting: dict[Key, tuple[TypedItem, str]] = {}  # the items that may run, and why
         self.registered: dict[str, Any] = {}  # the services that its calls have added
-        self._given = watch.begin(units.node, known, configured)
+        self._given = watch.begin(typed_task.node, known, configured)
         self._services_seen = dict(watch.services)
         self._ran: list[str] = []
         self._unlooked = False  # a call has ended since the last look for changes
         self._lane = {"lane": os.path.basename(os.environ.get(SIDE_VARIABLE, ""))}  # tells whom a crash cut short
 
-    def recall_items(self, items: list[Item]) -> dict[Key, Any]:
+    def reuse_items(self, items: list[TypedItem]) -> dict[Key, Any]:
         """Open the map. Returns the outputs of the items that need not run."""
-        self._shared_files = self.units.open_map(self.parts, self.known, items, self.run_id)
+        self._shared_files = self.typed_task.open_map(self.parts, self.known, items, self.run_id)
         outputs = {}
-        for item, record, (action, reason) in self.units.judge(self.parts, items):
-            if action == "skip" and record and holds_live(record["data"]):
+        for item, record, (action, reason) in self.typed_task.decide_items(self.parts, items):
+            if action == "skip" and record and holds_live(data_of(record)):
                 reason = LIVE_NEEDED
             elif action == "skip" and record:
                 try:
@@ -56,8 +65,8 @@ class Recording:
                     reason = DAMAGED
                 else:
                     outputs[item[0]] = stored.output
-                    self._add_services(stored.services, record["data"])
-                    self.watch.recalled.add(self.units.name)
+                    self._add_services(stored.services, data_of(record))
+                    self.watch.reused.add(self.typed_task.name)
                     reason = "an item before it changed what they share"  # should it have to run after all
             self.waiting[item[0]] = item, reason
         return outputs
@@ -70,16 +79,17 @@ class Recording:
     def _write(self, attempt: Attempt, state: str, parts: Any = None, **facts: Any) -> None:
         if attempt.key is not None:
             self.records.write(slot_of(attempt.key), state, parts, run=self.run_id, label=str(attempt.key), **facts)
-        elif not attempt.step.task_map:  # whose own record is written as it opens and closes
+        elif not attempt.node.task_map:  # whose own record is written as it opens and closes
             self.records.write("", state, parts, run=self.run_id, **facts)
 
-    def started(self, attempt: Attempt) -> str:
-        """Returns why it runs."""
+    def started(self, attempt: Attempt) -> tuple[str, bool]:
+        """Write the start note. Returns why the unit runs, and whether for the first time."""
+        first = not self.records.own if attempt.key is None else slot_of(attempt.key) not in self.records.items
         self._write(attempt, "started", data=self._lane)
-        return self.reason if attempt.key is None else self.waiting[attempt.key][1]
+        return self.reason if attempt.key is None else self.waiting[attempt.key][1], first
 
     def failed(self, attempt: Attempt, error: str) -> None:
-        if attempt.key is None and attempt.step.task_map:
+        if attempt.key is None and attempt.node.task_map:
             with suppress(TaskExecutionError):
                 self.look_for_changes()
         self._write(attempt, "failed", error=error)
@@ -87,25 +97,25 @@ class Recording:
     @contextmanager
     def watching_files(self, attempt: Attempt) -> Iterator[None]:
         own = () if attempt.key is None else self.waiting[attempt.key][0][2]
-        reads = FileReads(map(self.units.path, (*self.units.node["named"], *own)))
+        reads = FileReads(map(self.typed_task.path, (*self.typed_task.node["named"], *own)))
         try:
             yield
         finally:
             attempt.disturbed = reads.finish()
 
-    def close_map(self, keys: list[Key]) -> dict[str, Any]:
+    def close_map(self, keys: list[Key]) -> CallData:
         """Returns the data of the map's own record."""
         self.look_for_changes()
-        record = self.units.close_map(keys, self._ran, self._shared_files, self.run_id, **self.changes.as_data())
-        return record["data"]  # type: ignore[no-any-return]
+        record = self.typed_task.close_map(keys, self._ran, self._shared_files, self.run_id, self.changes.as_data())
+        return data_of(record)
 
-    def commit(self, attempt: Attempt) -> dict[str, Any]:
+    def commit(self, attempt: Attempt) -> CallData:
         """Record a call that has succeeded. Returns the record's data."""
-        units, key, seen = self.units, attempt.key, self._services_seen
+        typed_task, key, seen = self.typed_task, attempt.key, self._services_seen
         slot = "" if key is None else slot_of(key)
-        parts = self.parts | units.named_files(units.node["named"])
+        parts = self.parts | typed_task.named_files(typed_task.node["named"])
         if key is not None:
-            parts |= units.item_parts(self.waiting[key][0])
+            parts |= typed_task.item_parts(self.waiting[key][0])
         services = {
             name: each for name, each in self.watch.services.items() if name not in seen or seen[name] is not each
         }
@@ -116,8 +126,8 @@ class Recording:
         if replaces or (len(self._ran) + 1).bit_count() == 1:
             self.look_for_changes(services)
         path = self.records.value_file(slot)
-        data = pack(attempt.output, services, self._given, path, units.plan.root, by_field=key is None)
-        if not self.rule.data["one_process"] and (services or holds_live(data)):
+        data = pack(attempt.output, services, self._given, path, typed_task.plan.root, by_field=key is None)
+        if not self.pipeline.data["one_process"] and (services or holds_live(data)):
             raise _needs_one_process("it registers a service" if services else "its output does not pickle")
         self._add_services(services, data)
         data |= self.changes.as_data() | self._result_text(attempt)
@@ -131,17 +141,17 @@ class Recording:
         self._ran.append(slot)
         return data
 
-    def _result_text(self, attempt: Attempt) -> dict[str, str]:
-        """With its part of the result's JSON in each record, the rule that writes the result needs no Python."""
-        if not self.rule.data["one_process"] and self.units.name == self.rule.data["result"][0]:
+    def _result_text(self, attempt: Attempt) -> CallData:
+        """With its part of the result's JSON in each record, the pipeline that writes the result needs no Python."""
+        if not self.pipeline.data["one_process"] and self.typed_task.name == self.pipeline.data["result"][0]:
             key, output = attempt.key, attempt.output
-            with suppress(Exception):  # that rule reports it
-                whole = output if key is None else attempt.step.output_type.model_construct({key: output})
+            with suppress(Exception):  # that pipeline reports it
+                whole = output if key is None else attempt.node.output_type.model_construct({key: output})
                 if len(text := whole.model_dump_json(indent=2)) <= LARGEST_INLINE:
                     return {"json": text}
         return {}
 
-    def _add_services(self, services: dict[str, Any], data: Mapping[str, Any]) -> None:
+    def _add_services(self, services: dict[str, Any], data: CallData) -> None:
         if services:
             for holder in (self.watch.services, self._services_seen, self.registered):
                 holder.update(services)
@@ -154,12 +164,12 @@ class Recording:
         if not changes.shared:
             return
         self.records.disown()
-        if not self.rule.data["one_process"]:
+        if not self.pipeline.data["one_process"]:
             raise _needs_one_process(f"it changes {changes.shared[0]} in place, which other calls also take")
         # The tasks that handed the value on must hand on the very same one next time.
         for name in changes.handed_on_by:
-            self.rule.units[name].records.disown()
-        if changes.handed_on_by & self.watch.recalled:
+            self.pipeline.tasks[name].records.disown()
+        if changes.handed_on_by & self.watch.reused:
             raise StartAgain
 
 

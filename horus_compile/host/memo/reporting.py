@@ -15,22 +15,21 @@ from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.reporting import report_failure, tail
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_pipeline import TypedStep, unit_slot
 from horus_compile.runtime.steps.typed_records import slot_of
+from horus_compile.runtime.units.decision import FIRST_RUN
 from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
-from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.running.store import Attempt
 
-LIBRARY = os.path.dirname(__file__) + os.sep
+LIBRARY = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 LONGEST_SUMMARY = 2000
 
 
 class Reporter(logging.Handler):
     """As a logging handler, it shows each message at once, even while a call's own output goes to its log."""
 
-    def __init__(self, run: Run, rule: TypedStep) -> None:
+    def __init__(self, run: Run) -> None:
         super().__init__()
-        self.run, self.task, self.one_process = run, rule.task, rule.data["one_process"]
+        self.run = run
         self.terminal = os.dup(2)
         self.logged: int | None = None  # during a call: how much of its log the user has seen
         # An empty log and its path, by process: a forked child must not take its parent's.
@@ -53,32 +52,30 @@ class Reporter(logging.Handler):
         files.write_all(self.terminal, line)
         return line
 
-    def _slot(self, name: str, key: Key | None = None) -> str:
-        slot = "" if key is None else slot_of(key)
-        return unit_slot(name, slot) if self.one_process else slot
+    def _log(self, attempt: Attempt) -> str:
+        return self.run.plan.layout.log(attempt.node.name, _slot(attempt))
 
-    def started(self, attempt: Attempt, reason: str) -> None:
-        name, key = attempt.step.name, attempt.key
-        slot = self._slot(name, key)
-        if reason != "never ran":
-            files.remove(self.run.plan.log(self.task, slot))  # the unit may fail before it gets to write a new one
-        self.run.events.emit("start", self.task.id, slot, item="" if key is None else str(key), reason=reason)
+    def started(self, attempt: Attempt, reason: str, first: bool) -> None:
+        name, key = attempt.node.name, attempt.key
+        if not first:
+            files.remove(self._log(attempt))  # the unit may fail before it gets to write a new one
+        item = "" if key is None else str(key)
+        self.run.events.emit("start", name, _slot(attempt), item=item, reason=reason, first=first)
         if key is None:
             self.begun.add(name)
-            self.run.announce(name, reason)
+            self.run.announce(name, FIRST_RUN if first else reason)
 
     def listed(self, name: str, items: int, stale: int) -> None:
-        self.run.events.emit("start", self.task.id, self._slot(name), slots=items, stale=stale)
+        self.run.events.emit("start", name, slots=items, stale=stale)
 
     def skipped(self, names: Iterable[str]) -> None:
-        """Those of the tasks that did not start. Only at the end is that known, since the walk may begin again."""
+        """Report those tasks that did not start. Only at the end is that known, since the walk may begin again."""
         for name in names:
             if name not in self.begun:
-                self.run.events.emit("skip", self.task.id, self._slot(name), reason="skipped")
+                self.run.events.emit("skip", name, reason="skipped")
 
     def completed(self, attempt: Attempt) -> None:
-        slot = self._slot(attempt.step.name, attempt.key)
-        self.run.events.emit("complete", self.task.id, slot, seconds=round(attempt.seconds, 4))
+        self.run.events.emit("complete", attempt.node.name, _slot(attempt), seconds=round(attempt.seconds, 4))
 
     def _open_log(self, path: str) -> int:
         """Most small items print nothing. Renaming the last one's empty log is far cheaper than making a file."""
@@ -93,7 +90,7 @@ class Reporter(logging.Handler):
     @contextmanager
     def capturing(self, attempt: Attempt) -> Iterator[None]:
         """Send what a call prints, and its traceback, to its log."""
-        path = self.run.plan.log(self.task, self._slot(attempt.step.name, attempt.key))
+        path = self._log(attempt)
         log, empty = self._open_log(path), False
         _redirect(log)
         self.logged = 0
@@ -120,20 +117,20 @@ class Reporter(logging.Handler):
                 os.close(log)
 
     def failed(self, attempt: Attempt) -> None:
-        name, key, error = attempt.step.name, attempt.key, attempt.error
+        name, key, error = attempt.node.name, attempt.key, attempt.error
         assert error is not None
-        text, slot = in_words(error), self._slot(name, key)
+        text, slot = in_words(error), _slot(attempt)
         summary = key is None and name in self.with_failed_items  # a map, whose items were reported already
         self.with_failed_items.add(name)
         if summary and len(text) > LONGEST_SUMMARY:
             text = text[:LONGEST_SUMMARY] + " ..."
         problems = error.errors() if isinstance(error, ValidationError) else []
         issues = [{"field": ".".join(map(str, problem["loc"])), "code": problem["type"]} for problem in problems]
-        facts = {"summary": summary, "step": name, "type": type(error).__name__, "issues": issues}
-        log = self.run.plan.log(self.task, slot)
+        facts = {"summary": summary, "type": type(error).__name__, "issues": issues}
+        log = self._log(attempt)
         log = log if os.path.exists(log) and os.path.getsize(log) else ""
-        item = "" if key is None or (self.one_process and slot_of(key) == str(key)) else str(key)
-        report_failure(self.run, self.task.id, text, slot, item, log, False, seconds=round(attempt.seconds, 4), **facts)
+        item = "" if key is None else str(key)
+        report_failure(self.run, name, text, slot, item, log, False, seconds=round(attempt.seconds, 4), **facts)
 
 
 def in_words(error: BaseException) -> str:
@@ -167,3 +164,7 @@ def _redirect(descriptor: int) -> None:
     _flush()
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
+
+
+def _slot(attempt: Attempt) -> str:
+    return "" if attempt.key is None else slot_of(attempt.key)

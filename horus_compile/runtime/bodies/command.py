@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
 
 SHELLS = {"sh": ["/bin/sh"], "bash": ["bash", "-euo", "pipefail"]}
+HOST = ("-P", "-m", "horus_compile.host")  # Python's arguments for the process that runs users' functions and classes
 LONGEST_ARGUMENT = 25_000  # characters; Linux takes 128 KiB in one argument or variable
 REFERENCES = {"word": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'"}
 
@@ -34,7 +35,7 @@ def body_python(plan: Plan) -> str:
 
 
 class CommandLine:
-    """For one unit. `suffix` is what its id and name add to the task's: `[07]`, `#2`."""
+    """Builds the command line of one unit. `suffix` is what its id and name add to the task's: `[07]`, `#2`."""
 
     def __init__(self, plan: Plan, task: Task, bindings: Mapping[str, Binding], suffix: str, scratch: str) -> None:
         self.plan, self.task, self.bindings, self.suffix, self.scratch = plan, task, bindings, suffix, scratch
@@ -53,7 +54,7 @@ class CommandLine:
         if body.kind == "code":
             return self._run([python], self._code(body.text), "body.py")
         assert body.kind == "call"
-        return [python, "-B", "-m", f"horus_compile.{CALLERS[body.of]}", self._call(body.ref)]
+        return [python, *HOST, body.of, self._call(body.ref)]
 
     def _run(self, interpreter: list[str], text: str, name: str) -> list[str]:
         if "\0" in text:
@@ -129,6 +130,3 @@ class CommandLine:
         }
         files.replace(f"{self.scratch}/call.json", json.dumps(call).encode(), 0o600)
         return f"{self.scratch}/call.json"
-
-
-CALLERS = {"function": "host.function_body", "typed": "host.file_body"}

@@ -26,9 +26,9 @@ SYSTEM_FOLDER = re.compile(r"/|/(usr/(local/)?)?(bin|sbin|lib|lib64|share|etc|de
 
 def end_containers(run: Run) -> None:
     """A container belongs to its daemon, and outlives a client that is killed."""
-    for name in files.names_in(f"{run.folder}/containers"):
+    for name in files.names_in(run.layout.containers):
         if name.endswith(".note"):
-            _end_container(run.plan, f"{run.folder}/containers/{name.removesuffix('.note')}", remove=True)
+            _end_container(run.plan, f"{run.layout.containers}/{name.removesuffix('.note')}", remove=True)
 
 
 def _end_container(plan: Plan, id_file: str, remove: bool = False) -> None:
@@ -99,7 +99,7 @@ class InContainer:
     def _docker(self, settings: Mapping[str, str], mounts: Mapping[str, str], folder: str | None) -> Iterator[str]:
         spec = self.spec
         if not self.id_file:
-            self.id_file = f"{self.run.folder}/containers/{files.WRITER}"
+            self.id_file = f"{self.run.layout.containers}/{files.WRITER}"
             files.replace(f"{self.id_file}.note", os.fsencode(f"{self.plan.state}\0{self.program}"))
         self.variables |= self.secrets
         yield from (self.program, "run", *(["--rm"] if spec.auto_remove else []), f"--cidfile={self.id_file}")

@@ -7,8 +7,9 @@ import os
 
 from ..disk.failure import Failure
 from ..items import values
-from ..items.listing import Item, key_of, matching
-from .command import body_python
+from ..items.item import Item
+from ..items.listing import key_of, matching, with_slots
+from .command import HOST, body_python
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from ..state.plan import Plan
 
-LISTER = "horus_compile.host.item_listing"
 LINES_SHOWN = 12
 
 
@@ -24,14 +24,15 @@ def custom_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
     from subprocess import DEVNULL, run
 
     assert port.plugin
-    arguments = [body_python(plan), "-B", "-m", LISTER, port.plugin.ref, port.plugin.fields, port.id, path]
+    arguments = [body_python(plan), *HOST, "items", port.plugin.ref, port.plugin.fields, port.id, path]
     done = run(arguments, stdin=DEVNULL, cwd=plan.root, capture_output=True, text=True, errors="replace")
     if done.returncode or not done.stdout:
         why = "\n".join(done.stderr.splitlines()[-LINES_SHOWN:])
         raise Failure(f"its collection `{port.id}` ({port.path}) cannot be listed: {why}")
     listed = [(kind, place, os.path.basename(place)) for kind, place in json.loads(done.stdout)]
     kept = set(matching(over, [name for _, _, name in listed]))
-    return [_item(kind, place, key_of(over, name), name) for kind, place, name in listed if name in kept]
+    items = [_item(kind, place, key_of(over, name), name) for kind, place, name in listed if name in kept]
+    return with_slots(plan, over, port, items, over.key is not None)
 
 
 def _item(kind: str, path: str, key: str, name: str) -> Item:

@@ -71,7 +71,7 @@ class InEnvironment:
         name = f"{spec.kind}-{digest_of(json.dumps(definition))[:12]}"
         if name == self.name:
             return
-        home = f"{self.plan.state}/environments"
+        home = self.plan.layout.environments
         if spec.directory:  # other workflows may use that folder too, and do not take our lock
             home = f"{os.path.expanduser(spec.directory)}/horus-{digest_of(self.plan.state)[:8]}"
         self.prefix = f"{home}/{name}"
@@ -148,7 +148,7 @@ class InEnvironment:
 
     def _conda_changes(self, builder: Builder, name: str) -> Changes:
         """What `conda run` does to the variables, asked once a run: it takes a second, and parallel ones clash."""
-        known = f"{self.run.folder}/builds/{name}-{digest_of(json.dumps([self.caller.get('PATH'), self.spec.env]))}"
+        known = f"{self.run.layout.builds}/{name}-{digest_of(json.dumps([self.caller.get('PATH'), self.spec.env]))}"
         if not os.path.exists(known):
             dump = f"{known}.{files.WRITER}"
             files.replace(dump, b"", 0o600)

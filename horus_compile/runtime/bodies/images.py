@@ -17,16 +17,18 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Container
 
-    from ..disk.digests import Sightings
+    from ..disk.digests import Stats
     from ..state.plan import Plan
     from ..state.run import Run
 
 
-def image_version(plan: Plan, spec: Container, seen: Sightings | None) -> str:
+def image_version(plan: Plan, spec: Container, seen: Stats | None) -> str:
     """The part of a fingerprint that an image's name does not tell."""
     if spec.kind == "docker" and not spec.dockerfile:
         # An image that was pruned, or lies only on other machines, is still the one that made the results.
-        return _image_id(plan, spec.program, spec.image) or os.fsdecode(files.read(_memo(plan, spec.image)) or b"")
+        return _image_id(plan, spec.program, spec.image) or os.fsdecode(
+            files.read(plan.layout.image_id(spec.image)) or b""
+        )
     names = [spec.image] if spec.kind == "apptainer" else list(_built_from(plan, spec))
     skip = _made_later(plan, spec) if spec.build_context else ()
     present = [name for name in names if os.path.exists(plan.path(name)) and plan.path(name) not in skip]
@@ -55,17 +57,15 @@ def _built_from(plan: Plan, spec: Container) -> Iterator[str]:
 
 
 def _made_later(plan: Plan, spec: Container) -> set[str]:
-    """Were these to count, an image that copies the whole project would be outdated by its own results."""
-    from ..scan.scan import needed
+    """The outputs of this and later tasks.
+
+    Were these to count, an image that copies the whole project would be outdated by its own results.
+    """
 
     first = next(name for name in plan.outline.tasks if plan.task(name).executor == spec)
-    earlier = set(needed(plan, [first])) - {first}
+    earlier = set(plan.needed([first])) - {first}
     later = [plan.task(name) for name in plan.outline.tasks if name not in earlier]
     return {plan.path(".git"), *(plan.path(port.path) for other in later for port in other.outputs)}
-
-
-def _memo(plan: Plan, image: str) -> str:
-    return f"{plan.state}/images/{digest_of(image)}"
 
 
 def _dockerfile_path(spec: Container) -> str | None:
@@ -90,7 +90,7 @@ def docker_image(run: Run, spec: Container, program: str, variables: Mapping[str
     plan = run.plan
     name = "image-" + digest_of(repr([spec.image, spec.dockerfile, spec.build_context]))[:12]
     builder = Builder(run, f"the image {spec.image}", name, variables)
-    done = f"{run.folder}/builds/{name}-{files.HOST}"
+    done = f"{run.layout.builds}/{name}-{files.HOST}"
     if spec.dockerfile:
         with builder.turn(name):
             if not os.path.exists(done):
@@ -105,8 +105,8 @@ def docker_image(run: Run, spec: Container, program: str, variables: Mapping[str
                 files.replace(done, b"")
         _image_id.cache_clear()
     known = _image_id(plan, spec.program, spec.image).encode()
-    if known and files.read(_memo(plan, spec.image)) != known:
-        files.replace(_memo(plan, spec.image), known)
+    if known and files.read(plan.layout.image_id(spec.image)) != known:
+        files.replace(plan.layout.image_id(spec.image), known)
     return spec.image
 
 

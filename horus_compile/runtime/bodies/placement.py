@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from ..disk import files
 from .processes import run_body
 
 TYPE_CHECKING = False
@@ -13,12 +12,13 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Executor, Task
 
+    from ..disk.digests import Digester
     from ..items.bindings import Binding
     from ..state.plan import Plan
     from ..state.run import Run
-    from ..units.inputs import Measure
     from .containers import InContainer
     from .environments import InEnvironment
+    from .processes import Exit
 
 # A plan that a body starts must not take itself for part of this run.
 OURS = (
@@ -28,12 +28,12 @@ OURS = (
 
 
 def caller_variables(run: Run) -> dict[str, str]:
-    """As the user had them, before an engine added its own."""
+    """The environment variables as the user had them, before an engine added its own."""
     merged = {**os.environ, **({} if run.choices.cluster else run.caller)}
     return {name: value for name, value in merged.items() if value is not None and name not in OURS}
 
 
-def executor_measures(plan: Plan, spec: Executor) -> Iterator[tuple[str, Measure]]:
+def executor_digesters(plan: Plan, spec: Executor) -> Iterator[tuple[str, Digester]]:
     """The parts of a fingerprint that lie behind the names in an executor."""
     from functools import partial
 
@@ -49,7 +49,7 @@ def executor_measures(plan: Plan, spec: Executor) -> Iterator[tuple[str, Measure
 
 
 def prepare(run: Run, task: Task) -> None:
-    """Meet a missing program or secret once, and build here: the nodes of a cluster may have no network."""
+    """Build a task's environment here, since a cluster's nodes may have no network, and report what is missing once."""
     from .programs import MissingProgram
 
     away = bool(task.slurm or run.choices.cluster)
@@ -60,20 +60,8 @@ def prepare(run: Run, task: Task) -> None:
             raise
 
 
-def end_what_went_away(run: Run) -> None:
-    """End the containers and SLURM jobs that a stopped run left behind."""
-    if files.names_in(f"{run.folder}/containers"):
-        from .containers import end_containers
-
-        end_containers(run)
-    if files.names_in(f"{run.folder}/slurm"):
-        from ..engines.slurm import Cluster
-
-        Cluster(run).recall()
-
-
 class Placement:
-    """Made once by each job that has a body to run, before the first."""
+    """Starts one task's bodies in their environment or container. A job makes it once, before the first."""
 
     def __init__(self, run: Run, task: Task, enter: bool = True) -> None:
         self.timeout = task.timeout
@@ -100,18 +88,18 @@ class Placement:
     def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
         return self.inside.wrap(arguments, bindings, scratch) if self.inside else arguments
 
-    def run(self, arguments: list[str], folder: str, log: int) -> str:
-        """Run what `wrap` gave. Returns why it failed, or ""."""
-        error = "interrupted"
+    def run(self, arguments: list[str], folder: str, log: int) -> Exit:
+        """Run the command line that `wrap` gave."""
+        ending = None
         try:
             if not self.secrets:
-                error = run_body(arguments, self.environment, folder, log, self.timeout)
-                return error
+                ending = run_body(arguments, self.environment, folder, log, self.timeout)
+                return ending
             from .secrecy import masking
 
             with masking(log, self.secrets.values()) as pipe:
-                error = run_body(arguments, self.environment, folder, pipe, self.timeout)
-            return error
+                ending = run_body(arguments, self.environment, folder, pipe, self.timeout)
+            return ending
         finally:
             if self.inside:
-                self.inside.after(bool(error))
+                self.inside.after(failed=not ending or ending.failed)

@@ -22,8 +22,24 @@ GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and bodies would inherit that
 
 
-def run_body(arguments: list[str], environment: Mapping[str, str], folder: str, log: int, timeout: float | None) -> str:
-    """Returns why the body failed, or ""."""
+class Exit:
+    """How a process ended. A negative `status` is a signal."""
+
+    def __init__(self, status: int, timeout: float | None = None) -> None:
+        self.status, self.timeout = status, timeout
+        self.failed = bool(status or timeout)
+
+    def __str__(self) -> str:
+        if self.timeout:
+            return f"timed out after {self.timeout:g}s"
+        if self.status < 0:
+            return f"killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+        return f"exit status {self.status}"
+
+
+def run_body(
+    arguments: list[str], environment: Mapping[str, str], folder: str, log: int, timeout: float | None
+) -> Exit:
     actions = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_DUP2, log, 1),
@@ -46,11 +62,7 @@ def run_body(arguments: list[str], environment: Mapping[str, str], folder: str, 
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     if timeout:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    if expired:
-        return f"timed out after {timeout:g}s"
-    if status < 0:
-        return f"killed by signal {-status} ({signal.strsignal(-status)})"
-    return f"exit status {status}" if status else ""
+    return Exit(status, timeout if expired else None)
 
 
 def interrupt_on_sigterm() -> None:

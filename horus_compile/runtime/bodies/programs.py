@@ -65,15 +65,15 @@ class Builder:
 
     def __init__(self, run: Run, what: str, name: str, variables: Mapping[str, str]) -> None:
         self.run, self.what = run, what
-        self.log = f"{run.plan.state}/environments/{name}.log"
-        self.failed = f"{run.folder}/builds/{name}.failed"
+        self.log = f"{run.plan.layout.environments}/{name}.log"
+        self.failed = f"{run.layout.builds}/{name}.failed"
         # Marked as this run's, so that a builder ends with its run as a body does.
         self.variables = {**variables, SIDE_VARIABLE: f"/{run.id}-{files.WRITER}-build"}
 
     @contextmanager
     def turn(self, lock: str) -> Iterator[None]:
         """The commands inherit the lock, so one that outlives a killed job still keeps the next builder out."""
-        descriptor = files.create(f"{self.run.plan.state}/locks/build-{lock}", os.O_RDWR)
+        descriptor = files.create(self.run.plan.layout.lock(f"build-{lock}"), os.O_RDWR)
         try:
             os.set_inheritable(descriptor, True)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -98,12 +98,12 @@ class Builder:
     def call(self, command: list[str], done: str) -> None:
         log = files.append_to(self.log)
         try:
-            error = run_body(command, self.variables, self.run.plan.root, log, None)
+            ending = run_body(command, self.variables, self.run.plan.root, log, None)
         finally:
             os.close(log)
-        if error:
+        if ending.failed:
             from ..state.reporting import tail
 
             lines = [f"  | {line}" for line in tail(self.log)]
-            head = f"{self.what} could not be {done}: `{os.path.basename(command[0])}` gave {error}"
+            head = f"{self.what} could not be {done}: `{os.path.basename(command[0])}` gave {ending}"
             raise Failure("\n".join([head, *lines, f"  full log: {self.run.plan.shown(self.log)}"]))

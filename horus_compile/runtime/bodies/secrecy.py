@@ -26,7 +26,7 @@ MASK = b"********"
 
 
 def secrets_of(plan: Plan, task: Task) -> dict[str, str]:
-    stored = json.loads(files.read(f"{plan.state}/secrets.json") or b"{}").get(task.id, {})
+    stored = json.loads(files.read(plan.layout.secrets) or b"{}").get(task.id, {})
     values = {}
     for secret in task.secrets:
         value = stored.get(secret.name)

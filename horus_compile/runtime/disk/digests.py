@@ -15,9 +15,10 @@ from .names import digest_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Callable, Collection
 
-    Sightings = list[tuple[int, ...]]
+    Stats = list[tuple[int, ...]]  # of the files behind a digest: what shows that one was written since
+    Digester = Callable[[Stats | None], str]  # gives one part of a fingerprint, and adds to the stats
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
 FEW_NAMES = 32
@@ -30,7 +31,9 @@ BOOKKEEPING = (".horus", ".snakemake")
 
 
 class Digests:
-    """Each line of the cache lists pairs, `[file, "STAMP digest"]` or `[folder/, "STAMP /name/name"]`.
+    """The digests of what lies at one declared path, with their cache.
+
+    Each line of the cache lists pairs, `[file, "SIGNATURE digest"]` or `[folder/, "SIGNATURE /name/name"]`.
 
     Losing any of it costs only time.
     """
@@ -83,9 +86,9 @@ class Digests:
         size = status.st_size
         if size > SMALL:
             self.load()
-        key, stamp = key or self._key(path), _stamp(status)
+        key, signature = key or self._key(path), _signature(status)
         entry = self.known.get(key)
-        if entry is not None and entry[:-32] == stamp:
+        if entry is not None and entry[:-32] == signature:
             return entry[-32:]
         if not S_ISREG(status.st_mode):
             return "special"  # reading a pipe or a device would eat it, or never end
@@ -96,23 +99,26 @@ class Digests:
         try:
             digest = _read_digest(path, size)
         except PermissionError:  # nor can a body read it, so its times will do
-            return digest_of(stamp)
+            return digest_of(signature)
         if wait <= 0:
-            self.known[key] = self.learnt[key] = stamp + digest
+            self.known[key] = self.learnt[key] = signature + digest
             self.unsaved_bytes += size + 4096
         return digest
 
     def _names(self, folder: str, key: str, status: os.stat_result) -> list[str]:
-        """Listing a map's slots one by one would be a third of a run with nothing to do."""
-        stamp = _stamp(status)
+        """A folder's children, from the cache if it can.
+
+        Listing a map's slots one by one would be a third of a run with nothing to do.
+        """
+        signature = _signature(status)
         entry = self.known.get(key)
-        if entry is not None and entry.startswith(stamp):
+        if entry is not None and entry.startswith(signature):
             return entry.split("/")[1:]
         settled = _unsettled(status)[1] <= 0
         names = sorted(os.listdir(folder))
         # A mounted bucket makes its folders' times up. The disk that holds our own files does not.
         if settled and len(names) <= FEW_NAMES and status.st_dev == self.home_device:
-            self.known[key] = self.learnt[key] = "/".join([stamp, *names])
+            self.known[key] = self.learnt[key] = "/".join([signature, *names])
         return names
 
     @cached_property
@@ -120,16 +126,16 @@ class Digests:
         state = os.path.dirname(os.path.dirname(self.cache))
         return os.stat(state).st_dev if os.path.isdir(state) else None
 
-    def content(self, path: str, skip: Collection[str] = (), sightings: Sightings | None = None) -> str:
-        """Of a file or a whole folder, through links. `sightings` collects what `disturbed` compares."""
+    def content(self, path: str, skip: Collection[str] = (), stats: Stats | None = None) -> str:
+        """The digest of a file or a whole folder, through links. `stats` collects what `disturbed` compares."""
         status = os.stat(path)
         if S_ISDIR(status.st_mode):
-            return self._folder(path, status, skip, sightings)
-        if sightings is not None:
-            sightings.append(_sighting(status))
-        return self.file(path, status, sightings is not None)
+            return self._folder(path, status, skip, stats)
+        if stats is not None:
+            stats.append(_stat_fields(status))
+        return self.file(path, status, stats is not None)
 
-    def _folder(self, top: str, status: os.stat_result, skip: Collection[str], sightings: Sightings | None) -> str:
+    def _folder(self, top: str, status: os.stat_result, skip: Collection[str], stats: Stats | None) -> str:
         lines, top_key = ["folder"], self._key(top)
 
         def walk(folder: str, status: os.stat_result, above: tuple[int, ...]) -> None:
@@ -152,9 +158,9 @@ class Digests:
                     lines.append(f"{child}\0link {os.readlink(path)}")
                     continue
                 if not S_ISDIR(status.st_mode):
-                    if sightings is not None:
-                        sightings.append(_sighting(status))
-                    lines.append(f"{child}\0{self.file(path, status, sightings is not None, top_key + child)}")
+                    if stats is not None:
+                        stats.append(_stat_fields(status))
+                    lines.append(f"{child}\0{self.file(path, status, stats is not None, top_key + child)}")
                     continue
                 # A folder on the way to somebody else's output comes and goes with that output.
                 if not (skip and any(other.startswith(path + "/") for other in skip)):
@@ -168,7 +174,7 @@ class Digests:
         return digest
 
 
-def _stamp(status: os.stat_result) -> str:
+def _signature(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} "
 
 
@@ -198,14 +204,14 @@ def _read_digest(path: str, size: int) -> str:
     return hasher.hexdigest()[:32]
 
 
-def _sighting(status: os.stat_result) -> tuple[int, ...]:
+def _stat_fields(status: os.stat_result) -> tuple[int, ...]:
     # Bodies do `ln` and `chmod +x` their inputs, which moves ctime and changes nothing.
     telling = status.st_nlink == 1 and not status.st_mode & 0o100
     return status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns if telling else 0
 
 
-def disturbed(before: Sightings, after: Sightings) -> bool:
-    """Whether files were written between two looks, even if their content ended up the same."""
+def disturbed(before: Stats, after: Stats) -> bool:
+    """Whether files were written between two observations, even if their content ended up the same."""
     if before == after:
         return False
     return len(before) != len(after) or any(

@@ -14,7 +14,7 @@ from functools import cache
 from ..bodies.placement import prepare
 from ..disk import files
 from ..disk.failure import Failure, printable
-from ..state.pools import Share
+from ..state.pools import Share, bodies_at_once
 from ..state.queue import Queue
 from ..state.records import Records
 from ..state.reporting import report_failure
@@ -28,25 +28,24 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..steps.step import Step
+    from ..steps.pipeline import Pipeline
 
-IN_FLIGHT = 100  # jobs of one map, unless the document says; sites limit how many a user may queue
 LONGEST_PAUSE = 1.0  # seconds between looks at the shared disk
 LONGEST_SILENCE = 30.0  # seconds between questions to SLURM
 LATENCY = 60.0  # seconds that a shared disk may take to show the last word of a job
 
 
-def dispatch(run: Run, step: Step) -> Outcome | None:
-    """The outcome of a plain task. For a map, `failed` if a failure must stop the run."""
-    if not step.task.map:  # a place in the queue may take hours, so all that can be settled here is
-        step.inputs.check()
-        if not step.foresee({}, False).pending:
+def dispatch(run: Run, pipeline: Pipeline) -> Outcome | None:
+    """Returns the outcome of a plain task. For a map, it is `failed` if a failure must stop the run."""
+    if not pipeline.task.map:  # a place in the queue may take hours, so all that can be settled here is
+        pipeline.step.inputs.check()
+        if not pipeline.is_stale():
             return "skipped"
-        prepare(run, step.task)
-    return Dispatcher(run, step.task).dispatch()
+        prepare(run, pipeline.task)
+    return Dispatcher(run, pipeline.task).dispatch()
 
 
-class Job:
+class SlurmJob:
     def __init__(self, task: Task, batch: int | None, units: list[tuple[str, str]], claim: dict[str, int]) -> None:
         self.name = task.file if batch is None else f"{task.file}.{batch}"
         self.arguments = ["task", task.file] if batch is None else ["batch", task.file, str(batch)]
@@ -60,8 +59,8 @@ class Dispatcher:
     def __init__(self, run: Run, task: Task) -> None:
         assert task.slurm
         self.run, self.task, self.cluster, self.share = run, task, Cluster(run), Share(run, task)
-        self.window = (task.map and task.map.max_concurrency) or task.slurm.max_parallel or IN_FLIGHT
-        self.flying: dict[str, Job] = {}
+        self.window = bodies_at_once(task, run.choices.jobs, run.pools) if task.map else 1
+        self.flying: dict[str, SlurmJob] = {}
         self.outcome: Outcome | None = None
         self.withdrawn = False
 
@@ -81,7 +80,7 @@ class Dispatcher:
                     self.cluster.cancel([job.id for job in self.flying.values()], "--state=PENDING")
                 if upcoming and len(self.flying) < self.window and (claim := self.share.try_take()) is not None:
                     try:
-                        self._submit(Job(self.task, *upcoming, claim))
+                        self._submit(SlurmJob(self.task, *upcoming, claim))
                         upcoming, news = next(waiting, None), time.monotonic()
                     except Failure as refusal:
                         if not self.flying:
@@ -110,10 +109,10 @@ class Dispatcher:
             return
         queue = Queue(self.run, self.task)
         for number in range(len(queue)):
-            if units := [(slot, item) for (slot, _, item, _), _, _ in queue.entries(number)]:
+            if units := [(entry["slot"], entry["label"]) for entry in queue.entries(number)]:
                 yield number, units
 
-    def _submit(self, job: Job) -> None:
+    def _submit(self, job: SlurmJob) -> None:
         try:
             job.id, job.unheard_since = self.cluster.submit(self.task, job.name, job.title, job.arguments), None
         except Failure:
@@ -124,7 +123,7 @@ class Dispatcher:
     def _collect(self, states: dict[str, str] | None) -> bool:
         """Whether any job has ended. Listing the folder makes a network disk look afresh."""
         present, before = set(files.names_in(self.cluster.folder)), len(self.flying)
-        recent = cache(Records(self.run.plan.units_folder(self.task.id)).recent)  # many may be lost at once
+        recent = cache(Records(self.run.plan.layout.units(self.task.id)).recent)  # many may be lost at once
         for job in list(self.flying.values()):
             if f"{job.name}.end" in present:
                 word = self._take(f"{job.name}.end").decode()
@@ -142,13 +141,16 @@ class Dispatcher:
         files.remove(f"{self.cluster.folder}/{name}")
         return data
 
-    def _land(self, job: Job) -> None:
+    def _land(self, job: SlurmJob) -> None:
         del self.flying[job.name]
         if said := self._take(f"{job.name}.log"):
             files.write_all(sys.stderr.fileno(), said)
 
-    def _lose(self, job: Job, state: str, records: dict[str, Record]) -> None:
-        """It ended with no last word. Its start notes stay, so the next run clears up and runs those units again."""
+    def _lose(self, job: SlurmJob, state: str, records: dict[str, Record]) -> None:
+        """Handle a job that ended without telling its outcome.
+
+        Its start notes stay, so the next run clears up and runs those units again.
+        """
         self._land(job)
         run, task = self.run, self.task
         cause = f"SLURM job {job.id} " + ("vanished" if state == "COMPLETED" else f"ended as {state}")
@@ -164,7 +166,7 @@ class Dispatcher:
             record = records.get(slot, {})
             state_now = record.get("state") if record.get("run") == run.id else None
             if state_now in (None, "started") or not task.map:
-                log = run.plan.log(task, slot)
+                log = run.plan.layout.log(task.id, slot)
                 report_failure(run, task.id, cause, slot, item, log if state_now and os.path.exists(log) else "")
         if not task.map:
             self.outcome = "failed"

@@ -6,20 +6,20 @@ import json
 import os
 import time
 
-from ..bodies.placement import end_what_went_away
 from ..bodies.processes import end_processes
 from ..disk import files
 from ..disk.failure import printable
 from ..items import values
 from ..outputs.attic import Attic
 from ..outputs.owned import Owned
+from ..state.layout import RunLayout
 from ..state.locks import GRACE, Lock
 from ..state.pools import pool_sizes
 from ..state.run import Run, tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..scan.scan import Survey
+    from ..scan.scan import Scan
     from ..state.choices import Choices
     from ..state.plan import Plan
 
@@ -47,40 +47,42 @@ def has_chores(plan: Plan) -> bool:
     return stale or plan.unsaved_bytes() > WORTH_REMEMBERING
 
 
-def begin(plan: Plan, run_id: str, choices: Choices, survey: Survey) -> Run:
+def begin(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
     outlast_previous_run(plan)
-    runs = f"{plan.state}/runs"
+    runs = plan.layout.runs
     older = sorted((f"{runs}/{name}" for name in files.names_in(runs) if name != "latest"), key=os.path.getmtime)
     for folder in older[: 1 - RUNS_KEPT]:
         files.remove(folder)
-    if not os.path.exists(ignore := f"{plan.root}/.horus/.gitignore"):
-        files.replace(ignore, b"*\n")
-    files.remove(f"{plan.state}/failures.json")
+    if not os.path.exists(plan.layout.gitignore):
+        files.replace(plan.layout.gitignore, b"*\n")
+    files.remove(plan.layout.failures)
     settings = {
         "choices": vars(choices),
         "keep_going": plan.outline.keep_going,
-        "pools": pool_sizes(plan, choices, survey.todo),
+        "pools": pool_sizes(plan, choices, scan.todo),
         "caller": {name: os.environ.get(name) for name in ENGINE_VARIABLES},
     }
-    files.replace(f"{runs}/{run_id}/todo.json", json.dumps(survey.todo).encode())
-    files.replace(f"{runs}/{run_id}/run.json", json.dumps(settings).encode())
-    files.replace(f"{runs}/latest", run_id.encode())
+    layout = RunLayout(f"{runs}/{run_id}")
+    files.replace(layout.todo, json.dumps(scan.todo).encode())
+    files.replace(layout.settings, json.dumps(settings).encode())
+    files.replace(plan.layout.latest_run, run_id.encode())
     run = Run(plan, run_id)
     run.events.emit("begin", jobs=choices.jobs)
-    for task_id in survey.left_out:
+    for task_id in scan.left_out:
         run.mark(task_id, "left out")
     if plan.outline.values:
         Owned(plan, "values", Attic(run)).write(_value_files(plan))
-    if survey.todo and plan.task(survey.todo[0]).body.kind == "typed":
-        from ..steps.typed_pipeline import begin_typed
+    if scan.todo and plan.outline.result:
+        from ..steps.typed_pipeline import TypedPipeline
 
-        begin_typed(run, survey.todo)
+        # A run that fails or is killed must leave no result.
+        TypedPipeline(plan, plan.task(plan.outline.result), choices).result.clear(run)
     plan.save_digests()
     return run
 
 
 def outlast_previous_run(plan: Plan) -> None:
-    """If only its engine was killed, its jobs live on: let them record what is in flight, and end their orphans."""
+    """Let the jobs of a killed engine record what is in flight, and end the processes that they left."""
     previous = Run.latest(plan)
     if previous is None:
         return
@@ -94,7 +96,19 @@ def outlast_previous_run(plan: Plan) -> None:
             tell(f"waiting for the {name} of a killed run to end (they hold {plan.shown(lock.path)})")
             lock.take(float("inf"))
         lock.release()
-    files.remove(f"{previous.folder}/queues")
+    files.remove(previous.layout.queues)
+
+
+def end_what_went_away(run: Run) -> None:
+    """End the containers and SLURM jobs that a stopped run left behind."""
+    if files.names_in(run.layout.containers):
+        from ..bodies.containers import end_containers
+
+        end_containers(run)
+    if files.names_in(run.layout.slurm):
+        from .slurm import Cluster
+
+        Cluster(run).cancel_all()
 
 
 def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
@@ -106,8 +120,10 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     failures = sorted((event for event in failures if not event.get("summary")), key=lambda e: (e["task"], e["slot"]))
     if failures:
         keys = ("task", "slot", "item", "error", "log", "dropped")
-        listing = [{"id": run.unit_id(e["task"], e["slot"]), **{key: e.get(key) for key in keys}} for e in failures]
-        path = f"{run.plan.state}/failures.json"
+        listing = [
+            {"id": run.plan.unit_id(e["task"], e["slot"]), **{key: e.get(key) for key in keys}} for e in failures
+        ]
+        path = run.plan.layout.failures
         files.replace(path, json.dumps(listing, indent=1).encode() + b"\n")
         lines = [f"{len(failures):,} failed (the list is in {run.plan.shown(path)}):"]
         for entry in listing[:FAILURES_LISTED]:
@@ -120,6 +136,6 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     if run.choices.limit is not None:
         run.say(f"each map was limited to {run.choices.limit:,} of its items, so the results are partial")
     if engine_succeeded:
-        files.remove(f"{run.folder}/queues")
+        files.remove(run.layout.queues)
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")
     return succeeded

@@ -13,12 +13,12 @@ import sys
 
 from ..disk import files
 from ..disk.failure import Refusal
-from ..scan.scan import Survey
+from ..scan.scan import Scan
 from ..state.choices import Choices
-from ..state.pools import pool_sizes
+from ..state.pools import lanes_for, pool_sizes
 from ..state.run import tell
 from .relays import make_letters, publish_team, teams_of
-from .supervision import NOTHING_TO_DO, lanes_for, require_fresh, start_engine, supervise, usable_cores
+from .supervision import NOTHING_TO_DO, require_fresh, start_engine, supervise, usable_cores
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _goals(plan: Plan) -> list[str]:
     goals = os.environ.get("HORUS_GOALS", "").split()
     if not goals or ("all" in goals and "all" not in plan.outline.tasks):
         return []
-    ids = {plan.task(name).rule: name for name in plan.outline.tasks} | {name: name for name in plan.outline.tasks}
+    ids = {name: task.id for task in plan.rules_of(plan.outline.tasks) for name in (task.rule, task.id)}
     for goal in goals:
         if goal not in ids:
             from difflib import get_close_matches
@@ -95,26 +95,26 @@ def _command(make: Sequence[str], variables: str) -> list[str]:
 
 
 def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
-    jobs, variables = run.choices.jobs, f"{run.folder}/todo.mk"
-    teams = teams_of(list(map(run.plan.task, run.todo())), jobs)
+    jobs, variables = run.choices.jobs, run.layout.make_variables
+    teams = teams_of(run.plan.rules_of(run.todo()), jobs)
     lines = _variables(teams, jobs, run.pools)
     for team in teams:
         if len(team) > 1 or len(team[0]) > 1:
             name = publish_team(run, team)
             lines += [f"team.{relay[0].rule} := team {name}" for relay in team[:jobs]]
     files.replace(variables, "\n".join(lines).encode())
-    exported = {"HORUS_JOB": f"{run.plan.state}/plan/job.py", "HORUS_EXECUTABLE": sys.executable}
+    exported = {"HORUS_JOB": run.plan.layout.launcher, "HORUS_EXECUTABLE": sys.executable}
     return start_engine(run, _command(make, variables), exported, output)
 
 
 def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
     from subprocess import run
 
-    todo = Survey(plan, choices).todo
+    todo = Scan(plan, choices).todo
     if quiet:
         return 1 if todo else 0
     if not todo:
         tell(NOTHING_TO_DO)
         return 0
-    lines = _variables([[[plan.task(task_id)]] for task_id in todo], choices.jobs, pool_sizes(plan, choices, todo))
+    lines = _variables([[[task]] for task in plan.rules_of(todo)], choices.jobs, pool_sizes(plan, choices, todo))
     return run(_command(make, "-"), input="\n".join(lines).encode(), close_fds=False).returncode

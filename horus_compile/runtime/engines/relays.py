@@ -63,11 +63,11 @@ def teams_of(tasks: list[Task], jobs: int) -> list[Team]:
 def publish_team(run: Run, team: Team) -> str:
     """Returns the name that its jobs ask for."""
     name = team[0][0].file
-    files.replace(f"{run.folder}/queues/{name}.team", json.dumps([[t.file for t in relay] for relay in team]).encode())
+    files.replace(f"{run.layout.queues}/{name}.team", json.dumps([[t.file for t in relay] for relay in team]).encode())
     return name
 
 
 def claim_relays(run: Run, name: str) -> Iterator[list[str]]:
     """The tasks' files, for each relay that no other job of the team has taken."""
-    team = json.loads(files.read(f"{run.folder}/queues/{name}.team") or b"")
-    return (team[number] for number in claim_numbers(f"{run.folder}/queues/{name}.team-claims", len(team)))
+    team = json.loads(files.read(f"{run.layout.queues}/{name}.team") or b"")
+    return (team[number] for number in claim_numbers(f"{run.layout.queues}/{name}.team-claims", len(team)))

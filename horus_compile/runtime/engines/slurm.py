@@ -43,7 +43,7 @@ def sbatch_options(target: Slurm) -> Iterator[str]:
 
 class Cluster:
     def __init__(self, run: Run) -> None:
-        self.run, self.folder = run, f"{run.folder}/slurm"
+        self.run, self.folder = run, run.layout.slurm
         self.submitted: set[str] = set()
         self.variables = {
             name: value
@@ -59,7 +59,7 @@ class Cluster:
     def submit(self, task: Task, name: str, title: str, job: list[str]) -> str:
         """Returns the id. The job writes NAME.log, and NAME.end as its last act."""
         assert task.slurm
-        arguments = " ".join(map(quote, [f"{self.run.plan.state}/plan/job.py", "placed", name, *job]))
+        arguments = " ".join(map(quote, [self.run.plan.layout.launcher, "placed", name, *job]))
         script = (
             f'#!/bin/sh\npython={quote(sys.executable)}\n[ -x "$python" ] || python=python3\n'
             f'HORUS_RUN={self.run.id} exec "$python" -I -S {arguments}\n'
@@ -91,7 +91,7 @@ class Cluster:
         if ids:
             ask([self._client("scancel"), "--quiet", *filters, *ids], self.variables)
 
-    def recall(self) -> None:
+    def cancel_all(self) -> None:
         """Cancel all of a run's jobs, and wait until none can write any more."""
         told = False
         while locate(self.run.plan, "squeue"):

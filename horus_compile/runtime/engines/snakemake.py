@@ -12,15 +12,15 @@ from contextlib import contextmanager
 from ..disk import files
 from ..disk.failure import Refusal, describe
 from ..disk.names import digest_of
-from ..scan.scan import Survey
+from ..scan.scan import Scan
 from ..state.choices import Choices
 from ..state.locks import lead
 from ..state.plan import Plan
-from ..state.pools import pool_sizes
+from ..state.pools import lanes_for, pool_sizes
 from ..state.queue import Queue
 from ..state.run import Run, tell
 from .leader import begin, finish, has_chores, new_run_id
-from .supervision import lanes_for, require_fresh, usable_cores
+from .supervision import require_fresh, usable_cores
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ FEW_BATCHES = 8  # an engine job costs as much as twenty small bodies, so more t
 
 @contextmanager
 def _plainly() -> Iterator[None]:
-    """Snakemake would wrap any other exception in a traceback."""
+    """Print an error and exit, since Snakemake would wrap it in a traceback."""
     try:
         yield
     except (Refusal, OSError) as error:
@@ -49,16 +49,16 @@ class SnakemakePlan:
 
     def __init__(self, state: str, workflow: Any, plan_id: str, command: str) -> None:
         self.plan, self.workflow = Plan(state), workflow
-        self.job = shlex.join([sys.executable, "-I", "-S", f"{self.plan.state}/plan/job.py"])
+        self.job = shlex.join([sys.executable, "-I", "-S", self.plan.layout.launcher])
         # `horus run` leads its own runs, and a cluster job parses the Snakefile of a run under way.
         self.leading = "HORUS_RUN" not in os.environ
         with _plainly():
             if self.leading:
                 require_fresh(self.plan, plan_id, command)
-                self.survey = Survey(self.plan, Choices())
+                self.scan = Scan(self.plan, Choices())
                 os.environ["HORUS_RUN"] = new_run_id()
-            todo = self.survey.todo if self.leading else Run.current(self.plan).todo()
-            self.todo = dict.fromkeys(self.plan.task(task_id).rule for task_id in todo)
+            todo = self.scan.todo if self.leading else Run.current(self.plan).todo()
+            self.todo = dict.fromkeys(task.rule for task in self.plan.rules_of(todo))
         self.stamps = f".snakemake/horus-{digest_of(self.plan.state)[:8]}"
 
     def stamp(self, name: str) -> str:
@@ -68,7 +68,7 @@ class SnakemakePlan:
         return [self.stamp(rule) for rule in rules if rule in self.todo]
 
     def goal(self) -> list[str]:
-        """A rule with no input always runs. That is wanted only if `begin` has chores."""
+        """The input of the rule `all`. A rule with no input always runs, which is wanted only if `begin` has chores."""
         return self.after(*self.todo) or ([] if self.leading and has_chores(self.plan) else [os.curdir])
 
     def begin(self) -> None:
@@ -78,17 +78,17 @@ class SnakemakePlan:
             with _plainly():
                 lead(self.plan)  # held until Snakemake exits
                 choices = Choices(usable_cores() if cluster else self.workflow.cores, cluster=cluster)
-                begin(self.plan, run_id, choices, self.survey)
+                begin(self.plan, run_id, choices, self.scan)
         elif cluster:  # `horus run` passed on an option that it does not know
             self._move_to_cluster(Run.current(self.plan))
         for name in set(files.names_in(self.stamps)) - {run_id}:
             files.remove(f"{self.stamps}/{name}")
 
     def _move_to_cluster(self, run: Run) -> None:
-        settings = json.loads(files.read(f"{run.folder}/run.json") or b"")
+        settings = json.loads(files.read(run.layout.settings) or b"")
         run.choices.cluster = True
         settings |= {"choices": vars(run.choices), "pools": pool_sizes(self.plan, run.choices, run.todo())}
-        files.replace(f"{run.folder}/run.json", json.dumps(settings).encode())
+        files.replace(run.layout.settings, json.dumps(settings).encode())
 
     def fan_out(self, file: str, checkpoint: Any) -> list[str]:
         """The jobs of a map, once its checkpoint has listed the stale slots."""
@@ -108,7 +108,10 @@ class SnakemakePlan:
         return lambda wildcards: there if self.workflow.non_local_exec else 1
 
     def turn(self, rule: str, number: str, cap: int | None) -> list[str]:
-        """Snakemake limits a rule's jobs only by flag, so under `max_concurrency` each waits for an earlier one."""
+        """The input of a batch.
+
+        Snakemake limits a rule's jobs only by flag, so under `max_concurrency` each waits for an earlier one.
+        """
         earlier = [f"{rule}__slot.{int(number) - cap}"] if cap and int(number) >= cap else []
         return [self.stamp(name) for name in (f"{rule}__list", *earlier)]
 

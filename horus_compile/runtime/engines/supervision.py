@@ -1,4 +1,4 @@
-"""What the plans of both engines share: staying true to their documents, sizing lanes, and leading an engine."""
+"""What the plans of both engines share: staying true to their documents, and leading an engine through a run."""
 
 from __future__ import annotations
 
@@ -6,20 +6,16 @@ import os
 import signal
 from contextlib import suppress
 
-from ..bodies.placement import end_what_went_away
 from ..bodies.processes import DEFAULT_SIGNALS, end_processes
 from ..disk.failure import Refusal
-from ..scan.scan import Survey
+from ..scan.scan import Scan
 from ..state.locks import lead
-from ..state.pools import needs_of
 from ..state.run import tell
-from .leader import begin, finish, has_chores, new_run_id
+from .leader import begin, end_what_went_away, finish, has_chores, new_run_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from horus_compile.ir import Task
 
     from ..state.choices import Choices
     from ..state.plan import Plan
@@ -40,15 +36,6 @@ def require_fresh(plan: Plan, plan_id: str, command: str) -> None:
         raise Refusal(f"{cause} since this plan was written. In the plan's folder, type:\n    {command}")
 
 
-def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
-    """As many as could all be running a body at once."""
-    assert task.map
-    if task.slurm:
-        return 1  # it keeps all of the map's SLURM jobs in flight
-    limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
-    return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
-
-
 def engine_jobs(run: Run) -> int:
     """The engine's `-j`. A job that only waits for SLURM takes no core, and the pool of cores holds back the rest."""
     return run.choices.jobs + (MOST_WAITING if any(run.plan.task(task_id).slurm for task_id in run.todo()) else 0)
@@ -58,15 +45,15 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
     """Lead a whole run, in which `engine` does the scheduling. Returns the exit status."""
     lock = lead(plan)
     try:
-        survey = Survey(plan, choices)
-        if not survey.todo:
+        scan = Scan(plan, choices)
+        if not scan.todo:
             tell(NOTHING_TO_DO)
             if not has_chores(plan):
                 plan.save_digests()
                 return 0
-        run = begin(plan, new_run_id(), choices, survey)
+        run = begin(plan, new_run_id(), choices, scan)
         try:
-            succeeded = not survey.todo or engine(run)
+            succeeded = not scan.todo or engine(run)
         except KeyboardInterrupt:
             for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
                 signal.signal(number, signal.SIG_IGN)
@@ -85,7 +72,7 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
 
 
 def start_engine(run: Run, arguments: list[str], variables: dict[str, str], output: int | None = None) -> int:
-    """In our own process group, so that whatever kills the group kills all. Returns its process id."""
+    """Start an engine in our own process group, so that a kill of the group reaches it. Returns its process id."""
     actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
     environment = os.environ | variables | {"HORUS_RUN": run.id}
     run.engine = os.posix_spawnp(arguments[0], arguments, environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)

@@ -1,4 +1,4 @@
-"""The items of one collection."""
+"""Listing the items of one collection, and naming their slots."""
 
 from __future__ import annotations
 
@@ -8,92 +8,17 @@ import os
 from ..disk import files
 from ..disk.digests import BOOKKEEPING
 from ..disk.failure import Failure
-from ..disk.names import column_name, slot_names
+from ..disk.names import slot_names
 from . import values
-from .bindings import Binding
+from .item import Item, dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
     from typing import Any
 
-    from horus_compile.ir import Over, Port, Task
+    from horus_compile.ir import Over, Port
 
     from ..state.plan import Plan
-
-ATTRIBUTES = ("id", "name", "kind", "description", "key", "value")
-NO_FILES: Mapping[str, str] = {}
-
-
-class Item(Binding):
-    """`kind` is `child` for something that lies on disk, `json` for an element, and `row` for a row.
-
-    The `value` of an element or a row is JSON text, which is also what its file holds.
-    """
-
-    __slots__ = ("alias", "collection", "fields_first", "files", "key", "label", "slot")
-
-    def __init__(
-        self,
-        path: str,
-        kind: str,
-        value: str | None,
-        key: str,
-        label: str,
-        files: Mapping[str, str] = NO_FILES,
-        slot: str = "",
-    ) -> None:
-        self.path, self.kind, self.value = path, kind, value
-        self.key, self.label, self.files, self.slot = key, label, files, slot
-
-    def packed(self) -> list[Any]:
-        return [self.path, self.kind, self.value, self.key, self.label, self.files, self.slot]
-
-    def file_bytes(self) -> bytes:
-        return str(self.value).encode()
-
-    def named(self, over: Over, task: Task) -> Item:
-        self.alias, self.collection = over.item, over.input
-        # Documents written for the original expect `${item.name}` to be the attribute.
-        self.fields_first = self.kind == "row" or task.dialect.strict_fields or over.key not in (None, "value")
-        return self
-
-    def words(self, field: str) -> str | list[str] | None:
-        if not field:
-            return self.path
-        data: Any = None if self.value is None else json.loads(self.value)
-        if self.kind == "row" and (column := column_name(field)) in data:
-            return self.files.get(column) or str(data[column])
-        if self.kind == "json" and (self.fields_first or field not in (*ATTRIBUTES, "path")):
-            found, inner = _dig(data, field)
-            if found and field != "key":
-                return values.words_of(inner)
-        if field == "value":
-            return None if self.value is None else values.words_of(data)
-        if field in ATTRIBUTES:
-            kind = "json" if self.value is not None else "folder" if os.path.isdir(self.path) else "file"
-            name = f"{self.collection}:{os.path.basename(self.path) if self.value is None else self.key}"
-            return {"name": name, "kind": kind, "key": self.key, "description": ""}.get(field, self.alias)
-        return super().words(field)
-
-    def facts(self) -> dict[str, Any]:
-        if self.value is None:
-            return {"path": self.path, "kind": self.words("kind"), "value": None, "key": self.key}
-        value = json.loads(self.value)
-        return {
-            "path": self.path,
-            "kind": "json",
-            "value": value | self.files if self.files else value,
-            "key": self.key,
-        }
-
-
-def _dig(data: Any, field: str) -> tuple[bool, Any]:
-    for step in [field] if isinstance(data, dict) and field in data else field.split("."):
-        if not isinstance(data, dict) or step not in data:
-            return False, None
-        data = data[step]
-    return True, data
 
 
 def numbered(count: int) -> list[str]:
@@ -101,15 +26,10 @@ def numbered(count: int) -> list[str]:
     return [str(index).zfill(width) for index in range(count)]
 
 
-def index_path(plan: Plan, task_id: str) -> str:
-    """Where a gathered map lists its slots, each with its key."""
-    return f"{plan.units_folder(task_id)}/slots.json"
-
-
 def list_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
     if over.chained and port.source:
         try:
-            index = json.loads(files.read(index_path(plan, port.source)) or b"")
+            index = json.loads(files.read(plan.layout.slot_index(port.source)) or b"")
         except ValueError:
             raise Failure(f"the map `{port.source}` before it has not been gathered") from None
         return chained_items(over, path, index)
@@ -123,14 +43,15 @@ def list_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
         data = values.read_json(path, f"its collection `{port.id}` ({port.path})") if port.value is None else port.value
         keyed |= isinstance(data, dict)
         items = _elements(over, port, data)
-    elif port.kind == "table":
+    else:
         from .tables import row_items
 
         items = row_items(over, port, path)
-    else:
-        from ..bodies.custom_items import custom_items
+    return with_slots(plan, over, port, items, keyed)
 
-        items = custom_items(plan, over, port, path)
+
+def with_slots(plan: Plan, over: Over, port: Port, items: list[Item], keyed: bool) -> list[Item]:
+    """Give each item its slot: one named after its key, or else a number."""
     if keyed:
         _check_distinct(items, port)
     folder = plan.path(over.items_folder)
@@ -184,7 +105,7 @@ def _elements(over: Over, port: Port, data: Any) -> list[Item]:
         text = json.dumps(element)
         if over.key is not None and not (isinstance(data, dict) and over.key in ("name", "key")):
             found, value = (
-                (True, element) if over.key == "value" and not isinstance(element, dict) else _dig(element, over.key)
+                (True, element) if over.key == "value" and not isinstance(element, dict) else dig(element, over.key)
             )
             if not found or isinstance(value, list | dict | None):
                 raise Failure(f"element {number} of {what} has no `{over.key}` that could be its key: {text[:80]}")

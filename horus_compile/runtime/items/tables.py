@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from ..disk.failure import Failure
 from ..disk.names import column_name as fold
+from .item import Item
 from .sheets import filled, read_sheet
 
 TYPE_CHECKING = False
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Over, Port
 
-    from .listing import Item
 
 CELL_TYPES = {
     "int": (r"[-+]?[0-9]+", "a whole number"),
@@ -98,8 +98,6 @@ def _check_cell(row: Row, name: str, kind: str, folder: str) -> str:
 
 
 def row_items(over: Over, port: Port, path: str) -> list[Item]:
-    from .listing import Item
-
     # Where columns are declared, a body can see the others only in the row's file.
     visible = [fold(column.name) for column in port.columns or ()] if not over.items_folder else []
     key_column, as_json = fold(over.key or ""), json.JSONEncoder(sort_keys=True, check_circular=False).encode

@@ -17,7 +17,7 @@ MOST_ANNOUNCED = 10
 class Attic:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.folder = f"{run.plan.state}/attic/{run.id}"
+        self.folder = f"{run.plan.layout.attic}/{run.id}"
         self.moved = 0
 
     def take(self, path: str, why: str) -> None:

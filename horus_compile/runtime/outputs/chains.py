@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def left_by(plan: Plan, task_id: str) -> Record | None:
     """A task's record. For a map, one like it: its slots, on top of what it took over."""
-    records, task = Records(plan.units_folder(task_id)).load(), plan.task(task_id)
+    records, task = Records(plan.layout.units(task_id)).load(), plan.task(task_id)
     if not task.map:
         return records.get("")
     port = task.outputs[0]

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..disk import files
 from ..disk.digests import BOOKKEEPING
 from .chains import latest_at, left_by
-from .output import Place
+from .output import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ class MapFolder:
         self.skip = {plan.path(other) for other in self.port.skip}
         self.digests = plan.digests(self.port.path)
 
-    def place(self, slot: str) -> Place:
+    def output(self, slot: str) -> Output:
         """With no slot, the whole folder, as a plain task's record describes it."""
         if slot:
-            return Place(f"{self.path}/{slot}", "", self.digests, self.skip)
-        return Place(self.path, self.port.path, self.digests, self.skip)
+            return Output(f"{self.path}/{slot}", "", self.digests, self.skip)
+        return Output(self.path, self.port.path, self.digests, self.skip)
 
     @cached_property
     def overtaken(self) -> Record | None:
@@ -46,7 +46,7 @@ class MapFolder:
     def take_back(self, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         """Clear the folder, if later tasks have changed it."""
         if self.overtaken:
-            self.place("").clear(self.overtaken, keep, delete)
+            self.output("").clear(self.overtaken, keep, delete)
             self.overtaken = None
 
     def strays(self, slots: Collection[str]) -> Iterator[str]:

@@ -8,7 +8,6 @@ from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG
 from ..disk import files
 from ..disk.digests import BOOKKEEPING
 from ..disk.names import digest_of
-from ..units.decision import DANGLING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +19,12 @@ if TYPE_CHECKING:
     # Gets a path, and why it is in the way.
     Keeper = Callable[[str, str], None]
 
+DANGLING = "?"  # ends the digest of a link that led nowhere when it was written
 FOLDER = "folder"
 MIXED = "mixed"  # a file of the user's that the body changed: it matches no digest, so it is never deleted
 
 
-class Place:
+class Output:
     """One output on disk. Its contents go by `name/...` in records, or by their bare names if `name` is empty."""
 
     def __init__(self, path: str, name: str, digests: Digests, skip: Collection[str] = ()) -> None:
@@ -64,11 +64,11 @@ class Place:
         try:
             return self.digests.file(path, status)
         except PermissionError:  # a container may leave files that only its own user can read
-            return digest_of(_stamp(status))
+            return digest_of(_signature(status))
 
     def found(self) -> dict[str, str]:
         """What is there before a body starts."""
-        return {name: _stamp(status) for _, name, status in self._walk(os.path.isdir(self.path))}
+        return {name: _signature(status) for _, name, status in self._walk(os.path.isdir(self.path))}
 
     def written(self, found: Mapping[str, str], inherited: Mapping[str, str]) -> dict[str, str]:
         """What the body made or changed, along with what is left of the `inherited`, which was ours already."""
@@ -76,7 +76,7 @@ class Place:
         for path, name, status in self._walk(found.get(self.name) == FOLDER):
             if name not in found:
                 wrote[name] = self._digest(path, status)
-            elif found[name] != _stamp(status):
+            elif found[name] != _signature(status):
                 wrote[name] = MIXED if inherited.get(name, MIXED) == MIXED else self._digest(path, status)
             elif name in inherited:
                 wrote[name] = inherited[name]
@@ -120,7 +120,7 @@ class Place:
             except (FileNotFoundError, NotADirectoryError):
                 return None
             known = wrote.get(name)
-            in_the_way = inside_ours or (killed and found.get(name) != _stamp(status))
+            in_the_way = inside_ours or (killed and found.get(name) != _signature(status))
             linked = path == self.path and name and known is None and (not killed or name in found)
             if S_ISDIR(status.st_mode) or (linked and os.path.isdir(path)):
                 shared = linked and not S_ISDIR(status.st_mode)
@@ -154,9 +154,18 @@ class Place:
         sweep(self.path, self.name, not self.name)
 
 
+def is_missing(base: str, wrote: Mapping[str, str]) -> bool:
+    """Whether any of these is gone. A link is gone once its target is, as when a project with links has moved."""
+    for name in wrote:
+        path = name if name[0] == "/" else f"{base}/{name}"
+        if not os.access(path, os.F_OK) and not (wrote[name].endswith(DANGLING) and os.path.islink(path)):
+            return True
+    return False
+
+
 def within(name: str, top: str) -> bool:
     return name == top or name.startswith(top + "/")
 
 
-def _stamp(status: os.stat_result) -> str:
+def _signature(status: os.stat_result) -> str:
     return FOLDER if S_ISDIR(status.st_mode) else f"{status.st_size} {status.st_mtime_ns}"

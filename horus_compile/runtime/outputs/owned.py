@@ -21,7 +21,7 @@ class Owned:
     def __init__(self, plan: Plan, name: str, attic: Attic) -> None:
         self.plan, self.attic = plan, attic
         self.name = digest_of(name)
-        self.ledger = f"{plan.state}/owned/{self.name}.json"
+        self.ledger = f"{plan.layout.owned}/{self.name}.json"
 
     def write(self, wanted: dict[str, bytes], prune: bool = False) -> None:
         """Files that are right already stay untouched, since a body may be reading them."""

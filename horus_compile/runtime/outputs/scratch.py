@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def scratch_root(plan: Plan, task: Task) -> str:
-    return f"{plan.path(task.scratch or '.')}/.horus/{plan.document}/scratch/{task.file}"
+    return plan.layout.scratch(plan.path(task.scratch or "."), task.id)
 
 
 class Scratch:

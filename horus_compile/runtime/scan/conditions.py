@@ -33,28 +33,17 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "not_in": lambda found, value: found not in value,
     "contains": lambda found, value: value in found,
 }
-# Set while a job imports the user's module, which must not then start its workflow again.
-IN_A_JOB = "HORUS_IMPORTING"
-# Prints its answer last, after whatever the function prints.
-ASK_FUNCTION = """\
-import json, pkgutil, sys
-folder, _, name = sys.argv[1].rpartition("/")
-sys.path[:0] = [folder, ""]
-answer = pkgutil.resolve_name(name)(json.load(sys.stdin))
-if hasattr(answer, "__await__"):
-    answer = __import__("asyncio").run(answer)
-print("\\n", bool(answer))
-"""
 
 
 def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str], bool]) -> bool | None:
-    """None while that depends on tasks that are yet to run."""
+    """Whether a task runs by its conditions; None while that depends on tasks that are yet to run."""
     lives = {_is_live(plan, link, present, pending) for link in task.links if link.gates}
-    verdict = True if True in lives or not lives else None if None in lives else False
-    for port in task.inputs if verdict else ():
+    if lives and True not in lives:
+        return None if None in lives else False
+    for port in task.inputs:
         if port.source and present(port.source) is False:
             raise Failure(f"its input `{port.id}` comes from `{port.source}`, which a condition left out")
-    return verdict
+    return True
 
 
 def _is_live(plan: Plan, link: Link, present: Presence, pending: Callable[[str], bool]) -> bool | None:
@@ -84,7 +73,10 @@ def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
 
 
 def _text_as_json(text: str, operand: Any) -> Any:
-    """It stays text if it is not JSON, or is a number or a truth that is compared with text."""
+    """A text value as JSON data.
+
+    It stays text if it is not JSON, or is a number or a truth that is compared with text.
+    """
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -113,12 +105,11 @@ def _holds(plan: Plan, condition: Condition) -> bool:
 def _ask(plan: Plan, ref: str, document: Any) -> bool:
     from subprocess import run
 
-    from ..bodies.command import body_python
+    from ..bodies.command import HOST, body_python
 
-    arguments = [body_python(plan), "-B", "-c", ASK_FUNCTION, ref]
-    environment = os.environ | {IN_A_JOB: ref}
-    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, env=environment, capture_output=True)
+    arguments = [body_python(plan), *HOST, "condition", ref]
+    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, capture_output=True)
     if done.returncode:
         why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise Failure(f"its condition `{ref}` failed: {why}")
-    return done.stdout.split()[-1:] == [b"True"]
+    return done.stdout.strip() == b"true"

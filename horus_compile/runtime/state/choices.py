@@ -21,3 +21,8 @@ class Choices:
         self.cluster = cluster  # the engine sends jobs to other machines
         self.log_level = log_level  # for typed tasks
         self.live = live  # a live display shows what starts, so jobs do not say it
+
+    def forces(self, task_id: str, *names: str) -> bool:
+        """Whether a task, or its unit that goes by these names, must run even if it is complete."""
+        wanted = self.force.get(task_id)
+        return wanted is not None and (not wanted or any(name in wanted for name in names))

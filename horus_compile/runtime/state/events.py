@@ -7,6 +7,7 @@ import os
 import time
 
 from ..disk import files
+from .layout import RunLayout
 from .records import encode
 
 TYPE_CHECKING = False
@@ -19,13 +20,9 @@ if TYPE_CHECKING:
 CHUNK = 1 << 22  # bytes read at once
 
 
-def unit_id(task_id: str, slot: str = "", is_round: bool = False) -> str:
-    return task_id if not slot else f"{task_id}#{slot}" if is_round else f"{task_id}[{slot}]"
-
-
 class Events:
     def __init__(self, run_folder: str) -> None:
-        self.folder = f"{run_folder}/events"
+        self.folder = RunLayout(run_folder).events
         self.run = os.path.basename(run_folder)
         self._descriptor: int | None = None
         self._read_to: dict[str, int] = {}

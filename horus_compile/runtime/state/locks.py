@@ -22,7 +22,7 @@ GRACE = 1.0  # seconds that the processes of a run just killed get to vanish
 
 class Lock:
     def __init__(self, plan: Plan, name: str) -> None:
-        self.path = f"{plan.state}/locks/{name}"
+        self.path = plan.layout.lock(name)
         self.descriptor = files.create(self.path, os.O_RDWR)
 
     def take(self, patience: float = 0.0) -> bool:
@@ -62,7 +62,7 @@ def lead(plan: Plan) -> Lock:
 
 def is_running(plan: Plan) -> bool:
     try:
-        descriptor = os.open(f"{plan.state}/locks/run", os.O_RDONLY)
+        descriptor = os.open(plan.layout.lock("run"), os.O_RDONLY)
     except FileNotFoundError:
         return False
     try:

@@ -1,4 +1,4 @@
-"""A compiled plan on disk, and where everything lies in its state folder."""
+"""A compiled plan on disk."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from types import SimpleNamespace
 
 from ..disk import files
 from ..disk.digests import Digests
-from ..disk.disks import unsynced_times
 from ..disk.failure import Refusal
-from ..disk.names import digest_of, hashed_name, task_file
+from ..disk.names import digest_of, task_file
+from .layout import Layout
+from .restarts import unsynced_times
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
     from horus_compile.ir import Port, Resources, Task
@@ -29,16 +31,12 @@ if TYPE_CHECKING:
         sources: list[tuple[str, str]]  # each document, with its digest
         code: list[tuple[str, str]]  # likewise, the Python files that were checked
         work: str | None  # the working folder of a typed workflow, from the document's
-        tasks: list[str]
+        tasks: list[str]  # in running order
+        result: str | None  # the task that we add to a typed workflow, to write its result
         values: list[Port]
         keep_going: bool
         max_concurrency: int | None
         capacity: list[tuple[str, Resources]]
-
-
-def state_folder(document: str) -> str:
-    folder, name = os.path.split(document)
-    return os.path.join(os.path.realpath(folder), ".horus", name)
 
 
 class Plan:
@@ -46,13 +44,14 @@ class Plan:
         above, self.document = os.path.split(os.path.abspath(state))
         # `.horus` itself may be a link to a larger disk.
         self.root = os.path.realpath(os.path.dirname(above))
-        self.state = os.path.join(self.root, ".horus", self.document)
+        self.layout = Layout(self.root, self.document)
+        self.state = self.layout.state
         self._tasks: dict[str, Task] = {}
         self._digests: dict[str, Digests] = {}
 
     def read(self, name: str) -> bytes | None:
         """A file of the plan proper. A plan that was never written out overrides this."""
-        return files.read(f"{self.state}/plan/{name}")
+        return files.read(f"{self.layout.plan}/{name}")
 
     def _load(self, name: str) -> Any:
         try:
@@ -66,7 +65,35 @@ class Plan:
 
     @cached_property
     def unsynced(self) -> list[range]:
-        return unsynced_times(f"{self.state}/runs")
+        return unsynced_times(self.layout.runs)
+
+    @cached_property
+    def own_tasks(self) -> list[str]:
+        """The tasks that the user wrote, in running order."""
+        return [task_id for task_id in self.outline.tasks if task_id != self.outline.result]
+
+    def needed(self, goals: Collection[str]) -> list[str]:
+        """The goals and all that they wait for, in running order. No goal stands for all tasks."""
+        if not goals:
+            return self.outline.tasks
+        wanted: set[str | None] = set(goals)
+        for task_id in reversed(self.outline.tasks):
+            if task_id in wanted:
+                wanted.update(link.task for link in self.task(task_id).links)
+        return [task_id for task_id in self.outline.tasks if task_id in wanted]
+
+    def rules_of(self, task_ids: Collection[str]) -> list[Task]:
+        """The last task of each pipeline that these tasks are in. That one names the engine's rule."""
+        return [self.task(last) for last in dict.fromkeys(self.task(task_id).pipeline for task_id in task_ids)]
+
+    @property
+    def in_one_process(self) -> bool:
+        """Whether this is a typed workflow whose tasks are all one pipeline."""
+        return self.outline.result is not None and self.task(self.outline.tasks[0]).pipeline == self.outline.result
+
+    def unit_id(self, task_id: str, slot: str = "") -> str:
+        """`dock`, `dock[aspirin]` or, for a loop's round, `refine#2`."""
+        return task_id if not slot else f"{task_id}#{slot}" if self.task(task_id).loop else f"{task_id}[{slot}]"
 
     def task(self, task_id: str) -> Task:
         return self.task_in(task_file(task_id))
@@ -83,17 +110,10 @@ class Plan:
         """A path as the user knows it: from the document's folder."""
         return path.removeprefix(self.root + "/")
 
-    def units_folder(self, task_id: str) -> str:
-        return f"{self.state}/units/{task_file(task_id)}"
-
-    def log(self, task: Task, slot: str = "") -> str:
-        name = slot.replace("/", "~") if len(os.fsencode(slot)) < 250 else hashed_name(slot)
-        return f"{self.state}/units/{task.file}/" + (f"logs/{name}.log" if slot else "task.log")
-
     def digests(self, written: str) -> Digests:
         """The digests of what lies at a declared path. Each has its own cache, so no job reads them all."""
         if written not in self._digests:
-            self._digests[written] = Digests(self.path(written), f"{self.state}/digests/{digest_of(written)}.jsonl")
+            self._digests[written] = Digests(self.path(written), self.layout.digest_cache(written))
         return self._digests[written]
 
     def save_digests(self) -> None:
@@ -101,13 +121,13 @@ class Plan:
             digests.save()
 
     def unload_digests(self, task: Task) -> None:
-        """Once a scan has passed this task, so that a chain of maps needs no more memory than one."""
+        """Free a task's caches once the scan has passed it, so that a chain of maps needs no more memory than one."""
         for port in (*task.inputs, *task.outputs):
             if port.path in self._digests:
                 self._digests[port.path].unload()
 
     def put_digests_away(self) -> None:
-        """Between tasks, so that a job of many does not grow."""
+        """Save and drop all caches, so that a job of many tasks does not grow."""
         self.save_digests()
         self._digests.clear()
 

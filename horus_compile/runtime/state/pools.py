@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from .plan import Plan
     from .run import Run
 
+IN_FLIGHT = 100  # SLURM jobs of one map, unless the document says; sites limit how many a user may queue
 AMOUNTS = ("cpus", "gpus", "memory_gb", "vram_gb")
 
 
 def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, int]:
-    """Only the pools that can make a body wait: most runs have none."""
+    """The size of each pool that can make a body wait. Most runs have none."""
     sizes = {"bodies": plan.outline.max_concurrency}
     tasks = list(map(plan.task, todo))
     sizes |= {_pool_of(task.slurm): task.slurm.max_parallel for task in tasks if task.slurm}
@@ -57,6 +58,20 @@ def needs_of(task: Task, sizes: dict[str, int]) -> dict[str, int]:
     return {name: amount for name, amount in needs.items() if amount and name in sizes}
 
 
+def bodies_at_once(task: Task, jobs: int, pools: dict[str, int]) -> int:
+    """How many of a map's bodies may overlap. Every way of running a map takes its width from here."""
+    assert task.map
+    if task.slurm:
+        return task.map.max_concurrency or task.slurm.max_parallel or IN_FLIGHT
+    limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
+    return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
+
+
+def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
+    """One lane keeps all of a map's SLURM jobs in flight."""
+    return 1 if task.slurm else bodies_at_once(task, jobs, pools)
+
+
 class Share:
     """A task's claim on the pools, held `with` each of its bodies."""
 
@@ -67,7 +82,7 @@ class Share:
             if amount > self.sizes[name]:
                 raise Failure(f"it asks for {amount} {name}, and `capacity` has {self.sizes[name]}")
         self.taken: dict[str, set[int]] = {name: set() for name in self.needs}
-        self.pools = {name: _pool_file(f"{run.folder}/pools/{name}") for name in self.needs}
+        self.pools = {name: _pool_file(f"{run.layout.pools}/{name}") for name in self.needs}
 
     def __enter__(self) -> None:
         # Everyone takes pools in the same order, and one at a time gathers within a pool. So nobody deadlocks,
@@ -109,7 +124,7 @@ class Share:
 
 @cache
 def _pool_file(path: str) -> int:
-    """Opened once: closing any descriptor of a file drops all that the process has locked in it."""
+    """Open a pool once: closing any descriptor of a file drops all that the process has locked in it."""
     return files.create(path, os.O_RDWR)
 
 

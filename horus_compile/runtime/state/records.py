@@ -19,10 +19,31 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Literal, TypedDict
 
+    State = Literal["started", "complete", "failed", "disturbed", "cleaned", "damaged"]
+
+    class CallData(TypedDict, total=False):
+        """What the record of a typed call, or of a whole typed map, holds beyond other records."""
+
+        digests: dict[str, str]  # of the output: of the whole, and of each field
+        services: dict[str, str]  # the digests of those that it registered
+        pickle: str  # of a small output, in base64
+        file: str  # the digest of a larger pickle, which has a file
+        json: str  # its part of the workflow's result
+        root: str  # the project's folder, if the output names it
+        lane: str  # of a start note: the process that makes the call
+        disturbed: bool  # somebody else changed a file that it had read
+        alters: bool  # it is part of a change in place that other calls see
+        altered: dict[str, Any]  # the outputs that it changed while no other call took them, with their takers
+        borrows: bool  # its output holds objects that it was given
+        borrowers: list[str]  # those of `altered` that do so
+        keys: list[str | int]  # a map's
+        items: list[Any] | None  # of a map over another task's output
+        writes: list[str]  # the named files that a map's items write
+
     class Record(TypedDict, total=False):
         slot: str
         serial: int  # grows with each record of the slot, whatever the clocks do
-        state: Literal["started", "complete", "failed", "disturbed", "cleaned"]
+        state: State
         parts: dict[str, str]  # the fingerprint
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there
@@ -34,8 +55,9 @@ if TYPE_CHECKING:
         scratch: str
         error: str
         changed: list[str]  # files that the body names, and changes itself
-        doubt: bool
-        data: Any  # whatever else its kind of step needs
+        doubt: bool  # a damaged journal may have held a newer record
+        data: CallData | list[str]  # of a typed call; or, at the end of a chain, digests of the user's own files
+        checksum: int  # of a typed call's data
 
 
 FORMAT = 1

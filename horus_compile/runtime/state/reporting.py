@@ -34,7 +34,7 @@ def report_failure(
 ) -> None:
     """`log` is given only if a body ran. `dropped` failures do not fail the run."""
     about = f" (item {item})" if item and item != slot else ""
-    head = printable(f"{run.unit_id(task_id, slot)}{about} failed{', and is dropped' if dropped else ''}")
+    head = printable(f"{run.plan.unit_id(task_id, slot)}{about} failed{', and is dropped' if dropped else ''}")
     lines = [f"{head}: " + "\n".join(map(printable, error.split("\n")))]
     if log:
         lines += [f"  | {line}" for line in tail(log)]

@@ -8,9 +8,9 @@ import sys
 
 from ..disk import files
 from ..disk.failure import Refusal, printable
-from ..disk.names import task_file
 from .choices import Choices
-from .events import Events, unit_id
+from .events import Events
+from .layout import RunLayout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class Run:
     def __init__(self, plan: Plan, run_id: str) -> None:
         self.plan, self.id = plan, run_id
-        self.folder = f"{plan.state}/runs/{run_id}"
-        settings = files.read(f"{self.folder}/run.json") if run_id else None
+        self.layout = RunLayout(f"{plan.layout.runs}/{run_id}")
+        settings = files.read(self.layout.settings) if run_id else None
         if settings is None:
             raise Refusal("this job belongs to no run; start the plan with its engine, and without --no-hooks")
         stored = json.loads(settings)
@@ -33,7 +33,7 @@ class Run:
         self.keep_going: bool = stored["keep_going"]
         self.pools: dict[str, int] = stored["pools"]
         self.caller: dict[str, str | None] = stored["caller"]  # variables that an engine overwrites
-        self.events = Events(self.folder)
+        self.events = Events(self.layout.folder)
         self.engine: int | None = None  # its process, for the leader that started it
 
     @classmethod
@@ -42,41 +42,34 @@ class Run:
 
     @classmethod
     def latest(cls, plan: Plan) -> Run | None:
-        run_id = (files.read(f"{plan.state}/runs/latest") or b"").decode(errors="replace")
+        run_id = (files.read(plan.layout.latest_run) or b"").decode(errors="replace")
         try:
             return cls(plan, run_id)
         except (Refusal, ValueError):
             return None
 
     def todo(self) -> list[str]:
-        return json.loads(files.read(f"{self.folder}/todo.json") or b"[]")  # type: ignore[no-any-return]
-
-    def unit_id(self, task_id: str, slot: str) -> str:
-        return unit_id(task_id, slot, bool(slot and self.plan.task(task_id).loop))
+        return json.loads(files.read(self.layout.todo) or b"[]")  # type: ignore[no-any-return]
 
     def say(self, message: str) -> None:
         self.events.emit("notice", message=message)
         tell(message)
 
     def announce(self, task_id: str, what: str) -> None:
-        """That a task starts, unless a live display shows it."""
+        """Say that a task starts, unless a live display shows it."""
         if not self.choices.live:
-            tell(printable(f"{task_id}: {what}"))
-
-    def announce_map(self, task_id: str, slots: int, stale: int) -> None:
-        self.events.emit("start", task_id, slots=slots, stale=stale)
-        self.announce(task_id, f"{stale:,} of {slots:,} slots to run")
+            tell(printable(f"running {task_id} ({what})"))
 
     def mark(self, task_id: str, outcome: Outcome) -> None:
-        files.replace(f"{self.folder}/outcomes/{task_file(task_id)}", outcome.encode())
+        files.replace(self.layout.outcome(task_id), outcome.encode())
 
-    def outcome(self, task_id: str) -> str:
-        """Empty for a task that had no job in this run, or has not ended."""
-        return (files.read(f"{self.folder}/outcomes/{task_file(task_id)}") or b"").decode()
+    def outcome(self, task_id: str) -> Outcome | None:
+        """None for a task that had no job in this run, or has not ended."""
+        return (files.read(self.layout.outcome(task_id)) or b"").decode() or None  # type: ignore[return-value]
 
     def flag(self, name: Literal["troubled", "halted", "over"]) -> None:
         """`troubled`: a unit failed. `halted`: lanes take no more slots. `over`: no job does anything more."""
-        os.close(files.append_to(f"{self.folder}/{name}"))
+        os.close(files.append_to(self.layout.flag(name)))
 
     def close(self) -> None:
         """Stop its jobs from taking more work."""
@@ -84,11 +77,11 @@ class Run:
         self.flag("over")
 
     def flagged(self, name: Literal["troubled", "halted", "over"]) -> bool:
-        return os.access(f"{self.folder}/{name}", os.F_OK)
+        return os.access(self.layout.flag(name), os.F_OK)
 
 
 def tell(message: str) -> None:
-    """One write, so that parallel jobs do not interleave."""
+    """Print a message in one write, so that parallel jobs do not interleave."""
     try:
         sys.stderr.write(f"horus: {message}\n")
         sys.stderr.flush()

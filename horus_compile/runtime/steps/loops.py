@@ -9,10 +9,10 @@ from ..disk.failure import Failure
 from ..items import values
 from ..items.bindings import Binding
 from ..outputs.attic import Attic
-from ..outputs.output import Place
-from ..units.decision import COMPLETE, decide
+from ..outputs.output import Output
+from ..units.decision import COMPLETE, decide, start_reason
 from .slot_unit import index_binding, make_slot, slot_contents
-from .step import Outlook, SlotOutlook, Step
+from .step import Prediction, SlotPrediction, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..units.decision import Parts, Verdict
-    from ..units.inputs import Look
+    from ..units.decision import Decision, Parts
+    from ..units.inputs import Observation
 
 
 class Round:
@@ -33,31 +33,31 @@ class Round:
         self.slot = self.label = str(number)
         self.suffix = f"#{number}"
         self.folder = self.plan.path(self.loop.folder)
-        self.place = Place(f"{self.folder}/{number}", "", self.plan.digests(self.loop.folder))
+        self.output = Output(f"{self.folder}/{number}", "", self.plan.digests(self.loop.folder))
 
     def bindings(self) -> dict[str, Binding]:
-        bindings = {p.id: Binding(f"{self.place.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
+        bindings = {p.id: Binding(f"{self.output.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
         if name := self.loop.index:
             bindings[name] = index_binding(self.plan, self.task, name, self.number - 1)
         return bindings
 
-    def look(self) -> Look:
+    def observe(self) -> Observation:
         """A body can find the round before by its path, so that round counts."""
         before = f"{self.folder}/{self.number - 1}"
-        return {"round": (self.place.digests.load().content(before), [])} if self.number > 1 else {}
+        return {"round": (self.output.digests.load().content(before), [])} if self.number > 1 else {}
 
     def prepare(self, record: Record | None, attic: Attic) -> Record:
-        make_slot(self.place, record, attic)
+        make_slot(self.output, record, attic)
         for port in self.task.outputs:
             if port.kind == "folder" and self.task.dialect.make_folders:
-                os.mkdir(f"{self.place.path}/{port.id}")
+                os.mkdir(f"{self.output.path}/{port.id}")
         return {}
 
     def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": slot_contents(self.place)}
+        record: Record = {"wrote": slot_contents(self.output)}
         try:
             for port in self.task.outputs:
-                if not os.path.exists(f"{self.place.path}/{port.id}"):
+                if not os.path.exists(f"{self.output.path}/{port.id}"):
                     raise Failure(f"it did not write its output `{port.id}`")
             self.goes_on()
         except Failure as error:
@@ -66,7 +66,7 @@ class Round:
 
     def goes_on(self) -> bool:
         what = f"its output `{self.loop.until}`"
-        signal = values.read_json(f"{self.place.path}/{self.loop.until}", what)
+        signal = values.read_json(f"{self.output.path}/{self.loop.until}", what)
         if not isinstance(signal, dict) or not isinstance(signal.get("continue"), bool):
             raise Failure(f'{what} must hold {{"continue": true}} or {{"continue": false}}')
         return bool(signal["continue"]) and self.number < self.loop.max_iterations
@@ -74,20 +74,20 @@ class Round:
 
 class LoopStep(Step):
     def _rounds(self) -> Iterator[Round]:
-        """The caller completes each round before it asks for the next."""
+        """Yields the rounds. The caller completes each before it asks for the next."""
         yield (this := Round(self, 1))
         while this.goes_on():
             yield (this := Round(self, this.number + 1))
 
     def _parts(self, this: Round, pending: Collection[str] = ()) -> Parts:
-        return self.inputs.parts(pending) | {name: seen[0] for name, seen in this.look().items()}
+        return self.inputs.parts(pending) | {name: seen[0] for name, seen in this.observe().items()}
 
-    def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Verdict:
+    def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Decision:
         return decide(
             record,
             self.forced(this.slot),
             lambda: self._parts(this, pending),
-            lambda record: self.lost_in(this.place, record),
+            lambda record: self.lost_in(this.output, record),
         )
 
     def _later(self, last: Round, records: Collection[str]) -> list[int]:
@@ -97,27 +97,26 @@ class LoopStep(Step):
 
     def _last(self, this: Round) -> tuple[str, str]:
         """The link through which consumers read the last round, and its target."""
-        folder = self.plan.units_folder(self.task.id)
-        return f"{folder}/last", os.path.relpath(this.place.path, os.path.realpath(folder))
+        link = self.plan.layout.last_round(self.task.id)
+        return link, os.path.relpath(this.output.path, os.path.realpath(os.path.dirname(link)))
 
     def _ends_at(self, this: Round, records: Collection[str]) -> bool:
         link, target = self._last(this)
         return os.path.islink(link) and os.readlink(link) == target and not self._later(this, records)
 
-    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+    def predict(self, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
         records = self.records.load()
-        outlook = Outlook(*COMPLETE)
-        outlook.slots = []
+        prediction = Prediction(*COMPLETE)
+        prediction.slots = []
         for this in self._rounds():
             record = records.get(this.slot)
-            outlook.action, outlook.reason = verdict = self._decide(this, record, self.pending_among(earlier))
-            seconds = record.get("seconds") if record else None
-            outlook.slots.append(SlotOutlook(this.slot, this.slot, this.slot, *verdict, seconds))
-            if outlook.pending:
-                return outlook
+            prediction.action, prediction.reason = decision = self._decide(this, record, self.pending_among(earlier))
+            prediction.slots.append(SlotPrediction(this.slot, this.slot, this.slot, decision, record))
+            if prediction.pending:
+                return prediction
         if not self._ends_at(this, records):
-            outlook.action, outlook.reason = "run", "it has rounds to clear away"
-        return outlook
+            prediction.action, prediction.reason = "run", "it has rounds to clear away"
+        return prediction
 
     def run(self, run: Run) -> Outcome:
         from ..units.worker import Worker
@@ -135,8 +134,8 @@ class LoopStep(Step):
                 raise Failure("its run has ended")
             if not worker:
                 run.events.emit("start", self.task.id)
-                run.announce(self.task.id, f"from round {this.number}: {reason}")
-                worker = Worker(run, self)
+                run.announce(self.task.id, f"from round {this.number}: {start_reason(record, reason)}")
+                worker = Worker(run, self.inputs, self.records)
             # A body that looks for the latest round must not find one of an earlier run. They stay only while a
             # round is made again just as it was.
             if not cleared and (self.task.always or not record or record["parts"] != self._parts(this)):
@@ -159,6 +158,6 @@ class LoopStep(Step):
 
     def _clear_after(self, last: Round, records: dict[str, Record], run: Run) -> None:
         for number in self._later(last, records):
-            Round(self, number).place.clear(records.pop(str(number), None), Attic(run).take)
-            files.remove(self.plan.log(self.task, str(number)))
+            Round(self, number).output.clear(records.pop(str(number), None), Attic(run).take)
+            files.remove(self.plan.layout.log(self.task.id, str(number)))
         self.records.settle(records)

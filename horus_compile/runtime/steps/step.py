@@ -1,41 +1,41 @@
-"""A task as the runtime handles it. Each kind of step foresees what it must do, and does it."""
+"""A task as the runtime handles it. Each kind of step predicts what it must do, and does it."""
 
 from __future__ import annotations
 
+from ..outputs.output import is_missing
 from ..state.records import Records
-from ..units.decision import missing_output
+from ..state.reporting import report_failure
+from ..units.decision import DAMAGED
 from ..units.inputs import Inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Callable, Collection, Iterable, Mapping
 
     from horus_compile.ir import Task
 
-    from ..outputs.output import Place
+    from ..outputs.output import Output
     from ..state.choices import Choices
     from ..state.plan import Plan
-    from ..state.queue import Queue
+    from ..state.queue import Entry, Listing, Queue
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..units.decision import Action
+    from ..units.decision import Action, Decision
+
+    # Says why the first task of a chain must run for the sake of a later one, given what is predicted so far.
+    ChainCheck = Callable[[Task, Mapping[str, "Prediction"]], Decision | None]
 
 
-class SlotOutlook:
-    __slots__ = ("action", "key", "label", "reason", "seconds", "slot")
+class Prediction:
+    """What the next run will do about a task or one of its slots. `record` is from the unit's last run."""
 
-    def __init__(self, slot: str, key: str, label: str, action: Action, reason: str, seconds: float | None) -> None:
-        self.slot, self.key, self.label = slot, key, label
+    __slots__ = ("action", "doubtful", "failed", "reason", "seconds", "slots")
+
+    def __init__(self, action: Action, reason: str, record: Record | None = None) -> None:
         self.action, self.reason = action, reason
-        self.seconds = seconds  # that it took last time
-
-
-class Outlook:
-    """What the next run will do about a task."""
-
-    def __init__(self, action: Action, reason: str, seconds: float | None = None) -> None:
-        self.action, self.reason, self.seconds = action, reason, seconds
-        self.slots: list[SlotOutlook] | None = None  # of a thorough look at a map whose collection is known
+        self.seconds = record.get("seconds") if record else None
+        self.failed = record is not None and record["state"] == "failed"
+        self.slots: list[SlotPrediction] | None = None  # after a thorough scan of a map whose collection is known
         self.doubtful = False  # a condition that cannot be told yet may leave it out
 
     @property
@@ -43,36 +43,53 @@ class Outlook:
         return self.action in ("run", "maybe")
 
 
+class SlotPrediction(Prediction):
+    __slots__ = ("key", "label", "slot")
+
+    def __init__(self, slot: str, key: str, label: str, decision: Decision, record: Record | None) -> None:
+        super().__init__(*decision, record)
+        self.slot, self.key, self.label = slot, key, label
+
+
 class Step:
-    def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
-        self.plan, self.task, self.choices = plan, task, choices
-        self.records = Records(plan.units_folder(task.id))
+    def __init__(self, plan: Plan, task: Task, choices: Choices, check_chain: ChainCheck) -> None:
+        self.plan, self.task, self.choices, self.check_chain = plan, task, choices, check_chain
+        self.records = Records(plan.layout.units(task.id))
         self.inputs = Inputs(plan, task)
 
-    def forced(self, *names: str) -> str:
-        """Why the unit with these names (its slot, key and item) runs even if it is complete, or ""."""
+    def forced(self, *names: str) -> str | None:
+        """Why the unit with these names (its slot, key and item) runs even if it is complete."""
         if self.task.always:
             return "skip_if_complete is false"
-        wanted = self.choices.force.get(self.task.id)
-        return "forced" if wanted is not None and (not wanted or any(name in wanted for name in names)) else ""
+        return "forced" if self.choices.forces(self.task.id, *names) else None
 
-    def pending_among(self, earlier: Mapping[str, Outlook]) -> Collection[str]:
+    def pending_among(self, earlier: Mapping[str, Prediction]) -> Collection[str]:
+        """The tasks that this one waits for, and that may run."""
         return {
             link.task for link in self.task.links if link.task and link.task in earlier and earlier[link.task].pending
         }
 
-    def lost_in(self, slot: Place, record: Record) -> str:
-        """Why what a slot or a round wrote will no longer do, or ""."""
-        return missing_output(slot.path, record["wrote"] or {".": ""}) or self.damage(slot, record, record["wrote"])
+    def left_out_so_far(self, run: Run) -> dict[str, Prediction]:
+        """What the first task of a chain knows of this run, when it predicts the others."""
+        if not self.task.chain:
+            return {}
+        watched = [link.task for task_id in self.task.watch for link in self.plan.task(task_id).links if link.task]
+        return {name: Prediction("left out", "") for name in watched if run.outcome(name) == "left out"}
 
-    def damage(self, place: Place, record: Record, wrote: Mapping[str, str]) -> str:
-        """An output that differs is taken for one edited by hand, and kept, unless there is cause for doubt."""
-        if "doubt" in record and not place.intact(wrote):
-            return "its record is damaged"
+    def lost_in(self, folder: Output, record: Record) -> str | None:
+        """Why what a slot or a round wrote will no longer do."""
+        if is_missing(folder.path, record["wrote"] or {".": ""}):
+            return "output deleted"
+        return self.damage(folder, record, record["wrote"])
+
+    def damage(self, output: Output, record: Record, wrote: Mapping[str, str]) -> str | None:
+        """Why an output cannot be trusted. Without cause for doubt, one that differs counts as edited by hand."""
+        if "doubt" in record and not output.intact(wrote):
+            return DAMAGED
         unsynced = self.plan.unsynced
-        return "output lost when the machine went down" if unsynced and place.torn(wrote, unsynced) else ""
+        return "output lost when the machine went down" if unsynced and output.torn(wrote, unsynced) else None
 
-    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
+    def predict(self, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
         """Writes nothing. Unless `thorough`, it may stop at the first unit that must run."""
         raise NotImplementedError
 
@@ -82,33 +99,26 @@ class Step:
 
 
 class FanOut(Step):
-    """A step whose slots are spread over jobs."""
+    """A step with an axis. Its pipeline spreads its slots over jobs."""
 
-    def list_slots(self, run: Run, queue: Queue) -> None:
-        """Publish the slots that must run."""
+    def list_slots(self, run: Run) -> tuple[Iterable[Entry], Listing]:
+        """The slots that must run, and what gathering needs to know."""
         raise NotImplementedError
 
     def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
-        """Run one batch, or with None all that it can claim. False if a failure must stop the run."""
+        """Run one batch, or with None all that it can claim. Returns False if a failure must stop the run."""
         raise NotImplementedError
 
-    def gather(self, run: Run, queue: Queue) -> Outcome:
+    def latest_records(self) -> Mapping[str, Record]:
+        """At least the records that this run wrote. No lane is at work any more."""
         raise NotImplementedError
 
+    def report_shortfall(self, run: Run, failed: list[Record], undone: int, total: int) -> None:
+        """Say why the map as a whole has failed."""
+        counts = [f"{len(failed):,} of {total:,} slots failed"] if failed else []
+        counts += [f"{undone:,} of {total:,} slots did not run"] if undone else []
+        report_failure(run, self.task.id, ", and ".join(counts), summary=True)
 
-def step_of(plan: Plan, task: Task, choices: Choices) -> Step:
-    if task.body.kind == "typed":
-        from .typed_pipeline import typed_step
-
-        return typed_step(plan, task, choices)
-    if task.map:
-        from .maps import MapStep
-
-        return MapStep(plan, task, choices)
-    if task.loop:
-        from .loops import LoopStep
-
-        return LoopStep(plan, task, choices)
-    from .tasks import TaskStep
-
-    return TaskStep(plan, task, choices)
+    def close(self, run: Run, listing: Listing, dropped: Collection[str]) -> None:
+        """Release the slots to the tasks after it."""
+        raise NotImplementedError

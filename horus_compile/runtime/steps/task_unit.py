@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from ..disk import files
-from ..disk.names import digest_of, task_file
+from ..disk.names import task_file
 from ..outputs.chains import as_one, inner_outputs, latest_at, left_by, places, with_inner_chains
-from ..outputs.output import FOLDER, Place, within
+from ..outputs.output import FOLDER, Output, within
 from ..state.records import Records
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..outputs.output import Keeper
     from ..state.plan import Plan
     from ..state.records import Record
-    from ..units.inputs import Look
+    from ..units.inputs import Observation
 
 
 class TaskUnit:
@@ -31,26 +31,26 @@ class TaskUnit:
         self.plan, self.task = plan, with_inner_chains(plan, task)
 
     def other_places(self, record: Record | None) -> list[str]:
-        """Where it wrote, and has no output: at those of later tasks, or at what it used to declare."""
+        """The paths that it wrote and does not declare: later tasks' outputs, or its own former ones."""
         declared = {port.path for port in self.task.outputs}
         return [path for path in record.get("places", ()) if path not in declared] if record else []
 
     def users_share(self, wrote: Mapping[str, str]) -> list[str] | None:
-        """At the end of a chain: digests of what no task of it wrote. No input covers that."""
-        ends = [self.place(port) for port in self.task.outputs if port.follows and not port.followers]
+        """For the last task of a chain, the digests of the user's own files there, which no input covers."""
+        ends = [self.output(port) for port in self.task.outputs if port.follows and not port.followers]
         return [
-            place.digests.load().content(place.path, {*place.skip, *map(self.plan.path, wrote)})
-            for place in ends
-            if place.name not in wrote and os.path.exists(place.path)
+            output.digests.load().content(output.path, {*output.skip, *map(self.plan.path, wrote)})
+            for output in ends
+            if output.name not in wrote and os.path.exists(output.path)
         ] or None
 
-    def place(self, port: Port, record: Record | None = None) -> Place:
+    def output(self, port: Port, record: Record | None = None) -> Output:
         """If the `record` knows the output for the user's link to a file, what the body writes is its target."""
         skip, path = {self.plan.path(other) for other in port.skip}, self.plan.path(port.path)
         target = record.get("links", {}).get(port.path) if record else None
         if target and target == _file_behind(path):
             path = os.path.realpath(path)
-        return Place(path, port.path, self.plan.digests(port.path), skip)
+        return Output(path, port.path, self.plan.digests(port.path), skip)
 
     def _own_outputs(self) -> list[Port]:
         ports = [port for port in self.task.outputs if not port.edited]
@@ -66,35 +66,35 @@ class TaskUnit:
                     name, port = inner[path]
                     earlier = port.writers[: port.writers.index(self.task.id)]
                     if not any(path in places(self.plan, maker) for maker in earlier):
-                        self.place(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
-                elif place := self._in_the_way(path, record):
-                    place.clear(record, keep, delete)
+                        self.output(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
+                elif output := self._in_the_way(path, record):
+                    output.clear(record, keep, delete)
         for port in self._own_outputs():
-            place = self.place(port, record)
-            if port.follows or not os.path.lexists(place.path):
+            output = self.output(port, record)
+            if port.follows or not os.path.lexists(output.path):
                 continue
             own = record if record and port.path in record.get("places", ()) else self._former_writer(port, record)
-            place.clear(latest_at(self.plan, port, own), keep, delete)
+            output.clear(latest_at(self.plan, port, own), keep, delete)
 
-    def _in_the_way(self, old: str, record: Record) -> Place | None:
+    def _in_the_way(self, old: str, record: Record) -> Output | None:
         """A former output that lies inside a present one, or is a file where a present one needs a folder."""
         for port in self._own_outputs():
             inside = within(old, port.path) and not any(within(old, other) for other in port.skip)
             if not port.follows and (inside or (within(port.path, old) and record["wrote"].get(old, FOLDER) != FOLDER)):
-                return Place(self.plan.path(old), old, self.plan.digests(old), self.place(port).skip)
+                return Output(self.plan.path(old), old, self.plan.digests(old), self.output(port).skip)
         return None
 
     def _given_up(self, path: str) -> Records:
         """Remembers what a task left at a path that it no longer declares."""
-        return Records(f"{self.plan.state}/given-up/{digest_of(path)}")
+        return Records(self.plan.layout.given_up(path))
 
     def _former_writer(self, port: Port, own: Record | None) -> Record | None:
         """The record of whoever wrote at this output under an earlier version of the document."""
-        if own is None and (slots := Records(self.plan.units_folder(self.task.id)).load()):  # it was a map
+        if own is None and (slots := Records(self.plan.layout.units(self.task.id)).load()):  # it was a map
             return as_one(slots, port)
         if record := self._given_up(port.path).load().get(""):
             return record
-        units = f"{self.plan.state}/units"
+        units = self.plan.layout.all_units
         # A task that never ran looks at removed tasks only, or a first run over old results would be quadratic.
         present = set() if own else set(map(task_file, self.plan.outline.tasks))
         sources = [Records(f"{units}/{name}") for name in files.names_in(units) if name not in present]
@@ -108,7 +108,7 @@ class TaskUnit:
     def bindings(self) -> dict[str, Binding]:
         return {}
 
-    def look(self) -> Look:
+    def observe(self) -> Observation:
         return {}
 
     def prepare(self, record: Record | None, attic: Attic) -> Record:
@@ -127,12 +127,12 @@ class TaskUnit:
         links = {path: target for path in alone if (target := _file_behind(self.plan.path(path)))}
         note: Record = {"links": links} if links else {}
         for port in self._own_outputs():
-            there = self.place(port, note).found()
+            there = self.output(port, note).found()
             before = left_by(self.plan, port.follows) if port.follows else record
             found |= there
             inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
         for port in inner:
-            found |= self.place(port).found()
+            found |= self.output(port).found()
         for port in self.task.outputs:
             files.remove(self._given_up(port.path).folder)
             path = self.plan.path(port.path)
@@ -144,12 +144,12 @@ class TaskUnit:
     def collect(self, note: Record) -> Record:
         record: Record = {"wrote": {}, "places": [port.path for port in self._own_outputs()]}
         for _, port in inner_outputs(self.plan, self.task):
-            wrote = self.place(port).written(note["found"], {})
+            wrote = self.output(port).written(note["found"], {})
             if any(digest != FOLDER for digest in wrote.values()):  # making folders for others is no chain
                 record["wrote"] |= wrote
                 record["places"].append(port.path)
         for port in self._own_outputs():
-            record["wrote"] |= self.place(port, note).written(note["found"], note["wrote"])
+            record["wrote"] |= self.output(port, note).written(note["found"], note["wrote"])
         for port in self.task.outputs:
             path = self.plan.path(port.path)
             if not os.path.exists(path):

@@ -1,4 +1,4 @@
-"""The steps of a typed workflow. They decide, list and gather here, and start the user's Python only to run tasks."""
+"""The typed tasks that share a job: one, or all of a workflow. Deciding about them needs no user's Python."""
 
 from __future__ import annotations
 
@@ -8,90 +8,61 @@ from functools import cached_property
 
 from ..disk import files
 from ..disk.failure import Failure, Refusal
-from ..state.choices import Choices
-from ..units.decision import COMPLETE
-from .step import Outlook, SlotOutlook, Step
+from .step import Prediction, SlotPrediction
 from .typed_records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
 from .typed_result import Result
-from .typed_tasks import LIVE_NEEDED, Known, Units
+from .typed_tasks import LIVE_NEEDED, Known, TypedTask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
-    from typing import TypedDict
+    from collections.abc import Collection, Iterator
 
     from horus_compile.ir import Task
 
+    from ..state.choices import Choices
     from ..state.plan import Plan
     from ..state.run import Outcome, Run
-    from ..units.decision import Verdict
-    from .typed_tasks import Node
+    from ..units.decision import Decision
+    from .typed_tasks import PipelineData
 
-    class Data(TypedDict):
-        """The body of a typed rule."""
-
-        format: int
-        work: str  # the working folder, from the document's
-        paths: list[str]  # likewise, what leads `sys.path`
-        services: dict[str, str]  # digests of the document's own
-        nodes: list[Node]  # one task; or all, in one process; or none, for the rule that writes the result
-        result: tuple[str, bool]  # the result task, and whether it is a map
-        one_process: bool
-        shares_input: bool  # several tasks take the job's input
-        always: str  # why the job runs even if no task is stale
-        recipe: str  # a pickle of what the job needs, in base64
-
-
-FORMAT = 2  # of `Data` and the queue. A plan has its own runtime, but runs tasks on the installed release
-# The exit statuses of the user's Python. Any other, even 0, is a crash.
+FORMAT = 3  # of `PipelineData` and the queue. A plan has its own runtime, but runs tasks on the installed release
+# The exit statuses of the host. Any other, even 0, is a crash.
 RAN, FAILED, START_AGAIN = 80, 81, 82
 
 
-def typed_step(plan: Plan, task: Task, choices: Choices) -> TypedStep:
-    if task.map:
-        from .typed_maps import TypedMap
-
-        return TypedMap(plan, task, choices)
-    return TypedStep(plan, task, choices)
-
-
-def begin_typed(run: Run, todo: list[str]) -> None:
-    """Before any job of a run: a run that fails or is killed must leave no result."""
-    typed_step(run.plan, run.plan.task(todo[-1]), run.choices).result.clear(run)
-
-
-def unit_slot(name: str, slot: str = "") -> str:
-    """In a plan of one rule, the tasks and their items are that rule's slots."""
-    return slot_of(name) + (f"[{slot}]" if slot else "")
-
-
 def marker(run: Run) -> str:
-    """By which this job's processes are known, even after it has died."""
-    return f"{run.folder}/{run.id}-{files.WRITER}-typed"
+    """The text by which this job's processes are known, even after it has died."""
+    return f"{run.layout.folder}/{run.id}-{files.WRITER}-typed"
 
 
-class TypedStep(Step):
+class TypedPipeline:
+    """`task` is its last task, under whose name the plan holds its data."""
+
     def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
-        super().__init__(plan, task, choices)
-        self._other_units: dict[str, Units | None] = {}
+        self.plan, self.task, self.choices = plan, task, choices
+        self._others: dict[str, TypedTask | None] = {}
+        self._predictions: dict[str, Prediction] | None = None
 
     @cached_property
-    def data(self) -> Data:
+    def data(self) -> PipelineData:
         try:
             return json.loads(self.plan.read(f"typed/{self.task.file}.json") or b"")  # type: ignore[no-any-return]
         except ValueError:
             raise Refusal(f"the plan of {self.plan.document} is damaged; compile it again") from None
 
     @cached_property
-    def units(self) -> dict[str, Units]:
-        return {node["name"]: Units(self, node) for node in self.data["nodes"]}
+    def tasks(self) -> dict[str, TypedTask]:
+        data = self.data
+        return {node["name"]: TypedTask(self.plan, self.choices, data, node, self.find) for node in data["nodes"]}
 
-    def units_of(self, name: str) -> Units | None:
-        """Of any task of the workflow, in this rule or another. None if there is no such task."""
-        if name not in self.units and name not in self._other_units:
-            rule = TypedStep(self.plan, self.plan.task(name), self.choices) if name in self.plan.outline.tasks else self
-            self._other_units[name] = rule.units.get(name)
-        return self.units.get(name) or self._other_units[name]
+    def find(self, name: str) -> TypedTask | None:
+        """Any task of the workflow, in this pipeline or another."""
+        if name not in self.tasks and name not in self._others:
+            other = (
+                TypedPipeline(self.plan, self.plan.task(name), self.choices) if name in self.plan.own_tasks else self
+            )
+            self._others[name] = other.tasks.get(name)
+        return self.tasks.get(name) or self._others[name]
 
     @cached_property
     def result(self) -> Result:
@@ -99,106 +70,87 @@ class TypedStep(Step):
 
     @property
     def writes_result(self) -> bool:
-        return self.data["one_process"] or not self.data["nodes"]
-
-    def forced_unit(self, name: str, *item: str) -> str:
-        """Why a task, or its item with these names, runs even if it is complete, or ""."""
-        if not self.choices.force:
-            return ""
-        if self.data["one_process"]:
-            return self.forced(name, unit_slot(name), *(f"{name}[{each}]" for each in item))
-        return self.forced(*item)
+        return self.task.id == self.plan.outline.result
 
     def sources(self) -> dict[str, bool]:
-        """The tasks of other rules whose outputs this one takes, and whether each is a map."""
+        """The tasks of other pipelines whose outputs this one takes, and whether each is a map."""
         if self.data["one_process"]:
             return {}
         return self.data["nodes"][0]["upstream"] if self.data["nodes"] else dict([self.data["result"]])
 
     def known(self, pending: Collection[str] | None = None) -> Known:
-        """As the rule begins. Only a scan gives `pending`; to a job, an upstream task with no record is a failure."""
+        """The digests as the pipeline begins. Only a scan gives `pending`; to a job, a missing record is a failure."""
         known = Known(self.data["services"])
         for name, mapped in self.sources().items():
             record = None if name in (pending or ()) else TypedRecords(self.plan, name, mapped).own
-            known.outputs[name] = record["data"]["digests"] if record and record["state"] == "complete" else None
+            known.outputs[name] = data_of(record)["digests"] if record and record["state"] == "complete" else None
             if pending is None and known.outputs[name] is None:
                 raise Failure(f"the record of `{name}` was lost during this run; run again")
         return known
 
-    def foresee(self, earlier: Mapping[str, Outlook], thorough: bool) -> Outlook:
-        needed: dict[str, Verdict] = {}
-        while True:
-            before, known = dict(needed), self.known(self.pending_among(earlier))
-            outlook = self._walk(known, needed, thorough)
-            if needed == before:
-                break
-        if self.writes_result and not outlook.pending:
-            outlook.action, outlook.reason = self.result.verdict(known, self.data["always"] or self.forced())
-        return outlook
+    def predict(self, pending: Collection[str], thorough: bool) -> dict[str, Prediction]:
+        """Each of its tasks, worked out once. Unless `thorough`, those after the first that must run are missing."""
+        if self._predictions is None:
+            needed: dict[str, Decision] = {}
+            while True:
+                before, known = dict(needed), self.known(pending)
+                predictions = dict(self._walk(known, needed, thorough))
+                if needed == before:
+                    break
+            if self.writes_result:
+                first = next((each for each in predictions.values() if each.pending), None)
+                forced = self.data["always"] or ("forced" if self.choices.forces(self.task.id) else None)
+                decision = (first.action, first.reason) if first else self.result.decide(known, forced)
+                predictions[self.task.id] = Prediction(*decision)
+            self._predictions = predictions
+        return self._predictions
 
-    def _walk(self, known: Known, needed: dict[str, Verdict], thorough: bool) -> Outlook:
+    def _walk(self, known: Known, needed: dict[str, Decision], thorough: bool) -> Iterator[tuple[str, Prediction]]:
         """`needed` gains the tasks that a stale one would bring with it, for their live values."""
-        outlook, inside = Outlook(*COMPLETE), self.data["one_process"]
-        slots: list[SlotOutlook] = []
         live_outputs: set[str] = set()
         live_services: set[str] = set()
-        for name, units in self.units.items():
-            parts, own = units.parts(known), units.records.own
-            verdict = units.verdict(parts, known)
-            action, reason = needed[name] if name in needed and verdict[0] != "run" else verdict
-            if action != "skip" and outlook.action != "run":
-                outlook.action, outlook.reason = action, f"`{name}`: {reason}" if inside else reason
-            if action == "run" and not thorough:
-                return outlook
-            for producer in live_services | (live_outputs & units.node["upstream"].keys()) if action != "skip" else ():
-                if producer not in needed or action == "run":
-                    needed[producer] = action, LIVE_NEEDED
-            seconds = own.get("seconds") if own else None
-            items = units.items(known) if thorough and units.node["mapped"] else None
-            for (key, _, _), record, (its_action, why) in units.judge(parts, items) if items else ():
-                if its_action == "skip" and action != "skip" and holds_live(data_of(record)):
-                    its_action, why = action, LIVE_NEEDED
-                slot, label = (unit_slot(name, slot_of(key)), f"{name}[{key}]") if inside else (slot_of(key), str(key))
-                slots.append(
-                    SlotOutlook(slot, label, label, its_action, why, record.get("seconds") if record else None)
-                )
-            if inside:
-                slots.append(SlotOutlook(unit_slot(name), name, name, action, reason, seconds))
-            outlook.seconds = None if inside else seconds
-            outlook.slots = slots if thorough and (inside or items is not None) else None
-            data = data_of(own)
-            known.advance(units.node, data if action == "skip" else None)
-            if action != "skip":
+        for name, task in self.tasks.items():
+            parts, data = task.parts(known), data_of(task.records.own)
+            decision = task.decide(parts, known)
+            prediction = Prediction(
+                *(needed.get(name, decision) if decision[0] != "run" else decision), task.records.own
+            )
+            yield name, prediction
+            if prediction.action == "run" and not thorough:
+                return
+            if prediction.pending:
+                for producer in live_services | (live_outputs & task.node["upstream"].keys()):
+                    if producer not in needed or prediction.action == "run":
+                        needed[producer] = prediction.action, LIVE_NEEDED
+            if thorough and task.node["mapped"] and (items := task.items(known)) is not None:
+                prediction.slots = []
+                for (key, _, _), record, decision in task.decide_items(parts, items):
+                    if decision[0] == "skip" and prediction.pending and holds_live(data_of(record)):
+                        decision = prediction.action, LIVE_NEEDED
+                    prediction.slots.append(SlotPrediction(slot_of(key), str(key), str(key), decision, record))
+            known.advance(task.node, None if prediction.pending else data)
+            if prediction.pending:
                 known.services |= dict.fromkeys(data.get("services", ()))
             if is_live(data.get("digests", {}).get(WHOLE)):
                 live_outputs.add(name)
             if any(map(is_live, data.get("services", {}).values())):
                 live_services.add(name)
-        return outlook
 
-    def run(self, run: Run) -> Outcome:
-        known = self.known()
-        if not self.foresee({}, False).pending:
-            return "skipped"
-        if not self.data["nodes"] and (text := self.result.remembered_text()) is not None:
-            self.result.write(run, known, text)
-            return "ran"
-        return self.in_python(run, "task")
-
-    def in_python(self, run: Run, *arguments: str) -> Outcome:
-        from ..bodies.command import body_python
+    def in_host(self, run: Run, *arguments: str) -> Outcome:
+        """Have the user's Python do one of the actions of `host/plan_job.py`."""
+        from ..bodies.command import HOST, body_python
         from ..bodies.placement import Placement
         from ..bodies.processes import SIDE_VARIABLE, run_body
 
         plan = self.plan
         work = plan.path(self.data["work"])
         environment = Placement(run, self.task).environment | {SIDE_VARIABLE: marker(run), "PWD": work}
-        job = ["-P", "-m", "horus_compile.host.plan_job", plan.state, run.id, self.task.file, *arguments]
-        os.makedirs(f"{plan.state}/units", exist_ok=True)
-        os.chmod(f"{plan.state}/units", 0o700)  # records hold values, and are read as pickles
-        while (ending := run_body([body_python(plan), *job], environment, work, 2, None)) != f"exit status {RAN}":
-            if ending == f"exit status {FAILED}":
+        command = [body_python(plan), *HOST, "pipeline", plan.state, run.id, self.task.file, *arguments]
+        os.makedirs(plan.layout.all_units, exist_ok=True)
+        os.chmod(plan.layout.all_units, 0o700)  # records hold values, and are read as pickles
+        while (ending := run_body(command, environment, work, 2, None)).status != RAN:
+            if ending.status == FAILED:
                 return "failed"
-            if ending != f"exit status {START_AGAIN}":
-                raise Failure(f"its Python process ended early: {ending or 'exit status 0'}")
+            if ending.status != START_AGAIN:
+                raise Failure(f"its Python process ended early: {ending}")
         return "ran"

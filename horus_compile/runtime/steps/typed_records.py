@@ -17,11 +17,11 @@ Table = dict[str, str]  # the digests of an output: of the whole, and of each fi
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection
     from typing import Any
 
     from ..state.plan import Plan
-    from ..state.records import Record
+    from ..state.records import CallData, Record
     from ..units.decision import Parts
 
 WHOLE = ""  # in a table
@@ -34,7 +34,7 @@ def slot_of(key: str | int) -> str:
     return text if is_safe(text := str(key)) else hashed_name(text)
 
 
-def data_of(record: Record | None) -> dict[str, Any]:
+def data_of(record: Record | None) -> CallData:
     data = record.get("data") if record else None
     return data if isinstance(data, dict) else {}
 
@@ -43,16 +43,16 @@ def is_live(digest: str | None) -> bool:
     return digest is not None and digest.startswith(LIVE)
 
 
-def holds_live(data: Mapping[str, Any]) -> bool:
+def holds_live(data: CallData) -> bool:
     """Whether a call's output, or a service that it registered, did not pickle."""
     return any(map(is_live, (data["digests"][WHOLE], *data.get("services", {}).values())))
 
 
 class TypedRecords:
-    """The slot "" is the task's own. A map keeps that record apart, so that its takers need not read every item's."""
+    """The records of one typed task. The slot "" is the task's own. A map keeps that apart from its items'."""
 
     def __init__(self, plan: Plan, name: str, mapped: bool) -> None:
-        self.folder, self.mapped = plan.units_folder(name), mapped
+        self.folder, self.mapped = plan.layout.units(name), mapped
         self._own, self._items = Records(self.folder + ("/whole" if mapped else "")), Records(self.folder)
 
     @cached_property
@@ -64,7 +64,7 @@ class TypedRecords:
         return _verified(self._items.load())
 
     def recent_items(self) -> Collection[Record]:
-        """Those written since the map was last gathered."""
+        """The items' records that were written since the map was last gathered."""
         return self._items.recent().values()
 
     def value_file(self, slot: str) -> str:
@@ -90,8 +90,8 @@ class TypedRecords:
     def disown(self, slot: str | None = None) -> None:
         """Make an item, or every unit, run again because of a change in place. Its output can still be loaded."""
         for record in [self.items[slot]] if slot else [*(self.items.values() if self.mapped else ()), self.own]:
-            if record and record.get("state") == "complete" and not record["data"].get("alters"):
-                record["data"]["alters"] = True
+            if record and record.get("state") == "complete" and not data_of(record).get("alters"):
+                data_of(record)["alters"] = True
                 self.put(record)
 
     def forget(self, slots: Collection[str]) -> None:
@@ -116,7 +116,7 @@ def _checksum(record: Record) -> int:
 
 
 def _verified(records: dict[str, Any]) -> dict[str, Record]:
-    """A changed letter can leave valid JSON that holds another value. Early records have no checksum."""
+    """Void the records whose checksum is wrong, since a changed letter can leave valid JSON. Early ones have none."""
     for slot, record in records.items():
         if "checksum" in record and record["checksum"] != _checksum(record):
             records[slot] = {"slot": slot, "serial": record["serial"], "state": "damaged", "parts": {}, "wrote": {}}

@@ -19,28 +19,27 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.records import Record
     from ..state.run import Run
-    from ..units.decision import Verdict
-    from .typed_pipeline import Data
-    from .typed_tasks import Known
+    from ..units.decision import Decision
+    from .typed_tasks import Known, PipelineData
 
 RESULT = "horus-out/result.json"
 
 
 class Result:
-    def __init__(self, plan: Plan, task: Task, data: Data) -> None:
+    def __init__(self, plan: Plan, task: Task, data: PipelineData) -> None:
         self.plan, (self.source, self.mapped) = plan, data["result"]
         self.name = os.path.normpath(f"{data['work']}/{RESULT}")
         self.path = plan.path(self.name)
-        self.records = Records(plan.units_folder(task.id))
+        self.records = Records(plan.layout.units(task.id))
 
     def _parts(self, known: Known) -> dict[str, str | None]:
         return {"result": known.digest(self.source)}
 
-    def verdict(self, known: Known, forced: str) -> Verdict:
-        def lost(record: Record) -> str:
+    def decide(self, known: Known, forced: str | None) -> Decision:
+        def lost(record: Record) -> str | None:
             if not os.path.isfile(self.path):
                 return "output deleted"
-            return "" if record["wrote"] == {self.name: digest_of(files.read(self.path) or b"")} else "output edited"
+            return None if record["wrote"] == {self.name: digest_of(files.read(self.path) or b"")} else "output edited"
 
         return decide(self.records.load().get(""), forced, lambda: self._parts(known), lost)
 

@@ -10,20 +10,21 @@ from stat import S_ISREG
 from ..disk import files
 from ..disk.names import digest_of
 from ..state.records import encode
-from ..units.decision import COMPLETE, decide
+from ..units.decision import COMPLETE, DAMAGED, decide
 from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, is_live, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from typing import Any, TypedDict
 
-    from ..state.records import Record
-    from ..units.decision import Parts, Verdict
-    from .typed_pipeline import TypedStep
+    from ..state.choices import Choices
+    from ..state.plan import Plan
+    from ..state.records import CallData, Record
+    from ..units.decision import Decision, Parts
 
     Key = str | int
-    Item = tuple[Key, str, list[str]]  # its key, its value's digest, and the texts in it that may name files
+    TypedItem = tuple[Key, str, list[str]]  # its key, its value's digest, and the texts in it that may name files
     Ref = tuple[str, str | None]
     Taker = tuple[str, str | None, int]  # a task, the field that it takes, and 2 if several of its calls do, else 1
 
@@ -41,11 +42,24 @@ if TYPE_CHECKING:
         numbered: bool  # its keys are integers
         fail_fast: bool
         over: Ref | None
-        items: list[Item] | None  # of a configured collection
+        items: list[TypedItem] | None  # of a configured collection
+
+    class PipelineData(TypedDict):
+        """The body of a typed pipeline."""
+
+        format: int
+        work: str  # the working folder, from the document's
+        paths: list[str]  # likewise, what leads `sys.path`
+        services: dict[str, str]  # digests of the document's own
+        nodes: list[Node]  # one task; or all, in one process; or none, if it only writes the result
+        result: tuple[str, bool]  # the result task, and whether it is a map
+        one_process: bool
+        shares_input: bool  # several tasks take the job's input
+        always: str  # why the job runs even if no task is stale
+        recipe: str  # a pickle of what the job needs, in base64
 
 
 LIVE_NEEDED = "its live value is needed"
-DAMAGED = "its record is damaged"
 
 
 def regular_file(path: str) -> os.stat_result | None:
@@ -67,7 +81,7 @@ class Known:
         table = self.outputs[task]
         return None if table is None else table.get(field or WHOLE) or f"{table[WHOLE]}.{field}"
 
-    def advance(self, node: Node, data: Mapping[str, Any] | None) -> None:
+    def advance(self, node: Node, data: CallData | None) -> None:
         """Move past a task, with the data of its record, or with None if it may run."""
         # Any user of a live value may have changed it. So its later users rerun if one before them is removed.
         for name, digest in self.services.items():
@@ -80,12 +94,16 @@ class Known:
         self.services |= data.get("services", {}) if data else {}
 
 
-class Units:
-    def __init__(self, rule: TypedStep, node: Node) -> None:
-        self.rule, self.plan, self.node, self.name = rule, rule.plan, node, node["name"]
-        self.work, self.digests = self.plan.path(rule.data["work"]), self.plan.digests(rule.data["work"])
-        self.records = TypedRecords(self.plan, self.name, node["mapped"])
-        self.limit = rule.choices.limit
+class TypedTask:
+    """One typed task or map. `find` gives any other of the workflow by its name."""
+
+    def __init__(
+        self, plan: Plan, choices: Choices, data: PipelineData, node: Node, find: Callable[[str], TypedTask | None]
+    ) -> None:
+        self.plan, self.choices, self.node, self.name, self.find = plan, choices, node, node["name"], find
+        self.work, self.digests = plan.path(data["work"]), plan.digests(data["work"])
+        self.records = TypedRecords(plan, self.name, node["mapped"])
+        self.limit, self.one_process = choices.limit, data["one_process"]
 
     # The fingerprint.
 
@@ -135,7 +153,7 @@ class Units:
         # The items answer for the code, whose files are not known until one of them has run.
         return {**parts, "code": "", "collection": self._collection(known)}
 
-    def item_parts(self, item: Item) -> dict[str, str]:
+    def item_parts(self, item: TypedItem) -> dict[str, str]:
         return {"item": item[1], **self.named_files(item[2])}
 
     def _collection(self, known: Known) -> str | None:
@@ -143,14 +161,14 @@ class Units:
         source = known.digest(*over) if over else encode([item[:2] for item in self.node["items"] or ()])
         return source and digest_of(f"{source} {self.limit}")
 
-    # The verdicts.
+    # The decisions.
 
-    def _lost(self, record: Record) -> str:
-        """Why a record whose fingerprint matches still does not count, or ""."""
+    def _lost(self, record: Record) -> str | None:
+        """Why a record whose fingerprint matches still does not count."""
         data = data_of(record)
         if record.get("doubt") or "digests" not in data:
             return DAMAGED
-        if not self.rule.data["one_process"] and (data.get("services") or is_live(data["digests"][WHOLE])):
+        if not self.one_process and (data.get("services") or is_live(data["digests"][WHOLE])):
             return "no other process can get what it made"
         if data.get("disturbed"):
             return "a named file changed while it last ran"
@@ -160,29 +178,29 @@ class Units:
             return "its output names the folder from which the project has moved"
         if "file" in data and self._content(self.records.value_file(record["slot"])) != data["file"]:
             return DAMAGED
-        return ""
+        return None
 
-    def _newly_shared(self, data: Mapping[str, Any]) -> bool:
-        """The call changed outputs that no other call saw. Whether another may see them now."""
+    def _newly_shared(self, data: CallData) -> bool:
+        """Whether another call may now see outputs that this one changed while it alone took them."""
         for name, takers in data["altered"].items():
-            source = self.rule.units_of(name)
+            source = self.find(name)
             if source is None or source.node["takers"] != takers:
                 return True
             if data_of(source.records.own).get("borrows") and name not in data.get("borrowers", ()):
                 return True
         return False
 
-    def items(self, known: Known) -> list[Item] | None:
-        """None if only the collection itself can tell."""
+    def items(self, known: Known) -> list[TypedItem] | None:
+        """A map's items, or None if only the collection itself can tell."""
         if (configured := self.node["items"]) is not None:
             return configured[: self.limit]
         own = self.records.own
         if not own or own["parts"].get("collection", "") != self._collection(known):
             return None
-        items: list[Item] | None = data_of(own).get("items")
+        items: list[TypedItem] | None = data_of(own).get("items")
         return None if items and isinstance(items[0][0], int) != self.node["numbered"] else items
 
-    def judge(self, parts: Parts, items: list[Item]) -> Iterator[tuple[Item, Record | None, Verdict]]:
+    def decide_items(self, parts: Parts, items: list[TypedItem]) -> Iterator[tuple[TypedItem, Record | None, Decision]]:
         self.digests.load()
         shared = {**parts, **self.named_files(self.node["named"])}
 
@@ -191,24 +209,24 @@ class Units:
 
         for item in items:
             record = self.records.items.get(slot := slot_of(item[0]))
-            forced = self.rule.forced_unit(self.name, slot, str(item[0]))
+            forced = "forced" if self.choices.forces(self.name, slot, str(item[0])) else None
             yield item, record, decide(record, forced, all_parts, self._lost)
 
-    def own_verdict(self, parts: Parts, known: Known) -> Verdict:
-        forced = self.rule.forced_unit(self.name)
+    def decide_own(self, parts: Parts, known: Known) -> Decision:
+        forced = "forced" if self.choices.forces(self.name) else None
         return decide(self.records.own, forced, lambda: self.own_parts(parts, known), self._lost)
 
-    def verdict(self, parts: Parts, known: Known) -> Verdict:
-        """On the task as a whole. A map's reason is its first stale item's, if it has one."""
-        own = self.own_verdict(parts, known)
+    def decide(self, parts: Parts, known: Known) -> Decision:
+        """The decision on the task as a whole. A map's reason is its first stale item's, if it has one."""
+        own = self.decide_own(parts, known)
         items = self.items(known) if self.node["mapped"] and self.records.own else []
         if items is None and own == COMPLETE:
             return "run", "its keys changed"
-        return next((verdict for _, _, verdict in self.judge(parts, items or []) if verdict[0] == "run"), own)
+        return next((decision for _, _, decision in self.decide_items(parts, items or []) if decision[0] == "run"), own)
 
     # A map's own record.
 
-    def open_map(self, parts: Parts, known: Known, items: list[Item], run: str) -> dict[str, str]:
+    def open_map(self, parts: Parts, known: Known, items: list[TypedItem], run: str) -> dict[str, str]:
         """Void the map's own record, and forget the items that are gone. Returns the shared files as they are now."""
         data = {"items": items if self.node["over"] else None, "writes": data_of(self.records.own).get("writes", [])}
         self.records.write("", "started", self.own_parts(parts, known), run=run, data=data)
@@ -216,18 +234,20 @@ class Units:
             self.records.forget(self.records.items.keys() - {slot_of(item[0]) for item in items})
         return self.named_files(self.node["named"])
 
-    def close_map(self, keys: list[Key], ran: list[str], before: Mapping[str, str], run: str, **more: Any) -> Record:
-        """Once every item is complete. `ran` has the slots that ran, and `before` is what `open_map` gave."""
+    def close_map(self, keys: list[Key], ran: list[str], before: Mapping[str, str], run: str, more: CallData) -> Record:
+        """Record a map whose items are all complete. `ran` has those that ran; `before` is from `open_map`."""
         own, records = self.records.own, [self.records.items[slot_of(key)] for key in keys]
         assert own
-        digests = [record["data"]["digests"][WHOLE] for record in records]
-        data = {
+        digests = [data_of(record)["digests"][WHOLE] for record in records]
+        data: CallData = {
             "digests": {WHOLE: (LIVE if any(map(is_live, digests)) else "") + digest_of(encode([keys, digests]))},
-            "services": {name: each for record in records for name, each in record["data"].get("services", {}).items()},
-            "borrows": any(record["data"].get("borrows") for record in records),
+            "services": {
+                name: each for record in records for name, each in data_of(record).get("services", {}).items()
+            },
+            "borrows": any(data_of(record).get("borrows") for record in records),
             "keys": keys,
-            "items": own["data"]["items"],
-            "writes": self._accept_own_writing(records, ran, before, own["data"]["writes"]),
+            "items": data_of(own)["items"],
+            "writes": self._accept_own_writing(records, ran, before, data_of(own)["writes"]),
         }
         self.records.tidy()
         return self.records.write("", "complete", own["parts"], run=run, data=data | more)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -12,12 +10,13 @@ if TYPE_CHECKING:
     from ..state.records import Record
 
     Action = Literal["run", "maybe", "skip", "left out"]
-    Verdict = tuple[Action, str]
+    Decision = tuple[Action, str]
     # A part is None while it waits on a task that may run.
     Parts = Mapping[str, str | None]
 
-DANGLING = "?"  # ends the digest of a link that led nowhere when it was written
-COMPLETE: Verdict = ("skip", "complete")
+COMPLETE: Decision = ("skip", "complete")
+DAMAGED = "its record is damaged"
+FIRST_RUN = "first run"
 UNFINISHED = {
     "started": "interrupted last time",
     "failed": "failed last time",
@@ -33,17 +32,20 @@ WORDING = {
 
 
 def decide(
-    record: Record | None, forced: str, parts: Callable[[], Parts], lost: Callable[[Record], str] | None = None
-) -> Verdict:
+    record: Record | None,
+    forced: str | None,
+    parts: Callable[[], Parts],
+    lost: Callable[[Record], str | None],
+) -> Decision:
     """`forced` is a reason to run regardless. `parts` is called only if it matters, since it may read much."""
     if record is None:
         return "run", "never ran"
     if record["state"] != "complete":
-        return "run", UNFINISHED.get(record["state"], "its record is damaged")
+        return "run", UNFINISHED.get(record["state"], DAMAGED)
     if forced:
         return "run", forced
     now, then = parts(), record["parts"]
-    waiting = ""
+    waiting = None
     if now != then:
         for name in {**now, **then}:
             if name in record.get("changed", ()):
@@ -52,7 +54,7 @@ def decide(
                 waiting = waiting or name
             elif now.get(name) != then.get(name):
                 return "run", WORDING.get(name) or f"{spoken(name)} changed"
-    if lost and (reason := lost(record)):
+    if reason := lost(record):
         return "run", reason
     if waiting:
         return "maybe", "the task before it may run" if waiting == "before" else f"{spoken(waiting)} may change"
@@ -65,10 +67,6 @@ def spoken(part: str) -> str:
     return f"{kind} `{name}`" if name else kind
 
 
-def missing_output(base: str, wrote: Mapping[str, str]) -> str:
-    """A link counts as missing once its target is, as when a project with absolute links has moved."""
-    for name in wrote:
-        path = name if name[0] == "/" else f"{base}/{name}"
-        if not os.access(path, os.F_OK) and not (wrote[name].endswith(DANGLING) and os.path.islink(path)):
-            return "output deleted"
-    return ""
+def start_reason(record: Record | None, reason: str) -> str:
+    """The reason as a run announces it."""
+    return FIRST_RUN if record is None else reason

@@ -12,32 +12,31 @@ from .named_files import NamedFiles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..state.records import Record
+    from ..state.records import Record, Records
     from ..state.run import Run
-    from ..steps.step import Step
-    from .inputs import Look
-    from .worker import Unit
+    from .inputs import Inputs, Observation
+    from .unit import Unit
 
 
 class InputWatch:
-    """`shared` is the latest look at what all units of the task read."""
+    """Watches the inputs of one worker's units. `shared` is the latest observation of what they all read."""
 
-    def __init__(self, run: Run, step: Step, look: Look | None) -> None:
-        self.run, self.task, self.inputs, self.records = run, step.task, step.inputs, step.records
-        self.shared = self.inputs.look(look)
+    def __init__(self, run: Run, inputs: Inputs, records: Records, observed: Observation | None) -> None:
+        self.run, self.task, self.inputs, self.records = run, inputs.task, inputs, records
+        self.shared = inputs.observe(observed)
         self.edited = {f"input {port.id}" for port in self.task.inputs if port.edited}
         self.named_files = NamedFiles(run.plan, self.task)
         self.unchecked: list[Record] = []  # since the last look at the large folders
         self.next_check = 0.0
 
-    def judge(self, unit: Unit, before: Look, record: Record, again: bool) -> bool:
+    def conclude(self, unit: Unit, before: Observation, record: Record, again: bool) -> bool:
         """Give the record its fingerprint and its state. Returns whether an input has new content.
 
         `again` tells that the unit was disturbed when it last ran.
         """
         try:
-            self.shared = self.inputs.look(self.shared)
-            after = self.shared | unit.look()
+            self.shared = self.inputs.observe(self.shared)
+            after = self.shared | unit.observe()
         except (Failure, OSError):
             after = {}
         record["parts"] = parts = {name: seen[0] for name, seen in before.items()}
@@ -72,12 +71,12 @@ class InputWatch:
                 self.next_check = time.monotonic() + 10 * (time.monotonic() - started)
 
     def catch_up(self) -> None:
-        """Look at the large folders too, and amend the records that took them on trust."""
+        """Observation at the large folders too, and amend the records that took them on trust."""
         before, suspects, self.unchecked = self.shared, self.unchecked, []
         if not suspects:
             return
         try:
-            self.shared = self.inputs.look()
+            self.shared = self.inputs.observe()
             moved = [spoken(name) for name in _differences(before, self.shared) if name not in self.edited]
         except (Failure, OSError):
             moved = ["an input"]
@@ -93,7 +92,7 @@ class InputWatch:
         self.run.say(printable(f"{what} changed while {self.task.id}{suffix} ran; it will run again next time"))
 
 
-def _differences(before: Look, after: Look) -> list[str]:
+def _differences(before: Observation, after: Observation) -> list[str]:
     return [
         name
         for name in {**before, **after}

@@ -11,16 +11,16 @@ from ..state.records import Records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterator
+    from collections.abc import Collection, Iterator
 
     from horus_compile.ir import Port, Task
 
-    from ..disk.digests import Sightings
+    from ..disk.digests import Digester, Stats
     from ..state.plan import Plan
 
     # Each part with the files that were seen in making it.
-    Look = dict[str, tuple[str, Sightings]]
-    Measure = Callable[[Sightings | None], str]
+    Observation = dict[str, tuple[str, Stats]]
+
 
 MANY_FILES = 50
 
@@ -31,34 +31,34 @@ class Inputs:
         self.static = dict(task.fingerprint)
         self.versions: dict[str, str] = {}
 
-    def _measures(self) -> Iterator[tuple[str, Collection[str | None], Measure]]:
+    def _digesters(self) -> Iterator[tuple[str, Collection[str | None], Digester]]:
         """Each part that the disk decides, with the tasks that write what it reads."""
         plan, task = self.plan, self.task
         if before := [port.follows for port in task.outputs if port.follows]:
             yield "before", before, lambda _: " ".join(map(self._version, before))
         for port in task.inputs:
             if port.tracked and port.value is None:
-                yield f"input {port.id}", [port.source, *port.writers], self._port_measure(port)
+                yield f"input {port.id}", [port.source, *port.writers], self._port_digester(port)
         for path in task.scripts:
-            yield f"script {path}", (), self._file_measure(path, "script")
+            yield f"script {path}", (), self._file_digester(path, "script")
         if task.executor:
-            from ..bodies.placement import executor_measures
+            from ..bodies.placement import executor_digesters
 
-            yield from ((name, (), measure) for name, measure in executor_measures(plan, task.executor))
+            yield from ((name, (), digest_now) for name, digest_now in executor_digesters(plan, task.executor))
         for path in task.words:
             if os.path.isfile(plan.path(path)):
-                yield f"file {path}", (), self._file_measure(path, "file")
+                yield f"file {path}", (), self._file_digester(path, "file")
         for pattern in task.uses:
-            yield f"uses {pattern}", (), self._glob_measure(pattern)
+            yield f"uses {pattern}", (), self._glob_digester(pattern)
 
     def _version(self, task_id: str) -> str:
         if task_id not in self.versions:  # it has ended, so a map need not ask again for each slot
-            serials = [record["serial"] for record in Records(self.plan.units_folder(task_id)).load().values()]
+            serials = [record["serial"] for record in Records(self.plan.layout.units(task_id)).load().values()]
             self.versions[task_id] = f"{max(serials, default=0)}/{len(serials)}"
         return self.versions[task_id]
 
-    def _port_measure(self, port: Port) -> Measure:
-        def measure(seen: Sightings | None) -> str:
+    def _port_digester(self, port: Port) -> Digester:
+        def digest_now(seen: Stats | None) -> str:
             if port.overwritten and port.source:
                 return " ".join(map(self._version, [port.source, *port.writers]))
             path = self.require(port)
@@ -71,18 +71,18 @@ class Inputs:
                 digest += "".join(digests.content(cell, (), seen) for cell in cells)
             return digest_of(f"{port.path}\0{digest}")
 
-        return measure
+        return digest_now
 
-    def _file_measure(self, written: str, what: str) -> Measure:
-        def measure(seen: Sightings | None) -> str:
+    def _file_digester(self, written: str, what: str) -> Digester:
+        def digest_now(seen: Stats | None) -> str:
             if not os.path.exists(self.plan.path(written)):
                 raise Failure(f"its {what} {written} does not exist")
             return self.plan.digests(written).load().content(self.plan.path(written), (), seen)
 
-        return measure
+        return digest_now
 
-    def _glob_measure(self, pattern: str) -> Measure:
-        def measure(seen: Sightings | None) -> str:
+    def _glob_digester(self, pattern: str) -> Digester:
+        def digest_now(seen: Stats | None) -> str:
             from glob import glob
 
             names = sorted(glob(pattern, root_dir=self.plan.root, recursive=True))
@@ -92,7 +92,7 @@ class Inputs:
             paths = [path for name in names for path in _source_files(self.plan.path(name))]
             return digest_of("\0".join(f"{self.plan.shown(path)} {digests.content(path, (), seen)}" for path in paths))
 
-        return measure
+        return digest_now
 
     def require(self, port: Port) -> str:
         path = self.plan.path(port.path)
@@ -103,7 +103,7 @@ class Inputs:
         return path
 
     def check(self) -> None:
-        """Before any body starts: every input is there, and every value is one."""
+        """Raise Failure if an input is missing, or a value's file holds no such value."""
         for port in self.task.inputs:
             if port.value is None:
                 path = self.require(port)
@@ -111,26 +111,26 @@ class Inputs:
                     values.read_value(port, path)
 
     def parts(self, pending: Collection[str] = ()) -> dict[str, str | None]:
-        """For deciding. A part that one of the `pending` tasks may yet change is None."""
+        """The parts as they are now. A part that one of the `pending` tasks may yet change is None."""
         parts: dict[str, str | None] = {**self.static}
-        for name, writers, measure in self._measures():
-            parts[name] = None if any(writer in pending for writer in writers) else measure(None)
+        for name, writers, digest_now in self._digesters():
+            parts[name] = None if any(writer in pending for writer in writers) else digest_now(None)
         return parts
 
-    def look(self, earlier: Look | None = None) -> Look:
-        """For running. Given an `earlier` look, large folders are taken on trust from it."""
-        look: Look = {name: (digest, []) for name, digest in self.static.items()}
-        for name, _, measure in self._measures():
+    def observe(self, earlier: Observation | None = None) -> Observation:
+        """The parts, with the stats that show a later change. Large folders are taken on trust from `earlier`."""
+        observed: Observation = {name: (digest, []) for name, digest in self.static.items()}
+        for name, _, digest_now in self._digesters():
             if earlier and name in earlier and len(earlier[name][1]) > MANY_FILES:
-                look[name] = earlier[name]
+                observed[name] = earlier[name]
             else:
-                seen: Sightings = []
-                look[name] = measure(seen), seen
-        return look
+                stats: Stats = []
+                observed[name] = digest_now(stats), stats
+        return observed
 
 
-def is_large(look: Look) -> bool:
-    return any(len(seen) > MANY_FILES for _, seen in look.values())
+def is_large(observed: Observation) -> bool:
+    return any(len(stats) > MANY_FILES for _, stats in observed.values())
 
 
 def _source_files(path: str) -> list[str]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ..state.plan import Plan
     from ..state.records import Record
-    from .inputs import Look
+    from .inputs import Observation
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".r", ".pl", ".awk", ".jl", ".rb", ".js", ".m", ".tcl", ".sed", ".sql")
 # The usual ways of writing to a file without a redirection.
@@ -38,7 +38,9 @@ class NamedFiles:
         # Files that have changed in unit after unit, with the records that take that for the body's doing.
         self.streaks: dict[str, list[Record]] = {}
 
-    def by_products(self, changed: list[str], before: Look, after: Look, record: Record, again: bool) -> list[str]:
+    def by_products(
+        self, changed: list[str], before: Observation, after: Observation, record: Record, again: bool
+    ) -> list[str]:
         """Those of the `changed` parts that are the body's doing. `again` tells that its last run was disturbed too."""
         found = []
         for part in (part for part in changed if part.startswith("file ")):
@@ -57,7 +59,7 @@ class NamedFiles:
         for part in self.streaks.keys() - changed:
             yield from ((part, record) for record in self.streaks.pop(part))
 
-    def _is_by_product(self, part: str, before: Look, after: Look, again: bool) -> bool:
+    def _is_by_product(self, part: str, before: Observation, after: Observation, again: bool) -> bool:
         if part in self.written or part not in before:
             return True
         path = part.removeprefix("file ")

@@ -22,30 +22,11 @@ from .input_watch import InputWatch
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Protocol
 
-    from ..items.bindings import Binding
-    from ..state.records import Record
+    from ..state.records import Record, Records
     from ..state.run import Run
-    from ..steps.step import Step
-    from .inputs import Look
-
-    class Unit(Protocol):
-        """A task, a slot or a round, as far as they differ."""
-
-        slot: str
-        label: str
-        suffix: str
-
-        def bindings(self) -> dict[str, Binding]: ...
-        def look(self) -> Look:
-            """The parts of its fingerprint that it does not share."""
-
-        def prepare(self, record: Record | None, attic: Attic) -> Record:
-            """Clear the way. Returns what the start note adds."""
-
-        def collect(self, note: Record) -> Record:
-            """Returns what the record adds, with an `error` if an output is missing."""
+    from .inputs import Inputs, Observation
+    from .unit import Unit
 
 
 SAVE_EVERY = 2.0  # seconds between saves of the digests, which a kill would lose
@@ -54,13 +35,13 @@ SAVE_EVERY = 2.0  # seconds between saves of the digests, which a kill would los
 class Worker:
     """Runs units of one task, one after another."""
 
-    def __init__(self, run: Run, step: Step, look: Look | None = None) -> None:
-        """A `look` that the step has just taken spares a second walk through large folders."""
-        self.run, self.plan, self.task, self.records = run, run.plan, step.task, step.records
+    def __init__(self, run: Run, inputs: Inputs, records: Records, observed: Observation | None = None) -> None:
+        """Inputs that the step has just `observed` spare a second walk through large folders."""
+        self.run, self.plan, self.task, self.records = run, run.plan, inputs.task, records
         self.attic, self.scratch = Attic(run), Scratch(run, self.task)
         self.share = Share(run, self.task)
         self.placement = Placement(run, self.task)
-        self.watch = InputWatch(run, step, look)
+        self.watch = InputWatch(run, inputs, records, observed)
         self.ports = bind_ports(self.plan, self.task)
         written = [self.task.loop.folder] if self.task.loop else [port.path for port in self.task.outputs]
         self.written = list(map(self.plan.path, written))
@@ -76,8 +57,8 @@ class Worker:
     ) -> Record:
         """The record's state says how it went. A failure has been reported. `spoilt` rules out another attempt."""
         task = self.task
-        self.run.events.emit("start", task.id, unit.slot, item=unit.label, reason=reason)
-        log = self.plan.log(task, unit.slot)
+        self.run.events.emit("start", task.id, unit.slot, item=unit.label, reason=reason, first=record is None)
+        log = self.plan.layout.log(task.id, unit.slot)
         for attempt in range(task.retries + 1):
             record = self._attempt(unit, record, log, attempt)
             if record["state"] != "failed":
@@ -112,7 +93,7 @@ class Worker:
                 files.write_all(descriptor, b"\n--- attempt %d ---\n" % (attempt + 1))
             before = watch.shared
             try:
-                before = watch.shared | unit.look()
+                before = watch.shared | unit.observe()
                 error, seconds = self._run_body(unit, descriptor)
             except (Failure, OSError) as problem:
                 error, seconds = describe(problem), 0.0
@@ -123,9 +104,9 @@ class Worker:
         record["seconds"] = round(seconds, 4)
         if kept := scratch.release():
             record["scratch"] = kept
-        if error := error or record.get("error", ""):
+        if error := error or record.get("error"):
             record["state"], record["error"] = "failed", error
-        if watch.judge(unit, before, record, again):
+        if watch.conclude(unit, before, record, again):
             self.ports = bind_ports(self.plan, self.task)
         self.records.add(record, previous)
         watch.follow(record)
@@ -134,8 +115,8 @@ class Worker:
             self.next_save = now + SAVE_EVERY
         return record
 
-    def _run_body(self, unit: Unit, log: int) -> tuple[str, float]:
-        """Why it failed, or "", and its seconds."""
+    def _run_body(self, unit: Unit, log: int) -> tuple[str | None, float]:
+        """Returns why it failed, if it did, and its seconds."""
         scratch, bindings = self.scratch.path, self.ports | unit.bindings()
         arguments = CommandLine(self.plan, self.task, bindings, unit.suffix, scratch).arguments()
         folder = self.plan.root if self.task.dialect.start_in == "document" else f"{scratch}/work"
@@ -144,7 +125,8 @@ class Worker:
         arguments = self.placement.wrap(arguments, bindings, scratch)
         with self.share:
             started = time.monotonic()
-            error, seconds = self.placement.run(arguments, folder, log), time.monotonic() - started
+            ending, seconds = self.placement.run(arguments, folder, log), time.monotonic() - started
+        error = str(ending) if ending.failed else None
         if any(map(is_full, self.written)):
             error = f"{error or 'its output may be cut short'}: {os.strerror(ENOSPC)}"
         return error, seconds
