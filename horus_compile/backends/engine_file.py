@@ -40,7 +40,16 @@ def render(template: str, workflow: Workflow, header: Header, filters: Mapping[s
     waits = {
         task.id: list(dict.fromkeys(rules[link.task] for link in task.links if link.task in rules)) for task in tasks
     }
+    # One job lists all the maps that are fused, so it waits for whatever any of them needs from outside.
+    list_waits = {}
+    for task in tasks:
+        if task.fused[:1] == (task.id,):
+            inside = {rules[name] for name in task.fused}
+            outside = (rule for name in task.fused for rule in waits[name] if rule not in inside)
+            list_waits[task.id] = list(dict.fromkeys(outside))
     text = environment.get_template(template).render(
+        rules=rules,
+        list_waits=list_waits,
         tasks=tasks,
         waits=waits,
         document=header.document,

@@ -37,6 +37,7 @@ def plan_files(
         "values": as_data([root for root in workflow.roots if root.value is not None]),
         "result": workflow.result,
         "keep_going": workflow.keep_going,
+        "keep_gb": workflow.keep_gb,
         "max_concurrency": workflow.max_concurrency,
         "capacity": as_data(workflow.capacity),
     }

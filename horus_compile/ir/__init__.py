@@ -8,6 +8,7 @@ from horus_compile.ir.bodies import Body, Call, Code, Command, Hole, Script, Tex
 from horus_compile.ir.placement import Container, Environment, Executor, Resources, Secret, Slurm
 from horus_compile.ir.ports import VALUE_KINDS, Column, Kind, Limits, Plugin, Port, Scalar, Value, fits
 from horus_compile.ir.workflow import (
+    Clause,
     Condition,
     Dialect,
     Edge,
@@ -25,6 +26,7 @@ __all__ = [
     "VALUE_KINDS",
     "Body",
     "Call",
+    "Clause",
     "Code",
     "Column",
     "Command",

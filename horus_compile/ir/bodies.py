@@ -19,6 +19,7 @@ class Hole:
     field: str = ""
     constant: str | None = None  # its text, where the document alone decides it
     quoting: Quoting = "bare"
+    alone: bool = False  # it is a shell word by itself, unquoted, so it may stand for several words
     opener: str = ""  # how the Python string around it starts, such as `r"`
 
 

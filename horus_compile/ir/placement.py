@@ -16,9 +16,12 @@ Pairs = tuple[tuple[str, str], ...]
 class Resources:
     cpus: int | None = None
     gpus: int | None = None
-    memory_gb: int | None = None
+    memory_gb: float | None = None
     vram_gb: int | None = None
     walltime: str | None = None
+    # For the second attempt, the third, and so on. The last holds from then on.
+    later_memory_gb: tuple[float, ...] = ()
+    later_walltime: tuple[str, ...] = ()
 
 
 def seconds_of(walltime: str) -> int | None:

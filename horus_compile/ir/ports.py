@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from horus_compile.diagnostics import Span
+from horus_compile.ir.bodies import Hole
 from horus_compile.ir.nodes import place
 
 Kind = Literal[
-    "file", "folder", "json", "pickle", "table", "custom",
+    "file", "folder", "json", "pickle", "table", "lines", "custom",
     "string", "number", "boolean", "choice", "multichoice", "list",
 ]  # fmt: skip
 Scalar = str | int | float | bool
@@ -18,7 +19,7 @@ Value = Scalar | tuple[Scalar, ...]
 VALUE_KINDS: frozenset[Kind] = frozenset({"string", "number", "boolean", "choice", "multichoice", "list"})
 
 ALSO_FITS: dict[Kind, set[Kind]] = {
-    "file": {"json", "pickle", "table"},
+    "file": {"json", "pickle", "table", "lines"},
     "number": {"json"},
     "boolean": {"json"},
     "list": {"json"},
@@ -31,6 +32,7 @@ ALSO_FITS: dict[Kind, set[Kind]] = {
 class Column:
     name: str
     type: Literal["str", "int", "float", "bool", "file", "folder"]
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,15 @@ class Port:
     plugin: Plugin | None = None
     tracked: bool = True  # whether a change to this input reruns the task
     in_run_directory: bool = False  # an input's or root's path starts there, as an output's always does
+    default: bool = False  # the document gives this output no path, so nothing of the user's belongs there
+    optional: bool = False  # an output that need not be written, or an input that such an output feeds
+    temp: bool = False  # an output that goes once its readers are complete, or an input that such an output feeds
+    companions: tuple[str, ...] = ()  # endings: the path plus each of them belongs to the port too
+    file: str | None = None  # a map's output is this file in each slot's folder, and `path` is the folder of slots
     span: Span = place()
 
     # The passes fill in the rest.
+    pattern: tuple[str | Hole, ...] = ()  # a map's output whose path names its items; `path` spells the same
     fed: bool = False  # by an edge
     source: str | None = None  # the task that writes this input
     writers: tuple[str, ...] = ()  # earlier tasks that write inside it, or around it

@@ -15,25 +15,52 @@ Operator = Literal["truthy", "exists", "eq", "ne", "lt", "le", "gt", "ge", "in",
 
 
 @dataclass(frozen=True)
+class Clause:
+    """`by` and `group` name columns. `where` tests its one column against `value`, `param` or `other`."""
+
+    kind: Literal["by", "group", "where"]
+    columns: tuple[str, ...]
+    op: Operator = "truthy"
+    value: str = "null"  # JSON
+    param: str | None = None  # the id of an untracked input that holds a value
+    other: str | None = None  # `item.column` of an earlier item
+    span: Span = place()
+
+
+@dataclass(frozen=True)
 class Over:
-    """One collection of a map, and the name that each of its items goes by."""
+    """One collection of a map or a task, and the name that each of its items goes by.
+
+    Its `source` is what `input` holds (`port`); all the columns of the map whose output feeds `input` (`map`); the
+    elements of the list that `input` holds, or else of `elements` (`list`); the numbers below the one that `input`
+    holds, or else below `elements` (`range`); collections that have been combined (`parts`); or what lies at a `column`
+    of an earlier item.
+    """
 
     input: str
     item: str
     key: str | None = None  # `name`, `stem`, `value`, a column or a field; None numbers the items
     glob: str | None = None
+    match: str | None = None
+    source: Literal["port", "map", "list", "range", "parts", "column"] = "port"
+    elements: str | None = None  # JSON
+    parts: Map | None = None
+    column: str | None = None  # `item.column`
+    clauses: tuple[Clause, ...] = ()  # in order, after `key`, `glob` and `match`
+    on: tuple[tuple[str, str], ...] = ()  # of a join: each column of the items before, with one of this collection
+    pair_clauses: tuple[Clause, ...] = ()  # those that follow `on`
     span: Span = place()
 
     # The passes fill in the rest.
     chained: bool = False  # the collection is a map's output, whose slots keep their names
-    items_folder: str = ""  # where items that are not files already are written
-    columns: tuple[str, ...] = ()  # that the body needs of a sheet
+    items_folder: str = ""  # where Horus YAML writes the items that are not files already
+    columns: tuple[str, ...] = ()  # the fields of the item that the body or a path names; "" is the item itself
 
 
 @dataclass(frozen=True)
 class Map:
     over: tuple[Over, ...]  # the first, and those zipped with it
-    cross: tuple[Over, ...] = ()
+    cross: tuple[Over, ...] = ()  # crossed or joined, in order
     max_concurrency: int | None = None
     on_item_failure: Literal["fail", "drop", "collect_all"] = "fail"
     batch: int = 1
@@ -107,6 +134,7 @@ class Task:
     name: str = ""  # the id, if empty
     description: str = ""
     map: Map | None = None
+    gathers: tuple[Over, ...] = ()  # the collections of a task that is no map; each is one group of all its rows
     loop: Loop | None = None
     executor: Executor | None = None
     slurm: Slurm | None = None
@@ -117,6 +145,10 @@ class Task:
     retries: int = 0
     timeout: float | None = None  # seconds
     uses: tuple[str, ...] = ()  # globs of further files that the fingerprint covers
+    ignores: tuple[str, ...] = ()  # gitignore's patterns, and `$NAME` for a variable
+    keep: bool = False  # a result that a rerun replaces is kept
+    track_packages: bool = False
+    process: Literal["forked", "fresh", "reused"] = "forked"  # in which a Python body runs
     dialect: Dialect = field(default_factory=Dialect)
     span: Span = place()
 
@@ -128,13 +160,16 @@ class Task:
     words: tuple[str, ...] = ()  # words that count if they name files
     fingerprint: tuple[tuple[str, str], ...] = ()  # the parts that the document alone decides
     pipeline: str = ""  # the last of the tasks with which it shares engine jobs; mostly itself
+    fused: tuple[str, ...] = ()  # the maps, itself too, that take each row in turn; the first names their lanes
+    branches: bool = False  # some of those need not wait for each other, so a lane may run them side by side
+    rows_from: tuple[str, ...] = ()  # the maps of which it needs only some rows
     rule: str = ""  # its name in an engine
     file: str = ""  # its name on disk
 
 
 def overs_of(task: Task) -> tuple[Over, ...]:
-    """All the collections of a map, zipped and crossed. Other tasks have none."""
-    return (*task.map.over, *task.map.cross) if task.map else ()
+    """The collections whose items a task's body can name."""
+    return (*task.map.over, *task.map.cross) if task.map else task.gathers
 
 
 @dataclass(frozen=True)
@@ -154,6 +189,7 @@ class Workflow:
     children: tuple[SubWorkflow, ...] = ()
     run_directory: str = "."
     keep_going: bool = False
+    keep_gb: float = 10
     result: str | None = None  # the task that writes a typed workflow's result, which is not the user's own
     max_concurrency: int | None = None
     capacity: tuple[tuple[str, Resources], ...] = ()  # by host name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from horus_compile.ir import Workflow
+from horus_compile.ir import Task, Workflow
 from horus_compile.ir.nodes import replace
 from horus_compile.runtime.disk.names import task_file
 
@@ -28,5 +28,11 @@ def name_tasks(workflow: Workflow) -> Workflow:
             rule = f"{base}_{number}"
         taken.add(rule.lower())
         rules[task_id] = rule
-    named = (replace(t, rule=rules[t.id], file=task_file(t.id), pipeline=t.pipeline or t.id) for t in workflow.tasks)
-    return replace(workflow, tasks=tuple(named))
+
+    def named(task: Task) -> Task:
+        fused = task.fused or ((task.id,) if task.map else ())
+        return replace(
+            task, rule=rules[task.id], file=task_file(task.id), pipeline=task.pipeline or task.id, fused=fused
+        )
+
+    return replace(workflow, tasks=tuple(map(named, workflow.tasks)))

@@ -43,7 +43,8 @@ class Scope:
             port = self.ports[name]
             kind = "file" if task.map and task.map.file and port in task.outputs else port.kind
             return {"id": port.id, "name": port.name or port.id, "kind": kind, "description": port.description}
-        declared = {f"resources.{entry.name}": getattr(task.resources, entry.name) for entry in fields(Resources)}
+        names = [entry.name for entry in fields(Resources) if not entry.name.startswith("later_")]
+        declared = {f"resources.{name}": getattr(task.resources, name) for name in names}
         own = {"id": task.id, "name": task.name or task.id, "kind": "horus_task", "description": task.description}
         defaults = {"resources.cpus": 1, "resources.gpus": 0}
         unset = declared if any(declared.values()) and not task.dialect.strict_fields else {}  # `None`, as in Horus

@@ -41,7 +41,7 @@ def test_a_changed_definition_reruns_and_another_program_does_not(project, progr
     project.define(shows("a", conda(conda_requirements=["x"], conda="micromamba")))
     assert project.run().ran == []
     project.define(shows("a", conda(conda_requirements=["y"])))
-    assert "a: environment changed" in project.run().output
+    assert "running a (environment changed)" in project.run().output
     assert project.read("a.txt").endswith("python y")
 
 

@@ -27,7 +27,7 @@ def test_content_counts_and_dates_do_not(pipeline):
     pipeline.write({"raw": "c\na\n"})
     os.utime(pipeline / "raw", ns=(before.st_atime_ns, before.st_mtime_ns))
     result = pipeline.run()
-    assert result.trace == ["tidy", "count"] and "tidy: input `raw` changed" in result.output
+    assert result.trace == ["tidy", "count"] and "running tidy (input `raw` changed)" in result.output
     assert pipeline.read("n") == "2\n"
 
 

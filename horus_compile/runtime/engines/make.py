@@ -24,6 +24,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from horus_compile.ir import Task
+
     from ..state.plan import Plan
     from ..state.run import Run
     from .relays import Team
@@ -76,17 +78,19 @@ def _goals(plan: Plan) -> list[str]:
     return [ids[goal] for goal in goals]
 
 
-def _variables(teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
+def _variables(plan: Plan, teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
     """The lines of a small makefile that tells the real one what is stale."""
     lines = ["TODO :="]
+    pipelines: dict[str, list[Task]] = {}
     for team in teams:
         first, last = team[0][0], team[0][-1]
         rules = " ".join(relay[0].rule for relay in team[:jobs])
         # What waits for one relay of a team waits for all.
         lines += [f"TODO += {rules}", f"todo.{last.rule} := {rules}"]
         if first.map:
-            lanes = " ".join(f"{first.rule}__lane{number}" for number in range(lanes_for(first, jobs, pools)))
-            lines.append(f"lanes.{first.rule} := {lanes}")
+            pipelines.setdefault(plan.task(first.fused[0]).rule, []).append(first)
+    for rule, maps in pipelines.items():
+        lines.append(f"lanes.{rule} := " + " ".join(f"{rule}__lane{n}" for n in range(lanes_for(maps, jobs, pools))))
     return lines
 
 
@@ -97,7 +101,7 @@ def _command(make: Sequence[str], variables: str) -> list[str]:
 def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
     jobs, variables = run.choices.jobs, run.layout.make_variables
     teams = teams_of(run.plan.rules_of(run.todo()), jobs)
-    lines = _variables(teams, jobs, run.pools)
+    lines = _variables(run.plan, teams, jobs, run.pools)
     for team in teams:
         if len(team) > 1 or len(team[0]) > 1:
             name = publish_team(run, team)
@@ -116,5 +120,5 @@ def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
     if not todo:
         tell(NOTHING_TO_DO)
         return 0
-    lines = _variables([[[task]] for task in plan.rules_of(todo)], choices.jobs, pool_sizes(plan, choices, todo))
+    lines = _variables(plan, [[[task]] for task in plan.rules_of(todo)], choices.jobs, pool_sizes(plan, choices, todo))
     return run(_command(make, "-"), input="\n".join(lines).encode(), close_fds=False).returncode

@@ -49,6 +49,7 @@ class SnakemakePlan:
 
     def __init__(self, state: str, workflow: Any, plan_id: str, command: str) -> None:
         self.plan, self.workflow = Plan(state), workflow
+        self.batches: dict[str, dict[int, list[tuple[str, int]]]] = {}  # by a map's file: see `Queue.jobs`
         self.job = shlex.join([sys.executable, "-I", "-S", self.plan.layout.launcher])
         # `horus run` leads its own runs, and a cluster job parses the Snakefile of a run under way.
         self.leading = "HORUS_RUN" not in os.environ
@@ -95,25 +96,34 @@ class SnakemakePlan:
         listed = list(checkpoint.get().output)
         run, task = Run.current(self.plan), self.plan.task_in(file)
         assert task.map
-        batches = len(Queue(run, task))
+        queue, maps = Queue(run, task), self.plan.fused_with(task, run.todo())
+        listed += self.after(*(self.plan.task(name).rule for name in task.rows_from if name in task.fused))
         sized = (task.resources.cpus or 1) > 1 or any(v for k, v in vars(task.resources).items() if k != "cpus")
-        apart = not task.slurm and not task.map.max_concurrency and (batches <= FEW_BATCHES or sized)
+        apart = (
+            len(maps) == 1 and not task.slurm and not task.map.max_concurrency and (len(queue) <= FEW_BATCHES or sized)
+        )
         if self.workflow.non_local_exec or apart:
-            return listed + [self.stamp(f"{task.rule}__slot.{number}") for number in range(batches)]
-        lanes = min(batches, lanes_for(task, run.choices.jobs, run.pools))
-        return listed + [self.stamp(f"{task.rule}__lane.{number}") for number in range(lanes)]
+            self.batches[file] = queue.jobs()
+            if (
+                cap := task.map.max_concurrency
+            ):  # Snakemake limits a rule's jobs only by flag, so each waits for another
+                numbers = list(self.batches[file])
+                for earlier, number in zip(numbers, numbers[cap:], strict=False):
+                    self.batches[file][number].append((task.id, earlier))
+            return listed + [self.stamp(f"{task.rule}__slot.{number}") for number in self.batches[file]]
+        lanes = min(len(queue), lanes_for(maps, run.choices.jobs, run.pools))
+        return listed + [self.stamp(f"{self.plan.task(task.fused[0]).rule}__lane.{number}") for number in range(lanes)]
 
     def on_cluster(self, there: int) -> Callable[..., int]:
         """The threads of a task whose target is SLURM: without an executor, its job here only waits."""
         return lambda wildcards: there if self.workflow.non_local_exec else 1
 
-    def turn(self, rule: str, number: str, cap: int | None) -> list[str]:
-        """The input of a batch.
-
-        Snakemake limits a rule's jobs only by flag, so under `max_concurrency` each waits for an earlier one.
-        """
-        earlier = [f"{rule}__slot.{int(number) - cap}"] if cap and int(number) >= cap else []
-        return [self.stamp(name) for name in (f"{rule}__list", *earlier)]
+    def turn(self, file: str, number: str) -> list[str]:
+        """The input of a batch: the listing, and the batches that it waits for."""
+        first = self.plan.task(self.plan.task_in(file).fused[0])
+        waits = self.batches.get(file, {}).get(int(number), ())
+        names = [f"{first.rule}__list", *(f"{self.plan.task(name).rule}__slot.{batch}" for name, batch in waits)]
+        return list(map(self.stamp, names))
 
     def finish(self, succeeded: bool) -> None:
         # The scheduler is done, but a timer that it set to wake itself would hold up the exit by a second.

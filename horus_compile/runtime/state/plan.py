@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         result: str | None  # the task that we add to a typed workflow, to write its result
         values: list[Port]
         keep_going: bool
+        keep_gb: float
         max_concurrency: int | None
         capacity: list[tuple[str, Resources]]
 
@@ -85,6 +86,10 @@ class Plan:
     def rules_of(self, task_ids: Collection[str]) -> list[Task]:
         """The last task of each pipeline that these tasks are in. That one names the engine's rule."""
         return [self.task(last) for last in dict.fromkeys(self.task(task_id).pipeline for task_id in task_ids)]
+
+    def fused_with(self, task: Task, todo: Collection[str]) -> list[Task]:
+        """The maps of a task's pipeline that a run visits, in order."""
+        return [self.task(name) for name in task.fused if name in todo]
 
     @property
     def in_one_process(self) -> bool:

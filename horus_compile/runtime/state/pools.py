@@ -35,7 +35,9 @@ def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, i
     tasks = list(map(plan.task, todo))
     sizes |= {_pool_of(task.slurm): task.slurm.max_parallel for task in tasks if task.slurm}
     if not choices.cluster:
-        if any((task.resources.cpus or 1) > 1 or task.slurm for task in tasks):
+        fused = [task for task in tasks if task.map and len(task.fused) > 1]
+        sizes |= {f"task-{task.file}": task.map.max_concurrency for task in fused if task.map}
+        if any((task.resources.cpus or 1) > 1 or task.slurm or task.branches for task in tasks):
             sizes["cores"] = choices.jobs
         for host, totals in plan.outline.capacity:
             if host in ("localhost", files.HOST, os.uname().nodename):
@@ -49,7 +51,7 @@ def _pool_of(target: Slurm) -> str:
 
 
 def needs_of(task: Task, sizes: dict[str, int]) -> dict[str, int]:
-    needs = {"bodies": 1}
+    needs = {"bodies": 1, f"task-{task.file}": 1}
     if task.slurm:
         needs[_pool_of(task.slurm)] = 1
     else:
@@ -67,9 +69,9 @@ def bodies_at_once(task: Task, jobs: int, pools: dict[str, int]) -> int:
     return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
 
 
-def lanes_for(task: Task, jobs: int, pools: dict[str, int]) -> int:
-    """One lane keeps all of a map's SLURM jobs in flight."""
-    return 1 if task.slurm else bodies_at_once(task, jobs, pools)
+def lanes_for(tasks: list[Task], jobs: int, pools: dict[str, int]) -> int:
+    """Of the maps of one pipeline. One lane keeps all of their SLURM jobs in flight."""
+    return 1 if tasks[0].slurm else min(jobs, sum(bodies_at_once(task, jobs, pools) for task in tasks))
 
 
 class Share:

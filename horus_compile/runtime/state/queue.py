@@ -57,7 +57,7 @@ class Queue:
 
     def __init__(self, run: Run, task: Task) -> None:
         self.run = run
-        self.base = f"{run.layout.queues}/{task.file}"
+        self.base = f"{run.layout.queues}/{run.plan.task(task.fused[0]).file}"
         self.batch_size = task.map.batch if task.map else 1
 
     def publish(self, entries: Iterable[Entry], listing: Listing | None = None) -> None:
@@ -76,6 +76,10 @@ class Queue:
             return os.path.getsize(f"{self.base}.index") // OFFSET - 1
         except FileNotFoundError:
             return 0
+
+    def jobs(self) -> dict[int, list[tuple[str, int]]]:
+        """The numbers of this map's batches that have work, each with the batches of earlier maps that it waits for."""
+        return {number: [] for number in range(len(self))}
 
     def listing(self) -> Listing | None:
         return json.loads(files.read(f"{self.base}.listing") or b"null")  # type: ignore[no-any-return]

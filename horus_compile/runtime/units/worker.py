@@ -6,16 +6,12 @@ import os
 import time
 from errno import ENOSPC
 
-from ..bodies.command import CommandLine
-from ..bodies.placement import Placement
-from ..bodies.processes import SIDE_VARIABLE
-from ..disk import files
+from ..bodies.launch import Attempt, Launch
 from ..disk.disks import is_full
 from ..disk.failure import Failure, describe, printable
 from ..items.bindings import bind_ports
 from ..outputs.attic import Attic
 from ..outputs.scratch import Scratch
-from ..state.pools import Share
 from ..state.reporting import report_failure
 from .input_watch import InputWatch
 
@@ -39,8 +35,7 @@ class Worker:
         """Inputs that the step has just `observed` spare a second walk through large folders."""
         self.run, self.plan, self.task, self.records = run, run.plan, inputs.task, records
         self.attic, self.scratch = Attic(run), Scratch(run, self.task)
-        self.share = Share(run, self.task)
-        self.placement = Placement(run, self.task)
+        self.launch = Launch(run, self.task)
         self.watch = InputWatch(run, inputs, records, observed)
         self.ports = bind_ports(self.plan, self.task)
         written = [self.task.loop.folder] if self.task.loop else [port.path for port in self.task.outputs]
@@ -60,7 +55,7 @@ class Worker:
         self.run.events.emit("start", task.id, unit.slot, item=unit.label, reason=reason, first=record is None)
         log = self.plan.layout.log(task.id, unit.slot)
         for attempt in range(task.retries + 1):
-            record = self._attempt(unit, record, log, attempt)
+            record = self._attempt(unit, record, attempt + 1)
             if record["state"] != "failed":
                 self.run.events.emit("complete", task.id, unit.slot, seconds=record["seconds"])
                 return record
@@ -74,38 +69,35 @@ class Worker:
         report_failure(self.run, task.id, error, unit.slot, unit.label, log, droppable, seconds=seconds)
         return record
 
-    def _attempt(self, unit: Unit, previous: Record | None, log: str, attempt: int) -> Record:
+    def _attempt(self, unit: Unit, previous: Record | None, number: int) -> Record:
         scratch, watch = self.scratch, self.watch
         note: Record = {"slot": unit.slot, "state": "started", "run": self.run.id, "parts": {}, "wrote": {}}
         if unit.label != unit.slot:
             note["label"] = unit.label
-        flags = os.O_WRONLY | os.O_APPEND | (0 if attempt else os.O_TRUNC)
-        descriptor = files.create(log, flags, 0o600 if self.task.secrets else 0o666)
         again = previous is not None and previous["state"] == "disturbed"
+        if previous:
+            scratch.discard(previous.get("scratch", ""))
+            watch.named_files.written.update(previous.get("changed", ()))
+        note |= unit.prepare(previous, self.attic)
+        scratch.open()
+        previous = self.records.add({**note, "scratch": scratch.name}, previous)
+        before = watch.shared
         try:
-            if previous:
-                scratch.discard(previous.get("scratch", ""))
-                watch.named_files.written.update(previous.get("changed", ()))
-            note |= unit.prepare(previous, self.attic)
-            scratch.open()
-            previous = self.records.add({**note, "scratch": scratch.name}, previous)
-            if attempt:
-                files.write_all(descriptor, b"\n--- attempt %d ---\n" % (attempt + 1))
-            before = watch.shared
-            try:
-                before = watch.shared | unit.observe()
-                error, seconds = self._run_body(unit, descriptor)
-            except (Failure, OSError) as problem:
-                error, seconds = describe(problem), 0.0
-        finally:
-            os.close(descriptor)
-        record = note | unit.collect(note)
+            before = watch.shared | unit.observe()
+            parts, bindings = {name: seen[0] for name, seen in before.items()}, self.ports | unit.bindings()
+            facts = self.launch.run(
+                Attempt(unit.slot, unit.suffix, number, bindings, parts, self.written, scratch.path)
+            )
+        except (Failure, OSError) as problem:
+            facts = {"error": describe(problem), "seconds": 0.0}
+        if any(map(is_full, self.written)):
+            facts["error"] = f"{facts.get('error', 'its output may be cut short')}: {os.strerror(ENOSPC)}"
+        record = note | unit.collect(note) | facts
         record.pop("found", None)
-        record["seconds"] = round(seconds, 4)
         if kept := scratch.release():
             record["scratch"] = kept
-        if error := error or record.get("error"):
-            record["state"], record["error"] = "failed", error
+        if "error" in record:
+            record["state"] = "failed"
         if watch.conclude(unit, before, record, again):
             self.ports = bind_ports(self.plan, self.task)
         self.records.add(record, previous)
@@ -115,25 +107,9 @@ class Worker:
             self.next_save = now + SAVE_EVERY
         return record
 
-    def _run_body(self, unit: Unit, log: int) -> tuple[str | None, float]:
-        """Returns why it failed, if it did, and its seconds."""
-        scratch, bindings = self.scratch.path, self.ports | unit.bindings()
-        arguments = CommandLine(self.plan, self.task, bindings, unit.suffix, scratch).arguments()
-        folder = self.plan.root if self.task.dialect.start_in == "document" else f"{scratch}/work"
-        environment = self.placement.environment
-        environment[SIDE_VARIABLE], environment["PWD"] = f"{scratch}/side", folder
-        arguments = self.placement.wrap(arguments, bindings, scratch)
-        with self.share:
-            started = time.monotonic()
-            ending, seconds = self.placement.run(arguments, folder, log), time.monotonic() - started
-        error = str(ending) if ending.failed else None
-        if any(map(is_full, self.written)):
-            error = f"{error or 'its output may be cut short'}: {os.strerror(ENOSPC)}"
-        return error, seconds
-
     def close(self) -> None:
         self.watch.catch_up()
-        os.chdir(self.plan.root)
+        self.launch.close()
         self.records.close()
         self.scratch.close()
         self.plan.save_digests()
