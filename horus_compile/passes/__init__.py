@@ -14,7 +14,7 @@ from horus_compile.passes.edges import check_edges, check_types
 from horus_compile.passes.fingerprints import fingerprint_tasks
 from horus_compile.passes.inline import inline_subworkflows
 from horus_compile.passes.maps import check_loops, check_maps, plan_collections
-from horus_compile.passes.names import check_names
+from horus_compile.passes.names import check_ignores, check_names
 from horus_compile.passes.order import order_tasks
 from horus_compile.passes.paths import check_paths, resolve_paths
 from horus_compile.passes.placement import check_placement
@@ -26,6 +26,7 @@ from horus_compile.passes.values import check_values
 PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
     inline_subworkflows,
     check_names,
+    check_ignores,
     check_edges,
     check_types,
     check_maps,

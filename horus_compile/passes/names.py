@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+import re
+from collections.abc import Generator, Iterable, Iterator
 from typing import TypeVar
 
 from horus_compile.diagnostics import Diagnostic
@@ -26,6 +27,16 @@ def check_names(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
     return replace(
         workflow, tasks=tuple(tasks.values()), roots=tuple(roots.values()), unread=workflow.unread | repeated
     )
+
+
+def check_ignores(workflow: Workflow) -> Iterator[Diagnostic]:
+    for task in workflow.tasks:
+        for pattern in task.ignores:
+            if not pattern.strip("!/ ") or re.search(r"[\0\n]", pattern):
+                yield Diagnostic(task.span, f"`{task.id}` ignores {pattern!r}, which can match no path")
+            elif pattern.startswith("$") and not re.fullmatch(r"\$[^\W\d]\w*", pattern):
+                hint = "a variable is `$NAME`, and a file whose name starts with a dollar is `[$]name`"
+                yield Diagnostic(task.span, f"`{task.id}` ignores `{pattern}`, which names no variable", hint)
 
 
 def reserved_names(task: Task) -> tuple[str, ...]:

@@ -69,6 +69,7 @@ def resolve_paths(workflow: Workflow) -> Workflow:
                 port,
                 path=f"{layout.last_round(task.id)}/{port.id}" if loop else spell.from_run_directory(port.path),
                 value=standing_value(port),
+                default=port.default or bool(loop),
             )
             for port in task.outputs
         ]

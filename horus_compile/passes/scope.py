@@ -9,6 +9,7 @@ from horus_compile.runtime.disk.names import column_name
 from horus_compile.runtime.items.bindings import is_path_field
 from horus_compile.runtime.items.item import ATTRIBUTES
 
+AT_RUN_TIME = ("attempt", "checkpoints")  # the fields of `task` that only a run can tell
 PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 
 
@@ -73,4 +74,5 @@ class Scope:
         else:
             holds_value = name in self.ports and self.ports[name].kind in VALUE_KINDS
             choices = [*self._constants(name), *(["value"] if holds_value else [])]
+            choices += () if self._is_bound(name) else AT_RUN_TIME
         return None if field in choices else choices + (PATH_FIELDS if self._is_bound(name) else [])

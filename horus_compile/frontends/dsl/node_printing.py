@@ -24,7 +24,9 @@ def settings_of(node: Any, entries: settings.Table, usual: Any = None) -> list[s
     lines = []
     for name, entry in entries.items():
         value = getattr(node, entry.field)
-        if value != getattr(usual or type(node), entry.field, None):
+        if isinstance(entry.read, settings.ForEachAttempt) and value is not None:
+            lines.append(f"{name} {', '.join(map(as_literal, (value, *getattr(node, f'later_{name}'))))}")
+        elif value != getattr(usual or type(node), entry.field, None):
             lines.append(f"{name} {_spelled(value, entry.read)}")
     return lines
 

@@ -87,7 +87,7 @@ def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") ->
         facts["limits"] = None if stated == ir.Limits() else stated
         if "on" in found or "off" in found:
             facts["switch"] = found.get("on", True), found.get("off", False)
-    port = ir.Port(name, kind, found.get("path", path), span=reader.span(node.name), **facts)
+    port = ir.Port(name, kind, found.get("path", path), default=role == "output", span=reader.span(node.name), **facts)
     # Only an argument can refer to something. Elsewhere a bare word is a literal that lacks its quotes.
     literal = literal_of(node) if role == "argument" or not node.reference else node.reference[0]
     with reader:
@@ -119,7 +119,7 @@ def _attributes(kind: ir.Kind, role: Role) -> settings.Table:
 def with_path(port: ir.Port, node: syntax.Value) -> ir.Port:
     if not isinstance(node, Token) or node.type != "STRING" or not text_in(node):
         raise Mistake(node, f"the path of `{port.id}` must be text in double quotes, and not empty")
-    return replace(port, path=text_in(node))
+    return replace(port, path=text_in(node), default=False)
 
 
 def with_value(port: ir.Port, node: syntax.Value, is_reference: bool = False) -> ir.Port:

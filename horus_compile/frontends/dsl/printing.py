@@ -22,6 +22,7 @@ from horus_compile.frontends.dsl.node_printing import (
     type_of,
 )
 from horus_compile.frontends.dsl.tasks import DEFAULT_DIALECT
+from horus_compile.frontends.task_settings import PROCESS_SETTINGS
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import edge_sources
 
@@ -34,7 +35,7 @@ def print_workflow(workflow: ir.Workflow) -> str:
     name = workflow.name if PLAIN_NAME.fullmatch(workflow.name) else as_literal(workflow.name)
     lines = [f"workflow {name}", *settings_of(workflow, settings.WORKFLOW), ""]
     for host, totals in workflow.capacity:
-        lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.RESOURCES)))
+        lines.append(block(f"capacity {as_literal(host)}", settings_of(totals, settings.CAPACITY)))
     printer = Printer(tasks)
     defaults = settings_of(printer.dialect, settings.DIALECT, DEFAULT_DIALECT)
     if printer.numbered:
@@ -91,6 +92,7 @@ class Printer:
         task = replace(task, uses=()) if task.body.kind == "call" else task  # a function's code is found anew
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
+        lines += [f"{setting} true" for process, setting in PROCESS_SETTINGS.items() if task.process == process]
         lines += settings_of(task.resources, settings.RESOURCES)
         lines += settings_of(task.dialect, settings.DIALECT, self.dialect)
         lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])

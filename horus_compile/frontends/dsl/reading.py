@@ -28,6 +28,7 @@ from horus_compile.frontends.dsl.syntax import (
 from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.frontends.named_code import with_code
+from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
@@ -153,7 +154,11 @@ class Scope:
             raise Mistake(keyword, f"{owner} is declared twice")
         self._declared.add(owner)
         if keyword == "capacity":
-            self.capacity[name] = ir.Resources(**self.reader.settings(block, settings.RESOURCES, owner))
+            if (host := name.removeprefix("local://")) in self.capacity:
+                raise Mistake(keyword, f"{owner} is declared twice")
+            self.capacity[host] = ir.Resources(**self.reader.settings(block, settings.CAPACITY, owner))
+            if not is_host_name(host):
+                raise Mistake(setting.values[0], f"no machine can be called `{name}`", HOST_HINT)
         elif keyword == "preset":
             self.presets.named[name] = read_block(self.reader, block, "preset", owner)
         else:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from horus_compile.diagnostics import listed, suggest
@@ -133,6 +134,27 @@ def whole(least: int) -> Read:
     return read
 
 
+def gigabytes(setting: Setting) -> float:
+    if not 0 < (size := number(setting)) <= LARGEST:
+        raise Mistake(setting.values[0], f"`{setting.name}` takes a number above 0, and at most {LARGEST:,}")
+    return size
+
+
+def room(setting: Setting) -> float:
+    """Reads a size that may be 0."""
+    return number(setting) and gigabytes(setting)
+
+
+@dataclass(frozen=True)
+class ForEachAttempt:
+    """Reads a value for the first attempt, and any for those after it."""
+
+    read: Read
+
+    def __call__(self, setting: Setting) -> tuple[Any, ...]:
+        return tuple(self.read(Setting(setting.name, [one])) for one in elements(setting))
+
+
 def cap(setting: Setting) -> int | None:
     """Reads a limit, where 0 means none."""
     return count(setting) or None
@@ -174,6 +196,7 @@ WORKFLOW = table(
     run_directory=filled,
     failure_policy=("keep_going", OneOf(fail_fast=False, **{"continue": True})),
     max_concurrency=cap,
+    keep_gb=room,
 )
 SUB = table(after=tokens, port_overrides=pairs, **{"from": filled})
 
@@ -185,10 +208,15 @@ TASK = table(
     retries=count,
     timeout=duration,
     uses=words,
+    ignores=words,
+    keep=flag,
+    track_packages=flag,
     working_directory=("scratch", filled),
 )
 WIRING = table(after=tokens, unfingerprinted_inputs=tokens, secrets=secrets, **{"with": tokens})
-RESOURCES = table(cpus=positive, gpus=count, memory_gb=positive, vram_gb=positive, walltime=word)
+PROCESS = table(fresh_process=("fresh", flag), reuse_process=("reused", flag))
+CAPACITY = table(cpus=positive, gpus=count, memory_gb=gigabytes, vram_gb=positive)
+RESOURCES = CAPACITY | table(memory_gb=ForEachAttempt(gigabytes), walltime=ForEachAttempt(word))
 DIALECT = table(
     shell=OneOf("bash", "sh"),
     start_in=OneOf("document", "scratch"),

@@ -16,12 +16,13 @@ from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.syntax import Declaration, Mistake, Setting, Statement, When, first_token
 from horus_compile.frontends.dsl.unbound_names import unbound_names
 from horus_compile.frontends.dsl.wiring import Wiring
+from horus_compile.frontends.task_settings import resources_of, with_process
 from horus_compile.ir.nodes import replace
 
 DEFAULT_DIALECT = ir.Dialect(shell="bash", start_in="document", make_folders=True, strict_fields=True, track_words=True)
 NO_RESOURCES = ir.Resources()
 
-SHARED = settings.TASK | settings.RESOURCES | settings.DIALECT | settings.LABELS
+SHARED = settings.TASK | settings.PROCESS | settings.RESOURCES | settings.DIALECT | settings.LABELS
 OWN = SHARED | settings.WIRING | settings.BODIES | settings.SCRIPT
 TABLES = {
     "task": OWN,
@@ -29,6 +30,7 @@ TABLES = {
     "loop": OWN | settings.LOOP | settings.INDEX,
     "preset": SHARED | settings.MAP | settings.SLOTS | settings.table(secrets=settings.secrets),
 }
+ADDING_UP = ("uses", "ignores", "secrets")
 PLACES = (*settings.EXECUTORS, "slurm")
 Found = dict[str, Any]
 
@@ -42,10 +44,10 @@ class Presets:
 
 
 def merged(*layers: Found) -> Found:
-    """Merges layers of settings. A later one replaces an earlier one, but `uses` and `secrets` add up."""
+    """Merges layers of settings. A later one replaces an earlier one, unless they add up."""
     found: Found = {}
     for layer in layers:
-        found |= layer | {key: found[key] + layer[key] for key in ("uses", "secrets") if key in found and key in layer}
+        found |= layer | {key: found[key] + layer[key] for key in ADDING_UP if key in found and key in layer}
     return found
 
 
@@ -113,13 +115,18 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
         loop=_loop(reader, decl, found) if decl.keyword == "loop" else None,
         executor=found.get("executor"),
         slurm=found.get("slurm"),
-        resources=ir.Resources(**resources) if resources else NO_RESOURCES,
+        resources=resources_of(**resources) if resources else NO_RESOURCES,
         secrets=tuple(ir.Secret(*secret) for secret in dict(found.get("secrets", ())).items()),
         dialect=_dialect(**fields_in(found, settings.DIALECT)),
         span=reader.span(decl.name),
         **fields_in(found, settings.TASK),
         **fields_in(found, settings.LABELS),
     )
+    if "fresh" in found or "reused" in found:
+        task, problem = with_process(task, [fields_in(layer, settings.PROCESS) for layer in (*layers, own)])
+        if problem:
+            written = (one for one in decl.block if first_token(one) in settings.PROCESS)
+            reader.note(next(written, decl.name), *problem)
     if task.dialect.strict_fields:
         for setting in decl.block:
             if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:

@@ -10,7 +10,18 @@ from pydantic import Field, field_validator, model_validator
 from horus_compile import ir
 from horus_compile.diagnostics import Span
 from horus_compile.frontends.horus.kinds import ByKind
-from horus_compile.frontends.horus.model import Count, Id, Model, PathText, Positive, Reference, Word
+from horus_compile.frontends.horus.model import (
+    Count,
+    Id,
+    Memories,
+    Model,
+    PathText,
+    Positive,
+    Reference,
+    Walltimes,
+    Word,
+)
+from horus_compile.frontends.task_settings import resources_of
 from horus_compile.host.item_listing import BaseTarget
 
 SHELL_RUNTIMES = ("command", "python_script")
@@ -257,9 +268,13 @@ TaskTarget = Annotated[LocalTarget | SlurmTarget | SshTarget | TargetRef, ByKind
 class Resources(Model):
     cpus: Positive | None = None
     gpus: Count | None = None
-    memory_gb: Positive | None = None
+    memory_gb: Memories | None = None
     vram_gb: Positive | None = None
-    walltime: str | None = None
+    walltime: Walltimes | None = None
 
     def lowered(self) -> ir.Resources:
-        return ir.Resources(self.cpus, self.gpus, self.memory_gb, self.vram_gb, self.walltime)
+        def attempts(value: Any) -> list[Any]:
+            return value if isinstance(value, list) else [] if value is None else [value]
+
+        memory, walltime = attempts(self.memory_gb), attempts(self.walltime)
+        return resources_of(memory, walltime, cpus=self.cpus, gpus=self.gpus, vram_gb=self.vram_gb)

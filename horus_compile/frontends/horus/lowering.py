@@ -12,6 +12,7 @@ from horus_compile.frontends.horus.saved import SavedForms
 from horus_compile.frontends.horus.task_lowering import TaskLowering, with_locations
 from horus_compile.frontends.horus.tasks import BaseTask, LoopTask, OlderMapTask, SavedLoop
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask, WorkflowEdge
+from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.frontends.yaml_document import Location
 
 
@@ -62,10 +63,19 @@ class Lowering(TaskLowering):
         if home and not isinstance(home, LocalTarget):
             message = f"the orchestrator's target must be `local`, not `{home.kind}`"
             self.refuse(self.span(at, "orchestrator_target"), message, "start the plan on that machine")
-        for key in model.capacity:
+        for key, most in model.capacity.items():
             if not key.startswith("local://"):
                 self.refuse(self.span(at, "capacity", key), f"`capacity` is for `local://<hostname>`, not `{key}`")
+            elif not is_host_name(key.removeprefix("local://")):
+                self.refuse(self.span(at, "capacity", key, key=True), f"no machine can be called `{key}`", HOST_HINT)
+            if isinstance(most.memory_gb, list):
+                self.refuse(
+                    self.span(at, "capacity", key, "memory_gb"), "a `capacity` takes one `memory_gb`, its total"
+                )
+            if most.walltime:
+                self.refuse(self.span(at, "capacity", key, "walltime"), "a `capacity` has no `walltime`")
         return {
+            "keep_gb": model.keep_gb,
             "run_directory": (home and home.working_directory) or ".",
             "keep_going": model.failure_policy == "continue",
             "max_concurrency": model.max_concurrency or None,

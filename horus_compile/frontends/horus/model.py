@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -28,6 +28,31 @@ def _number(value: object) -> int | float:
         return int(value) if value.lstrip("+-").isdecimal() else float(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError(f"`{value}` is not a number")
+    return value
+
+
+def _gigabytes(value: object) -> int | float:
+    if not 0 < (size := _number(value)) <= 10**9:
+        raise ValueError(f"`{value}` cannot be a size in gigabytes, which is above 0")
+    return size
+
+
+def _for_each_attempt(read: Callable[[object], object]) -> Callable[[object], object]:
+    """Accepts one value, or a list of them. A union would complain of both forms for one mistake."""
+
+    def validate(value: object) -> object:
+        if not isinstance(value, list | tuple):
+            return read(value)
+        if not value:
+            raise ValueError("this list needs a value for the first attempt")
+        return [*map(read, value)]
+
+    return validate
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise PydanticKnownError("string_type")
     return value
 
 
@@ -73,6 +98,17 @@ PathText = Annotated[Id, BeforeValidator(lambda path: os.fspath(path) if isinsta
 FilePath = Annotated[Path, PlainValidator(_path, json_schema_input_type=str)]
 Reference = Annotated[Id, BeforeValidator(lambda code: reference_to(code) if callable(code) else code)]
 Duration = Annotated[float, PlainValidator(parse_duration, json_schema_input_type=str | float)]
+_Size = Annotated[float, Field(gt=0)]
+Memories = Annotated[
+    float | list[float], PlainValidator(_for_each_attempt(_gigabytes), json_schema_input_type=_Size | list[_Size])
+]
+Walltimes = Annotated[str | list[str], PlainValidator(_for_each_attempt(_text), json_schema_input_type=str | list[str])]
+Room = Annotated[
+    float,
+    PlainValidator(
+        lambda size: _number(size) and _gigabytes(size), json_schema_input_type=Annotated[float, Field(ge=0)]
+    ),
+]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_no_truth)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_no_truth)]
 

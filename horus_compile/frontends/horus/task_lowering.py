@@ -12,8 +12,9 @@ from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.custom_kinds import plugin_of
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
 from horus_compile.frontends.horus.recovery import RecoveredWorkflow
-from horus_compile.frontends.horus.tasks import BaseTask, Entry, MapOver, MapTask
+from horus_compile.frontends.horus.tasks import BaseTask, Entry, MapOver, MapTask, OlderMapTask
 from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow, Nesting
+from horus_compile.frontends.task_settings import PROCESS_SETTINGS, with_process
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 from horus_compile.ir.nodes import replace
 
@@ -22,6 +23,11 @@ Element = TypeVar("Element")
 
 def with_locations(elements: Iterable[Element], at: Location, key: str) -> Iterator[tuple[Element, Location]]:
     return ((element, (*at, key, index)) for index, element in enumerate(elements) if element is not None)
+
+
+def _process_wishes(entries: list[Entry]) -> dict[str, bool]:
+    settings = PROCESS_SETTINGS.items()
+    return {process: getattr(one, key) for one in entries for process, key in settings if key in one.model_fields_set}
 
 
 class TaskLowering:
@@ -80,7 +86,7 @@ class TaskLowering:
         target = self.target(holder, task_id, (*holder_at, "target"))
         resources = setter("resources")[0].resources
         secrets = {name: secret for entry, _ in reversed(layers) for name, secret in entry.secrets.items()}
-        return ir.Task(
+        task = ir.Task(
             model.id,
             self.body(model, (*at, "runtime")),
             tuple(self.inputs(model, at)),
@@ -96,8 +102,20 @@ class TaskLowering:
             always=not all(entry.skip_if_complete for entry, _ in layers),
             retries=setter("retries")[0].retries,
             timeout=setter("timeout")[0].timeout,
+            ignores=tuple(pattern for entry, _ in reversed(layers) for pattern in entry.ignores),
+            keep=setter("keep")[0].keep,
+            track_packages=setter("track_packages")[0].track_packages,
             span=self.span(at, "id"),
         )
+        # A block holds one body, so what stands beside it is that body's own.
+        own = [entry for entry, _ in (*blocks, (model, at))]
+        wishes = [*(_process_wishes([entry]) for entry, _ in reversed(self.around)), _process_wishes(own)]
+        is_older_map = any(isinstance(entry, OlderMapTask) for entry in own)
+        judged, problem = with_process(replace(task, id=task_id, map=ir.Map(()) if is_older_map else task.map), wishes)
+        if problem:
+            setting = "reuse_process" if wishes[-1].get("reused") else "fresh_process"
+            self.refuse(self.span(setter(setting)[1], setting), *problem)
+        return replace(task, process=judged.process)
 
     def target(self, holder: Entry, task_id: str, at: Location) -> LocalTarget | SlurmTarget:
         target = holder.target

@@ -41,6 +41,11 @@ class Entry(Model):
     secrets: dict[str, Secret] = Field(default_factory=dict)
     retries: Count = 0
     timeout: Duration | None = None
+    keep: bool = False
+    ignores: list[Id] = Field(default_factory=list)
+    track_packages: bool = False
+    fresh_process: bool = False
+    reuse_process: bool = False
 
     @field_validator("target", mode="before")
     @classmethod

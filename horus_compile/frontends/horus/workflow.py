@@ -10,7 +10,7 @@ from pydantic import Field, JsonValue, model_validator
 from horus_compile.frontends.horus.custom_kinds import Artifact
 from horus_compile.frontends.horus.execution import Resources, Target
 from horus_compile.frontends.horus.kinds import ByKind
-from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Reference
+from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Reference, Room
 from horus_compile.frontends.horus.tasks import Entry, HorusTask, LoopTask, MapTask, OlderMapTask, SavedLoop
 from horus_compile.ir.workflow import Operator
 
@@ -90,6 +90,7 @@ class HorusWorkflow(Model):
     targets: dict[str, Target] = Field(default_factory=dict)
     failure_policy: Literal["fail_fast", "continue"] = "fail_fast"
     max_concurrency: Count | None = None
+    keep_gb: Room = 10
     capacity: dict[str, Resources] = Field(default_factory=dict)
     artifacts: list[Artifact] = Field(default_factory=list)
     tasks: list[AnyTask] = Field(default_factory=list)
