@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from harness import HORUS, SNAKEMAKE, measure, median, peer, print_table, scratch
+from harness import HORUS, PEERS, SNAKEMAKE, measure, median, peer, print_table, scratch
 
 WORKFLOW = """\
 kind: horus_workflow
@@ -76,7 +76,7 @@ def tools():
         "Make plan": ([[HORUS, "compile", "wf.yaml", "-o", "Makefile"]], ["make", "-j", "2"]),
         "Snakemake plan": ([[HORUS, "compile", "wf.yaml", "-o", "Snakefile"]], [SNAKEMAKE, "-j", "2"]),
         "horus run": ([], [HORUS, "run", "wf.yaml", "-j", "2"]),
-        ORIGINAL: ([], [peer("horus") / "horus", "run", "wf.yaml", "--no-tui"]),
+        ORIGINAL: ([], [PEERS / "horus/bin/horus", "run", "wf.yaml", "--no-tui"]),
         "hand-written Snakefile": ([], [SNAKEMAKE, "-j", "2", "-s", "hand.smk", *TUNED]),
         FLOOR: ([], ["sh", "-c", BARE]),
     }
@@ -150,6 +150,8 @@ def main(arguments=None):
     parser.add_argument("--timeout", type=float, default=120, help="seconds, for each run")
     options = parser.parse_args(arguments)
     names = [name for name in tools() if any(part in name for part in options.only)]
+    if ORIGINAL in names:
+        peer("horus")
     for count in options.slots:
         compare(count, names, options.repeats, options.timeout)
 

@@ -55,32 +55,35 @@ def beside_the_original(title, count, source, repeats):
     print_table(title, ["", "Cold", "Nothing to do", "Cold / horus-runtime"], rows)
 
 
-def chain(repeats):
-    beside_the_original("A chain of 100 tasks", 100, lambda number: number - 1 if number else None, repeats)
+def chain(repeats, shrink):
+    count = max(100 // shrink, 2)
+    beside_the_original(f"A chain of {count} tasks", count, lambda number: number - 1 if number else None, repeats)
 
 
-def fan(repeats):
-    beside_the_original("One task that feeds 199", 200, lambda number: 0 if number else None, repeats)
+def fan(repeats, shrink):
+    count = max(200 // shrink, 2)
+    beside_the_original(f"One task that feeds {count - 1}", count, lambda number: 0 if number else None, repeats)
 
 
-def growth(repeats):
+def growth(repeats, shrink):
     """Whether a slot costs more among ten times as many."""
-    cases = [(name, count) for name in ("Make plan", FLOOR) for count in (10_000, 100_000)]
+    few = 10_000 // shrink
+    cases = [(name, count) for name in ("Make plan", FLOOR) for count in (few, 10 * few)]
     trials = [[trial(name, count, timeout=900) for name, count in cases] for _ in range(repeats)]
     rows, earlier = [], []
     for (name, count), its_trials in zip(cases, zip(*trials, strict=True), strict=True):
         runs = [median(runs) for runs in zip(*its_trials, strict=True)]
         each = [1e6 * run.seconds / count for run in runs]
         rows.append([f"{name}, {count:,}", *(f"{run} ({us:,.0f} µs)" for run, us in zip(runs, each, strict=True))])
-        if count > 10_000:
-            rows.append(["A slot, against 10,000", *(f"{a / b:.2f}x" for a, b in zip(each, earlier, strict=True))])
+        if count > few:
+            rows.append([f"A slot, against {few:,}", *(f"{a / b:.2f}x" for a, b in zip(each, earlier, strict=True))])
         earlier = each
     print_table("Ten times the slots (in brackets: the time a slot)", ["", *RUNS], rows)
 
 
-def many_tasks(_repeats):
+def many_tasks(_repeats, shrink):
     rows = []
-    for count in (500, 5000):
+    for count in (500 // shrink, 5000 // shrink):
         compile_it = [HORUS, "compile", "wf.yaml", "-o"]
         commands = [*compile_it, "Makefile"], ["make", "-j2"], ["make"], [*compile_it, "Snakefile"], [SNAKEMAKE, "-j2"]
         compiled, cold, idle, _, idle_snakemake = run_tasks(count, lambda _: None, *commands)
@@ -91,8 +94,8 @@ def many_tasks(_repeats):
     )
 
 
-def sheet(repeats):
-    count = 10_000
+def sheet(repeats, shrink):
+    count = 10_000 // shrink
 
     def sheet_trial(from_sheet):
         with scratch() as folder:
@@ -116,16 +119,17 @@ def sheet(repeats):
     print_table(f"{count:,} slots, `horus run`", ["", "Cold", "Nothing to do"], rows)
 
 
-def huge_input(_repeats):
+def huge_input(_repeats, shrink):
     with scratch() as folder:
         write_tasks(folder, 1, lambda _: None)
         document = folder / "wf.yaml"
         document.write_text(document.read_text().replace("cp $i $o", "head -c 4 $i > $o"))
         with (folder / "seed").open("a") as seed:
-            seed.truncate(10 * 10**9)  # sparse, so that it needs no room
+            seed.truncate(10**10 // shrink)  # sparse, so that it needs no room
         cold, idle = measure(folder, RUN), measure(folder, RUN)
         document.write_text(document.read_text().replace("-c 4", "-c 3"))
-        print_table("A 10 GB input", ["Cold", "Nothing to do", "Body edited"], [[cold, idle, measure(folder, RUN)]])
+        rows = [[cold, idle, measure(folder, RUN)]]
+        print_table(f"A {10 / shrink:g} GB input", ["Cold", "Nothing to do", "Body edited"], rows)
 
 
 SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, growth)}  # the largest last
@@ -135,9 +139,10 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--shrink", type=int, choices=(1, 10, 100), default=1, help="divide every size by this")
     options = parser.parse_args(arguments)
     for name in options.only:
-        SUITES[name](options.repeats)
+        SUITES[name](options.repeats, options.shrink)
 
 
 if __name__ == "__main__":
