@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 MOST_SHOWN = 100
 MOST_COMPARED = 200
@@ -112,7 +113,7 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     folded = str(word).casefold()[:200]
 
     def shared_ends(choice: str) -> int:
-        return len(commonprefix([choice, folded])) + len(commonprefix([choice[::-1], folded[::-1]]))  # noqa: RUF071
+        return sum(sum(takewhile(bool, map(eq, choice[::step], folded[::step]))) for step in (1, -1))
 
     # Among thousands, difflib alone would take seconds for each mistake.
     likely = nlargest(MOST_COMPARED, by_folded, key=shared_ends)
