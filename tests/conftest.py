@@ -1,23 +1,29 @@
 """A scratch project that tests fill, compile and run with the real engines."""
 
 import compileall
+from functools import cache
 
 import pytest
 from scratch_project import ROOT, Project
+
+from horus_compile.backends import plan_data
 
 
 def pytest_sessionstart():
     # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile the package anew.
     compileall.compile_dir(ROOT / "horus_compile", quiet=1)
+    # A third of a small compile, and the same for every plan.
+    plan_data.runtime_bytecode = cache(plan_data.runtime_bytecode)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Snakemake takes a second to start, so a test's Snakemake case is slow unless the test is marked `smoke`."""
+    """Marks as slow the tests in slow.txt, and each Snakemake case that is not `smoke`: it takes a second to start."""
+    listed = set((ROOT / "tests/slow.txt").read_text().splitlines())
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         on_snakemake = any(isinstance(value, str) and value == "snakemake" for value in parameters)
-        if on_snakemake and not item.get_closest_marker("smoke"):
+        if item.nodeid.partition("[")[0] in listed or (on_snakemake and not item.get_closest_marker("smoke")):
             item.add_marker(pytest.mark.slow)
 
 
