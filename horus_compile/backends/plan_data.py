@@ -84,7 +84,7 @@ def _relocated(code: CodeType, name: str) -> CodeType:
 
 def _runs_python(task: Task) -> bool:
     asks = any(link.condition and link.condition.ref for link in task.links)
-    return asks or task.body.kind in ("code", "call", "typed") or any(port.plugin for port in task.inputs)
+    return asks or task.body.kind in ("script", "code", "call", "typed") or any(port.plugin for port in task.inputs)
 
 
 def secrets_file(workflow: Workflow) -> bytes | None:

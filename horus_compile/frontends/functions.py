@@ -11,6 +11,7 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.frontends.user_code import code_files, find_code, located
+from horus_compile.host.importer import is_own
 from horus_compile.ir.nodes import replace
 
 
@@ -81,7 +82,8 @@ class _Binder:
             return task
         plugins = [port.plugin.ref for port in (*task.inputs, *task.outputs) if port.plugin]
         paths = sorted({path for ref in (body.ref, *plugins) for path in self.uses(ref, body.span)})
-        body = replace(body, ref=located(body.ref, self.folder), takes=self.takes(task, body, function))
+        own = tuple(path for path in paths if is_own(str(self.folder / path)))
+        body = replace(body, ref=located(body.ref, self.folder), takes=self.takes(task, body, function), code=own)
         return replace(task, body=body, uses=(*task.uses, *map(glob.escape, paths)))
 
     def takes(self, task: ir.Task, body: ir.Call, function: Any) -> tuple[str, ...] | None:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import resolve_name
 from pathlib import Path
-from typing import TypeGuard
 
-from horus_compile.host.importer import LIBRARY_FOLDERS, is_own
+from horus_compile.host.importer import is_own
+from horus_compile.runtime.code.interpreters import is_library
+from horus_compile.runtime.code.sources import source_of
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.names import digest_of
 from horus_compile.typed.pickling import address, generic_parts, script_name
-
-IMPORTERS = {"import_module", "__import__"}
 
 
 def seen_from(folder: str, path: str | os.PathLike[str]) -> str:
@@ -61,30 +58,6 @@ def _spec(name: str) -> ModuleSpec | None:
     return spec or None
 
 
-def _is_module_name(text: object) -> TypeGuard[str]:
-    return isinstance(text, str) and all(map(str.isidentifier, text.split(".")))
-
-
-@lru_cache(maxsize=4096)
-def _imports(source: bytes, package: str) -> tuple[str, ...]:
-    names = []
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) in IMPORTERS:
-            if node.args and isinstance(first := node.args[0], ast.Constant) and _is_module_name(first.value):
-                names.append(first.value)
-        elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    return tuple(names)
-
-
 def source_files(modules: Iterable[str], missing_in: str | None = None) -> list[str]:
     """Sorted source paths of `modules` and of the user's code that they import. A library's imports are not followed.
 
@@ -117,8 +90,8 @@ def source_files(modules: Iterable[str], missing_in: str | None = None) -> list[
         if is_own(path):
             paths.add(path)
             if path.endswith(".py"):
-                waiting += _imports(files.read(path) or b"", spec.parent)
-        elif name in roots and not LIBRARY_FOLDERS.isdisjoint(path.split(os.sep)) and not name.startswith("pydantic"):
+                waiting += source_of(files.read(path) or b"").imports(spec.parent or "")
+        elif name in roots and is_library(path) and not name.startswith("pydantic"):
             paths.add(path)
     return sorted(paths)
 

@@ -10,6 +10,8 @@ from functools import reduce
 from importlib import import_module, invalidate_caches, machinery
 from importlib.util import cache_from_source
 
+from horus_compile.runtime.code.interpreters import is_library
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,14 +19,13 @@ if TYPE_CHECKING:
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 THIS_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 IMPORTING = "HORUS_IMPORTING"  # a variable, so that a process which the user's module starts knows it too
 _document_folders: list[str] = []
 
 
 def is_own(path: str) -> bool:
     """Whether a file is the user's own, rather than part of Python or of an installed library."""
-    return not path.startswith(STANDARD_LIBRARY) and LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
+    return not path.startswith(STANDARD_LIBRARY) and not is_library(path)
 
 
 class _OwnLoader(machinery.SourceFileLoader):

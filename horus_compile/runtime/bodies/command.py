@@ -6,6 +6,8 @@ import json
 import os
 import re
 
+from ..code.interpreters import body_python as body_python
+from ..code.interpreters import script_python
 from ..disk import files
 from ..disk.failure import Failure, printable
 
@@ -28,12 +30,6 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def body_python(plan: Plan) -> str:
-    """The interpreter of Python bodies. They need the user's packages, which the engine's Python may lack."""
-    compiling = os.fsdecode(plan.read("python") or b"")
-    return os.environ.get("HORUS_BODY_PYTHON") or (compiling if os.path.exists(compiling) else "python3")
-
-
 class CommandLine:
     """Builds the command line of one unit. `suffix` is what its id and name add to the task's: `[07]`, `#2`."""
 
@@ -47,7 +43,8 @@ class CommandLine:
         if body.kind == "script":
             named = re.fullmatch(r"\$\{?(\w+)\}?", body.script)
             script = self.bindings[named[1]].path if named else plan.path(body.script)
-            line = self._shell(body.args, f"{body.python} {quote(script)} ")
+            python = body.python if self.task.executor else script_python(plan, body.python)
+            line = self._shell(body.args, f"{python if python == body.python else quote(python)} {quote(script)} ")
             return self._run(SHELLS[self.task.dialect.shell], line, "body.sh")
         # In an environment or a container, `python` is its own.
         python = "python" if self.task.executor else body_python(plan)

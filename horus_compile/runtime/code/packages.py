@@ -1,0 +1,53 @@
+"""The versions of the packages with which a task ran, and which of them have changed since."""
+
+from __future__ import annotations
+
+import json
+import time
+
+from ..disk import files
+from ..state.records import Records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Versions = dict[str, str]
+
+
+def package_parts(versions: Versions) -> dict[str, str]:
+    return {f"package {name}": version for name, version in versions.items()}
+
+
+def _history(units: str) -> list[tuple[int, Versions]]:
+    """Each set of versions, with the time from which it held. A record's serial tells which was its own."""
+    try:
+        return [(int(since), dict(versions)) for since, versions in json.loads(files.read(_file(units)) or b"[]")]
+    except (ValueError, TypeError):
+        return []
+
+
+def _file(units: str) -> str:
+    return f"{units}/packages.json"
+
+
+def note_versions(units: str, versions: Versions) -> None:
+    """Before bodies run. `units` is the folder of the task's records."""
+    history = _history(units)
+    if versions != (history[-1][1] if history else {}):
+        files.replace(_file(units), json.dumps([*history, (time.time_ns() // 1000, versions)]).encode())
+
+
+def changed_versions(units: str, task_id: str, installed: Callable[[], Versions]) -> list[str]:
+    """A line for each package of which a complete unit had another version."""
+    if not (history := _history(units)):
+        return []
+    now = installed()
+    changes = [[(name, then) for name, then in had.items() if now.get(name, then) != then] for _, had in history]
+    if not any(changes):
+        return []
+    serials = [record["serial"] for record in Records(units).each() if record["state"] == "complete"]
+    # A typed task's own serial only counts its runs, and it is the last of them.
+    eras = {sum(since <= serial for since, _ in history) - 1 for serial in serials}
+    found = dict.fromkeys(change for era in sorted(eras) for change in changes[era])
+    return [f"package `{name}` is now {now[name]}, and was {then} when `{task_id}` ran" for name, then in found]

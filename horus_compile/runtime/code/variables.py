@@ -1,0 +1,49 @@
+"""The environment variables that count in a fingerprint."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..disk.names import digest_of
+from .sources import EXPANSION, LOOK_UP
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+
+CREDENTIAL = "(?i)TOKEN|KEY|SECRET|PASS"
+PLACE = "|".join(
+    (
+        r"PATH|HOME|USER|USERNAME|LOGNAME|E?UID|HOST|HOSTNAME|PWD|OLDPWD|SHELL|SHLVL|TERM|COLUMNS|LINES|DISPLAY|_",
+        r"(LD|DYLD)_LIBRARY_PATH|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV|EXE|SHLVL)|(XDG|SSH)_\w+|(?i:(https?|no)_proxy)",
+        r"(\w+_)?(TMP|TEMP)_?DIR|TMP|TEMP|(\w+_)?[A-Z]?SCRATCH(_?DIR)?",
+        r"(SLURM|SLURMD|SBATCH|SRUN|PBS|LSB|LSF|SGE|_CONDOR|FLUX|OMPI|PMI|PMIX)_\w+|NSLOTS|JOB_ID|JOB_NAME",
+        r"(OMP|KMP|GOMP|MKL)_\w+|\w+_THREADS|LOKY_MAX_CPU_COUNT",
+        r"\w+_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK",
+        r"(HORUS|SNAKEMAKE)_\w+|MAKE(FLAGS|LEVEL|OVERRIDES|_TERM\w+)|MFLAGS|_horus\d+",  # which our own run sets
+    )
+)
+
+
+def in_shell(text: str) -> set[str]:
+    """The variables that a shell text names, with those of a short program inside it."""
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
+    names = {*EXPANSION.findall(text), *LOOK_UP.findall(text)}
+    if "((" in text or "printenv" in text:
+        for bare in re.findall(r"\(\(.*?\)\)|printenv(?:[ \t]+\w+)+", text):
+            names.update(re.findall(r"\w+", bare))
+    return names
+
+
+def variable_parts(names: Iterable[str], left_out: Collection[str]) -> dict[str, str]:
+    """One that is not set has no part, so the shell's own variables cost nothing."""
+    return {
+        f"variable {name}": digest_of(f"{name}={os.environ[name]}")[:16]
+        for name in sorted(name for name in names if name in os.environ and name not in left_out)
+        if not re.search(CREDENTIAL, name) and not re.fullmatch(PLACE, name)
+    }
+
+
+def ignored_variables(ignores: Iterable[str]) -> set[str]:
+    return {pattern.strip("${}") for pattern in ignores if pattern.startswith("$")}

@@ -1,0 +1,66 @@
+"""The parts of a fingerprint that a body's code names: the project's modules, variables and packages."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+
+from ..code.task_code import code_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from horus_compile.ir import Task
+
+    from ..disk.digests import Digester, Stats
+    from ..state.plan import Plan
+
+
+def digesters(plan: Plan, task: Task) -> list[tuple[str, Digester]]:
+    return _digesters(plan, task.id)
+
+
+@lru_cache(maxsize=32)
+def _digesters(plan: Plan, task_id: str) -> list[tuple[str, Digester]]:
+    code = code_of(plan, task_id)
+    task, reach, constants = code.task, code.reach, code.variables()
+    found = []
+    if reach:
+        named = (*task.scripts, *task.words, *getattr(task.body, "code", ()), *(port.path for port in task.inputs))
+        counted = set(map(plan.path, named))
+        modules = sorted((shown, path) for path, shown in reach.modules.items() if path not in counted)
+        found = [(f"module {shown}", _module_digester(plan, path)) for shown, path in modules]
+        if task.track_packages:
+            from ..code.packages import package_parts
+
+            constants |= package_parts(reach.packages())
+    return found + [(name, _constant(digest)) for name, digest in constants.items()]
+
+
+def _module_digester(plan: Plan, path: str) -> Digester:
+    def digest_now(seen: Stats | None) -> str:
+        return plan.digests(".").load().content(path, (), seen) if os.path.exists(path) else "gone"
+
+    return digest_now
+
+
+def _constant(digest: str) -> Digester:
+    return lambda _: digest
+
+
+def note_packages(plan: Plan, task: Task) -> None:
+    """Records the versions with which bodies are about to run."""
+    if reach := code_of(plan, task.id).reach:
+        from ..code.packages import note_versions
+
+        note_versions(plan.layout.units(task.id), reach.packages())
+
+
+def changed_packages(plan: Plan, task_id: str) -> list[str]:
+    """Names the packages whose versions are not those with which the task's results were made."""
+    from ..code.packages import changed_versions
+
+    def installed() -> dict[str, str]:
+        reach = code_of(plan, task_id).reach
+        return reach.packages() if reach else {}
+
+    return changed_versions(plan.layout.units(task_id), task_id, installed)
