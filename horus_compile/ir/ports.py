@@ -83,11 +83,15 @@ class Port:
 
     # The passes fill in the rest.
     pattern: tuple[str | Hole, ...] = ()  # a map's output whose path names its items; `path` spells the same
+    inline: bool = False  # a map's output whose value a function returns, and which needs no file
+    readers: tuple[str, ...] = ()  # of a temporary output: the tasks that name it
     fed: bool = False  # by an edge
     source: str | None = None  # the task that writes this input
     writers: tuple[str, ...] = ()  # earlier tasks that write inside it, or around it
     overwritten: bool = False  # a later task changes it in place, so only the source's record can speak for it
     skip: tuple[str, ...] = ()  # paths inside it that are somebody else's
+    skip_maps: tuple[str, ...] = ()  # likewise, the maps that write there at paths which name their items
+    guarded: tuple[str, ...] = ()  # declared inputs inside this output, which are never taken for strays
     follows: str | None = None  # the task that wrote this output before
     followers: tuple[str, ...] = ()  # the tasks that change this output afterwards, in order
     edited: bool = False  # the user's own file, which the task both reads and writes

@@ -163,6 +163,10 @@ class Task:
     fused: tuple[str, ...] = ()  # the maps, itself too, that take each row in turn; the first names their lanes
     branches: bool = False  # some of those need not wait for each other, so a lane may run them side by side
     rows_from: tuple[str, ...] = ()  # the maps of which it needs only some rows
+    takers: tuple[str, ...] = ()  # the tasks that have this map as a collection
+    seen: bool = False  # a task reads a folder that holds one of its outputs
+    inner: tuple[str, ...] = ()  # the later tasks whose outputs lie in a folder that it reads or changes
+    former: tuple[tuple[str, str], ...] = ()  # its `fingerprint` as records of format 1 have it
     rule: str = ""  # its name in an engine
     file: str = ""  # its name on disk
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from horus_compile.ir import Task
+    from horus_compile.ir import Hole, Task
 
     from ..state.plan import Plan
 
@@ -35,6 +35,10 @@ class Binding:
 
     def __init__(self, path: str, kind: str = "file", value: Any = None) -> None:
         self.path, self.kind, self.value = path, kind, value
+
+    def fill(self, hole: Hole) -> str | list[str] | None:
+        """What a placeholder stands for, in its place in the body."""
+        return self.words(hole.field)
 
     def words(self, field: str) -> str | list[str] | None:
         """None for a field that it does not have."""

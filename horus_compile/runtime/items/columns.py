@@ -95,7 +95,8 @@ class Schema:
 
     def candidates(self, name: str) -> list[Column]:
         """Each column that a name could mean. `ITEM.NAME` looks in one item alone."""
-        schema, steps = self, []
+        schema = self
+        steps: list[int] = []
         while True:
             if own := schema._own(name):
                 return [own.behind(steps)]
@@ -283,7 +284,7 @@ def source_schema(over: Over, port: Port | None, header: Sequence[str] | None) -
         return schema.changed(itself=itself, keys=tuple(captures))
     assert port
     folds = kind == "table"
-    types = {name: "any" for name in header or ()} | {column.name: column.type for column in port.columns or ()}
+    types = dict.fromkeys(header or (), "any") | {column.name: column.type for column in port.columns or ()}
     if port.columns and over.key and column_name(over.key) not in map(column_name, types):
         types = {over.key: "str"} | types
     own = [
