@@ -67,6 +67,12 @@ def wait_until(condition, seconds=60):
         time.sleep(0.01)
 
 
+def as_on_a_terminal():
+    """A test run that was started with `&` or `nohup` ignores these signals, and so would all that it starts."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @dataclass
 class Result:
     status: int
@@ -171,6 +177,7 @@ class Project:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                preexec_fn=as_on_a_terminal,
             )
         self.started.append(process)
         return process

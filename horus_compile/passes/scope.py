@@ -57,7 +57,8 @@ class Scope:
         return "path.name" if port and port.kind == "folder" else field
 
     def constant(self, name: str, field: str) -> str | None:
-        constants = self._constants(name) if field else {}
+        # A run tells the resources too: they depend on `-j` and on the attempt.
+        constants = self._constants(name) if field and not field.startswith("resources.") else {}
         return str(constants[field]) if field in constants else None
 
     def choices_if_unknown(self, name: str, field: str) -> list[str] | None:

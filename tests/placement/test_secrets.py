@@ -1,14 +1,22 @@
 """A secret reaches its body, and nothing else."""
 
+import json
 import os
 import random
+import shlex
 import signal
+import subprocess
+import sys
 from itertools import pairwise
+from unittest.mock import patch
 
 import pytest
 from scratch_project import task, wait_until
+from test_leading import without_privilege
 
 from horus_compile.runtime.bodies.secrecy import MASK, Masker
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.secrets import masked, spellings_of
 
 VALUE = "s3cr3t-$(x)'\"-value"
 
@@ -38,10 +46,11 @@ def test_a_kill_leaves_none_in_the_log(project):
     assert holders(project) == ["secrets.json", "wf.yaml"]
 
 
+@pytest.mark.slow
 def test_a_daemon_that_keeps_the_log_open_holds_nothing_up(project):
     project.define(uses("sleep 300 & echo $! > $out"))
     project.run()
-    os.kill(int(project.read("a.txt")), signal.SIGKILL)
+    os.kill(int(project.read("a.txt")), signal.SIGKILL)  # it was left alone
 
 
 def test_a_new_value_reruns_nothing_and_other_tasks_do_not_get_it(project):
@@ -89,3 +98,37 @@ def test_masking_does_not_depend_on_where_chunks_end():
         edges = [0, *sorted(chance.sample(range(30), 6)), 30]
         masked = b"".join(cut.feed(text[start:end]) for start, end in pairwise(edges)) + cut.flush()
         assert masked == whole.pattern.sub(MASK, text)
+
+
+def test_other_tasks_neither_get_it_nor_can_log_it(project):
+    leak = task("b", "env | grep -c s3cr.t > $out; cat $raw; exit 1", {"raw": "a.txt"}, {"out": "b.txt"})
+    project.env |= {"TOKEN": VALUE, "HORUS_SECRET_KEY": VALUE}
+    project.define(uses('printf %s "$TOKEN" > $out', "${secret:key}"), leak)
+    assert "| ********" in project.run(fails=True).output
+    assert project.read("b.txt") == "0\n" and holders(project) == ["a.txt"]
+    plan = Plan(str(project / ".horus/wf.yaml"))
+    with patch.dict(os.environ, TOKEN=VALUE):
+        assert masked(plan, f"not {VALUE!r}\nnot {VALUE[:9]}") == "not '********'\nnot ********"
+
+
+@pytest.mark.parametrize("value", ["left'right", "left \"'$`\\ right", "left\té'right", "left1\n{\nright'2"])
+def test_it_is_masked_however_it_is_quoted(value):
+    script = 'set -x; : "$V"; set +x; printf "%q\\n" "$V"; declare -p V'
+    shown = [repr(value), ascii(value), repr(value.encode()), json.dumps(value), shlex.quote(value)]
+    for locale in ("C", "C.UTF-8"):
+        done = subprocess.run(
+            ["bash", "-c", script], env={"V": value, "LC_ALL": locale}, capture_output=True, text=True
+        )
+        shown += [done.stdout, done.stderr]
+    masker = Masker(spellings_of([value]))
+    left = (masker.feed("\n".join(shown).encode()) + masker.flush()).decode()
+    assert "left" not in left and "right" not in left
+
+
+def test_what_is_private_to_a_colleague_is_replaced(project):
+    project.define(uses("echo one; touch $out"))
+    project.horus("run", "wf.yaml")
+    for name in ("units/a/task.log", "secrets.json"):
+        (project / f".horus/wf.yaml/{name}").chmod(0)
+    (project / "a.txt").unlink()
+    assert project.call(*without_privilege(), sys.executable, "-m", "horus_compile", "run", "wf.yaml").ran == ["a"]

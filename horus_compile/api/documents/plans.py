@@ -45,12 +45,28 @@ def _types_may_differ(plan: Plan, document: Document) -> bool:
     return document.is_named or (work is not None and plan.path(work) != os.getcwd()) or _digests_of(plan, code) != code
 
 
+def _holds(path: str, data: bytes | None) -> bool:
+    try:
+        return files.read(path) == data
+    except PermissionError:  # a colleague's private copy, which ours replaces
+        return False
+
+
+def _is_private_to_another(plan: Plan) -> bool:
+    paths = [
+        plan.layout.secrets,
+        *(f"{plan.layout.plan}/typed/{name}" for name in files.names_in(f"{plan.layout.plan}/typed")),
+    ]
+    return any(os.path.exists(path) and not os.access(path, os.R_OK) for path in paths)
+
+
 class DraftPlan(Plan):
     """A plan that is compiled, and not written out."""
 
     def __init__(self, document: Document) -> None:
         from horus_compile.api.documents.check import check_workflow
         from horus_compile.backends.plan_data import plan_files
+        from horus_compile.backends.plan_notes import plan_notes
 
         super().__init__(document.state)
         # Before reading: an edit in between then outdates the plan, instead of hiding behind it.
@@ -62,6 +78,7 @@ class DraftPlan(Plan):
         sources = _digests_of(self, list(self.workflow.sources)) | sources
         code = [name for task in self.workflow.tasks for name in getattr(task.body, "code", ())]
         self.files = plan_files(self.workflow, compiler_id(), _options(document), sources, _digests_of(self, code))
+        self.files |= plan_notes(self.workflow)
 
     def read(self, name: str) -> bytes | None:
         return self.files.get(name)
@@ -70,8 +87,8 @@ class DraftPlan(Plan):
         from horus_compile.backends.plan_data import PRIVATE, runtime_bytecode, secrets_file
 
         folder, secrets = self.layout.plan, secrets_file(self.workflow)
-        changed = [name for name, data in self.files.items() if files.read(f"{folder}/{name}") != data]
-        if not changed and files.read(self.layout.secrets) == secrets:
+        changed = [name for name, data in self.files.items() if not _holds(f"{folder}/{name}", data)]
+        if not changed and _holds(self.layout.secrets, secrets):
             return
         lock = lead(self)
         try:
@@ -99,7 +116,7 @@ def current_plan(document: Document) -> Plan:
     plan = Plan(document.state)
     try:
         same = plan.outline.compiler == compiler_id() and plan.outline.options == _options(document)
-        same = same and not document.build and bool(plan.outline.sources)
+        same = same and not document.build and bool(plan.outline.sources) and not _is_private_to_another(plan)
         if same and not plan.changed_source() and not _types_may_differ(plan, document):
             return plan
     except (Refusal, OSError, AttributeError):

@@ -11,6 +11,7 @@ from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import current_plan
 from horus_compile.api.runs.choices import choose
 from horus_compile.api.runs.engine import Launcher
+from horus_compile.runtime.bodies.stopping import STOPS
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.engines.supervision import NOTHING_TO_DO, supervise
@@ -60,7 +61,7 @@ def run_workflow(
     launcher.write_file(document, plan)
     with ExitStack() as cleanup:
         follower = Follower(launcher, loud, None if loud else display, cleanup)
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        handlers = {number: signal.getsignal(number) for number in STOPS}
         status = supervise(plan, choices, follower.schedule)
         if status == 130:  # they were ignored while bodies were ended
             for number, handler in handlers.items():

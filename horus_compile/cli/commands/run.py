@@ -45,9 +45,9 @@ def command(document: Document, no_tui: bool, as_json: bool, **options: Any) -> 
     """
     from horus_compile.api.runs.engine import Launcher
     from horus_compile.api.runs.run import run_workflow
-    from horus_compile.runtime.bodies.processes import interrupt_on_sigterm
+    from horus_compile.runtime.bodies.stopping import interrupt_on_stop
 
-    interrupt_on_sigterm()
+    interrupt_on_stop()
 
     def run() -> int:
         try:

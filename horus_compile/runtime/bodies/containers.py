@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cached_property
 
 from ..disk import files
 from .images import docker_image
@@ -50,11 +51,12 @@ class InContainer:
         self.run, self.plan, self.task, self.spec, self.secrets = run, run.plan, task, spec, secrets
         self.program = find_program(self.plan, spec.kind, spec.program)
         self.variables = dict(caller)
+        self.given: dict[str, str] = {}  # the threads and GPUs that the body may use
         self.id_file = ""
         self.image = docker_image(run, spec, self.program, caller) if spec.kind == "docker" else spec.image
 
-    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
-        settings = {name: value for name, value in self.spec.env if name not in self.secrets}
+    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str, terminal: bool) -> list[str]:
+        settings = self.given | {name: value for name, value in self.spec.env if name not in self.secrets}
         settings[SIDE_VARIABLE] = f"{scratch}/side"
         mounts = {folder: folder for folder in self._folders(bindings, scratch)}
         for host, inside in self.spec.mounts:
@@ -64,7 +66,7 @@ class InContainer:
         at_home = self.task.dialect.start_in == "document"
         folder = self.spec.working_dir or (self.plan.root if at_home else None)
         if self.spec.kind == "docker":
-            return [*self._docker(settings, mounts, folder), *arguments]
+            return [*self._docker(settings, mounts, folder, terminal), *arguments]
         return [*self._apptainer(settings, mounts, folder or f"{scratch}/work"), *arguments]
 
     def after(self, failed: bool) -> None:
@@ -96,7 +98,9 @@ class InContainer:
             else:
                 yield from (flag, f"{host}:{inside}")
 
-    def _docker(self, settings: Mapping[str, str], mounts: Mapping[str, str], folder: str | None) -> Iterator[str]:
+    def _docker(
+        self, settings: Mapping[str, str], mounts: Mapping[str, str], folder: str | None, terminal: bool
+    ) -> Iterator[str]:
         spec = self.spec
         if not self.id_file:
             self.id_file = f"{self.run.layout.containers}/{files.WRITER}"
@@ -104,16 +108,27 @@ class InContainer:
         self.variables |= self.secrets
         yield from (self.program, "run", *(["--rm"] if spec.auto_remove else []), f"--cidfile={self.id_file}")
         yield from self._mounts("-v", mounts)
+        user = spec.user or self._user
         options = [
             *(("-e", f"{name}={value}") for name, value in settings.items()),
             *(("-e", name) for name in self.secrets),
             *(("-p", f"{host}:{inside}") for host, inside in spec.ports),
-            *zip(("-w", "--network", "--user", "--gpus"), (folder, spec.network, spec.user, spec.gpus), strict=True),
+            *zip(("-w", "--network", "--user", "--gpus"), (folder, spec.network, user, spec.gpus), strict=True),
         ]
         yield from (word for flag, value in options if value for word in (flag, value))
         if spec.entrypoint is not None:
             yield from ("--entrypoint", spec.entrypoint[0] if spec.entrypoint else "")
-        yield from (*(["-t"] if spec.tty else []), *spec.extra_args, self.image, *(spec.entrypoint or ())[1:])
+        yield from (["-i"] if terminal else []) + (["-t"] if spec.tty or (terminal and os.isatty(0)) else [])
+        yield from (*spec.extra_args, self.image, *(spec.entrypoint or ())[1:])
+
+    @cached_property
+    def _user(self) -> str | None:
+        """Who the body must be for its files to be the user's. Without a root daemon, that is the container's root."""
+        chosen = any(re.match(r"--user|-u", word) for word in self.spec.extra_args)
+        if chosen or os.getuid() == 0:
+            return None
+        rootless = re.search(r"name=rootless|rootless: true|(?m:^ +rootless$)", ask([self.program, "info"]).stdout)
+        return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
 
     def _apptainer(self, settings: dict[str, str], mounts: Mapping[str, str], folder: str) -> Iterator[str]:
         spec = self.spec

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from itertools import chain
 
 from ..disk import files
 from ..disk.failure import Failure
@@ -47,17 +48,26 @@ def defining_digest(plan: Plan, name: str, seen: list[tuple[int, ...]] | None = 
     return plan.digests(name).load().content(plan.path(name), (), seen)
 
 
+def _channel_options(environment_file: str) -> list[str]:
+    listed = re.search(r"(?m)^channels:(.*(?:\n[ \t#-].*)*)", environment_file)
+    names = re.findall(r"\w[^\s,\]\"']*", re.sub(r"#.*", "", listed[1])) if listed else []
+    return [word for name in names if name != "nodefaults" for word in ("-c", name)]
+
+
 class InEnvironment:
     """`variables` are the body's."""
 
-    def __init__(self, run: Run, spec: Environment, caller: Mapping[str, str], secrets: Mapping[str, str]) -> None:
+    def __init__(
+        self, run: Run, spec: Environment, caller: Mapping[str, str], secrets: Mapping[str, str], given: dict[str, str]
+    ) -> None:
+        self.given = given  # the threads and GPUs that the body may use
         self.run, self.plan, self.spec = run, run.plan, spec
         self.caller, self.own = {**caller, **dict(spec.env)}, {**dict(spec.env), **secrets}
         self.variables: dict[str, str] = {}
         self.name = self.prefix = ""
         self._enter()
 
-    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
+    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str, terminal: bool) -> list[str]:
         self._enter()  # its file may have changed since the last body, whose fingerprint then differs from this one's
         return [locate(self.plan, arguments[0], self.variables.get("PATH")) or arguments[0], *arguments[1:]]
 
@@ -77,13 +87,15 @@ class InEnvironment:
         self.prefix = f"{home}/{name}"
         builder = Builder(self.run, f"the {spec.kind} environment {name}", name, self.caller)
         if not self._is_ready():
-            commands = list(self._commands())
+            commands = self._commands()
+            commands = chain([next(commands)], commands)  # a missing program is reported before anything is built
             # Conda's package cache is not safe under two of its own.
             with builder.turn("conda" if spec.kind == "conda" else name):
                 if not self._is_ready():
                     self._build(builder, commands)
         changes = self._conda_changes(builder, name) if spec.kind == "conda" else self._venv_changes()
-        merged = {**self.caller, **changes, **{key: value for key, value in self.own.items() if key != "PATH"}}
+        own = {key: value for key, value in self.own.items() if key != "PATH"}
+        merged = {**self.caller, **self.given, **changes, **own}
         for key, value in merged.items():
             if value is None:
                 self.variables.pop(key, None)
@@ -100,7 +112,7 @@ class InEnvironment:
         uprooted = os.path.islink(python) and not os.path.exists(python)
         return files.read(f"{self.prefix}/.horus-ready") == self._stamp() and not uprooted
 
-    def _build(self, builder: Builder, commands: list[list[str]]) -> None:
+    def _build(self, builder: Builder, commands: Iterator[list[str]]) -> None:
         files.remove(f"{self.prefix}/.horus-ready")
         files.remove(self.prefix)
         os.makedirs(os.path.dirname(self.prefix), exist_ok=True)
@@ -117,7 +129,10 @@ class InEnvironment:
             else:
                 channels = [word for channel in spec.channels for word in ("-c", channel)]
                 yield [conda, "create", "-y", "-p", prefix, *channels, *self._conda_packages()]
-            install = [conda, "run", "-p", prefix, "python", "-m", "pip", "install"]
+            if spec.file and wanted and not os.path.exists(f"{prefix}/bin/pip"):  # looked at once it has been made
+                listed = (files.read(self.plan.path(spec.file)) or b"").decode("utf-8-sig", "replace")
+                yield [conda, "install", "-y", "-p", prefix, *_channel_options(listed), "pip"]
+            install = [conda, "run", "-p", prefix, f"{prefix}/bin/python", "-m", "pip", "install"]
         elif spec.kind == "uv":
             uv = find_program(self.plan, "uv", spec.program)
             yield [uv, "venv", *(["--python", spec.python] if spec.python else []), prefix]

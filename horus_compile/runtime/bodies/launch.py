@@ -6,10 +6,14 @@ import os
 import time
 
 from ..disk import files
+from ..disk.failure import printable
 from ..state.pools import Share
+from ..state.secrets import masked
 from .command import CommandLine
+from .failed_line import FailedLine
 from .placement import Placement
-from .processes import SIDE_VARIABLE
+from .processes import SIDE_VARIABLE, spawn
+from .task_fields import Checkpoints, TaskBinding, fields_named
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from ..items.bindings import Binding
     from ..state.records import Record
     from ..state.run import Run
+    from .processes import Start
 
 
 class Attempt:
@@ -43,16 +48,24 @@ class Launch:
     """A worker makes one, before its first body."""
 
     def __init__(self, run: Run, task: Task) -> None:
-        self.plan, self.task = run.plan, task
+        self.this_run, self.plan, self.task = run, run.plan, task
         self.share = Share(run, task)
         self.placement = Placement(run, task)
+        self.start: Start = spawn
+        self.fields = fields_named(task)
+        is_bash = task.body.kind == "command" and task.dialect.shell == "bash"
+        self.failed_line = FailedLine(self.plan, task) if is_bash else None
+        self.checkpoints: Checkpoints | None = None
+        self.spent: Record = {}  # by the attempts of the present unit
 
     def run(self, attempt: Attempt) -> Record:
-        """Returns what the unit's record gains: its `seconds`, and an `error` if it failed. May raise Failure."""
-        flags = os.O_WRONLY | os.O_APPEND | (os.O_TRUNC if attempt.number == 1 else 0)
-        log = files.create(
-            self.plan.layout.log(self.task.id, attempt.slot), flags, 0o600 if self.task.secrets else 0o666
-        )
+        """Returns what the unit's record gains: what its attempts cost, and an `error` if this one failed.
+
+        May raise Failure.
+        """
+        if attempt.number == 1:
+            self.spent = {}
+        log = self._open_log(attempt)
         try:
             if attempt.number > 1:
                 files.write_all(log, b"\n--- attempt %d ---\n" % attempt.number)
@@ -60,20 +73,74 @@ class Launch:
         finally:
             os.close(log)
 
-    def _run(self, attempt: Attempt, log: int) -> Record:
-        scratch = attempt.scratch
-        arguments = CommandLine(self.plan, self.task, attempt.bindings, attempt.suffix, scratch).arguments()
+    def succeeded(self) -> None:
+        """The unit that ran last has been recorded as complete."""
+        if self.checkpoints:
+            self.checkpoints.discard()
+
+    def command_line(self, attempt: Attempt) -> tuple[list[str], dict[str, Binding]]:
+        """The body's own arguments, as they are inside its environment or container, and what its names stand for."""
+        bindings = dict(attempt.bindings)
+        if self.fields and "task" not in bindings:
+            wanted = "checkpoints" in self.fields
+            self.checkpoints = Checkpoints(self.this_run, self.task, attempt.slot) if wanted else None
+            path = self.checkpoints.path if self.checkpoints else f"{attempt.scratch}/side"
+            bindings["task"] = TaskBinding(self.this_run, self.task, attempt.number, path)
+        return CommandLine(self.plan, self.task, bindings, attempt.suffix, attempt.scratch).arguments(), bindings
+
+    def placed(
+        self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str, terminal: bool = False
+    ) -> tuple[list[str], dict[str, str], str]:
+        """The arguments, variables and folder of the process that runs `arguments` where the body runs."""
         folder = self.plan.root if self.task.dialect.start_in == "document" else f"{scratch}/work"
         environment = self.placement.environment
         environment[SIDE_VARIABLE], environment["PWD"] = f"{scratch}/side", folder
-        arguments = self.placement.wrap(arguments, attempt.bindings, scratch)
-        with self.share:
+        return self.placement.wrap(arguments, bindings, scratch, terminal), environment, folder
+
+    def _open_log(self, attempt: Attempt) -> int:
+        path, mode = self.plan.layout.log(self.task.id, attempt.slot), 0o600 if self.task.secrets else 0o666
+        flags = os.O_WRONLY | os.O_APPEND | (os.O_TRUNC if attempt.number == 1 else 0)
+        try:
+            return files.create(path, flags, mode)
+        except PermissionError:  # a colleague's private log, in a folder that we share
+            files.remove(path)
+            return files.create(path, flags, mode)
+
+    def _run(self, attempt: Attempt, log: int) -> Record:
+        def say(text: str) -> None:
+            self.this_run.say(printable(f"{self.task.id}{attempt.suffix}: {text}"))
+
+        arguments, bindings = self.command_line(attempt)
+        if self.checkpoints:
+            self.checkpoints.open(attempt.parts)
+        if self.failed_line:
+            arguments = self.failed_line.watch(arguments, attempt.scratch)
+        with self.share.of_attempt(attempt.number):
+            self.placement.assign(self.share.devices())
+            arguments, _, folder = self.placed(arguments, bindings, attempt.scratch)
             started = time.monotonic()
-            ending = self.placement.run(arguments, folder, log)
-            facts: Record = {"seconds": round(time.monotonic() - started, 4)}
-        if ending.failed:
-            facts["error"] = str(ending)
-        return facts
+            ending = self.placement.run(self.start, arguments, folder, log, attempt.outputs, say)
+            seconds = time.monotonic() - started
+        spent = self.spent
+        spent |= {
+            "seconds": round(spent.get("seconds", 0) + seconds, 4),
+            "host": files.HOST,
+            "attempts": attempt.number,
+        }
+        if ending.cpu_seconds is not None:
+            spent["cpu_seconds"] = round(spent.get("cpu_seconds", 0) + ending.cpu_seconds, 3)
+            spent["peak_memory_mb"] = max(spent.get("peak_memory_mb", 0), round(ending.peak_memory_mb, 1))
+        if not ending.failed:
+            return spent.copy()
+        error = str(ending)
+        if (
+            self.failed_line
+            and not ending.timeout
+            and (line := self.failed_line.describe(ending.status, attempt.scratch))
+        ):
+            error = masked(self.plan, f"{error} at {line}")
+            files.write_all(log, os.fsencode(f"horus: {error}\n"))
+        return spent | {"error": error}
 
     def close(self) -> None:
         os.chdir(self.plan.root)

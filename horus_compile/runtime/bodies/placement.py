@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 
-from .processes import run_body
+from ..state.resources import thread_variables
+from ..state.run import THREAD_VARIABLES
+from ..state.secrets import secrets_of
+from .processes import Family
+from .stopping import LED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Callable, Iterator, Mapping
 
     from horus_compile.ir import Executor, Task
 
@@ -18,18 +22,22 @@ if TYPE_CHECKING:
     from ..state.run import Run
     from .containers import InContainer
     from .environments import InEnvironment
-    from .processes import Exit
+    from .processes import Exit, Start
 
 # A plan that a body starts must not take itself for part of this run.
 OURS = (
-    "HORUS_RUN", "HORUS_JOB", "HORUS_EXECUTABLE", "HORUS_PLAN", "HORUS_GOALS",
+    "HORUS_RUN", "HORUS_JOB", "HORUS_EXECUTABLE", "HORUS_PLAN", "HORUS_GOALS", LED,
     "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES",
 )  # fmt: skip
 
 
 def caller_variables(run: Run) -> dict[str, str]:
     """The environment variables as the user had them, before an engine added its own."""
-    merged = {**os.environ, **({} if run.choices.cluster else run.caller)}
+    # A node has temporary folders of its own.
+    restored = {
+        name: value for name, value in run.caller.items() if name in THREAD_VARIABLES or not run.choices.cluster
+    }
+    merged = {**os.environ, **restored}
     return {name: value for name, value in merged.items() if value is not None and name not in OURS}
 
 
@@ -64,41 +72,57 @@ class Placement:
     """Starts one task's bodies in their environment or container. A job makes it once, before the first."""
 
     def __init__(self, run: Run, task: Task, enter: bool = True) -> None:
-        self.timeout = task.timeout
-        self.secrets: dict[str, str] = {}
+        secrets, spec = secrets_of(run.plan), task.executor if enter else None
+        self.timeout, self.spellings = task.timeout, secrets.spellings()
         self.inside: InContainer | InEnvironment | None = None
-        caller, spec = caller_variables(run), task.executor if enter else None
-        if task.secrets:
-            from .secrecy import secrets_of
-
-            self.secrets = secrets_of(run.plan, task)
+        self.is_client = spec is not None and spec.kind == "docker"  # of a daemon, which runs the body
+        own, withheld, threads = secrets.values(task.id), secrets.withheld(task.id), thread_variables(run, task)
+        caller = {name: value for name, value in caller_variables(run).items() if name not in withheld}
         if spec is None:
-            self.environment = caller | self.secrets
+            self.environment = caller | threads | own
             return
         if spec.kind == "docker" or spec.kind == "apptainer":
             from . import containers
 
-            self.inside = containers.InContainer(run, task, spec, caller, self.secrets)
+            self.inside = containers.InContainer(run, task, spec, caller, own)
+            if threads or run.caller.get("OMP_NUM_THREADS"):
+                self.inside.given = {name: caller[name] for name in THREAD_VARIABLES if name in caller} | threads
         else:
             from . import environments
 
-            self.inside = environments.InEnvironment(run, spec, caller, self.secrets)
+            self.inside = environments.InEnvironment(run, spec, caller, own, threads)
         self.environment = self.inside.variables
 
-    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str) -> list[str]:
-        return self.inside.wrap(arguments, bindings, scratch) if self.inside else arguments
+    def assign(self, devices: str) -> None:
+        """Give the next body these GPUs, if any."""
+        if devices:
+            self.environment["CUDA_VISIBLE_DEVICES"] = devices
+            if self.inside:
+                self.inside.given["CUDA_VISIBLE_DEVICES"] = devices
 
-    def run(self, arguments: list[str], folder: str, log: int) -> Exit:
+    def wrap(self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str, terminal: bool) -> list[str]:
+        return self.inside.wrap(arguments, bindings, scratch, terminal) if self.inside else arguments
+
+    def run(
+        self, start: Start, arguments: list[str], folder: str, log: int, outputs: list[str], say: Callable[[str], None]
+    ) -> Exit:
         """Run the command line that `wrap` gave."""
+
+        def see_out(sink: int) -> Exit:
+            family, watched = Family(self.timeout), None if self.is_client else outputs
+            return family.see_out(lambda: start(arguments, self.environment, folder, sink), watched, say)
+
         ending = None
         try:
-            if not self.secrets:
-                ending = run_body(arguments, self.environment, folder, log, self.timeout)
-                return ending
-            from .secrecy import masking
+            if self.spellings:
+                from .secrecy import masking
 
-            with masking(log, self.secrets.values()) as pipe:
-                ending = run_body(arguments, self.environment, folder, pipe, self.timeout)
+                with masking(log, self.spellings) as pipe:
+                    ending = see_out(pipe)
+            else:
+                ending = see_out(log)
+            if self.is_client:
+                ending.cpu_seconds = None
             return ending
         finally:
             if self.inside:

@@ -1,45 +1,75 @@
-"""Starting a body, and ending it along with everything that it started.
+"""Starting a body, and seeing it to its end along with everything that it started.
 
-Bodies stay in the engine's process group, so a kill of the group reaches them. A tree is found by ancestry, and,
-where there is a /proc, also by the side folder in its environment, which even a daemon keeps.
+Bodies stay in the engine's process group, so a kill of the group reaches them. On Linux a job adopts their orphans, so
+one system call tells whether a body left any process behind.
 """
 
 from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
+from functools import cache
 
-from ..disk import files
 from ..disk.failure import Failure
+from .process_table import children, has_children, open_for_writing
+from .stopping import SIDE_VARIABLE as SIDE_VARIABLE
+from .stopping import end_processes as end_processes
+from .stopping import interrupt_on_stop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Collection, Mapping
 
-SIDE_VARIABLE = "HORUS_SIDE_ARTIFACTS_DIR"
-GRACE = 2.0  # seconds between SIGTERM and SIGKILL
+    # Starts a command line with its variables, in a folder, with its output going to a descriptor.
+    Start = Callable[[list[str], Mapping[str, str], str, int], "Child"]
+
+interrupt_on_sigterm = interrupt_on_stop
 DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and bodies would inherit that
+PATIENCE = 5.0  # seconds for which a unit waits for any process that its body left behind
+TICK = 0.25  # seconds between burials of orphans
+PR_SET_CHILD_SUBREAPER = 36
+RSS_PER_MB = 1 << (20 if sys.platform == "darwin" else 10)
+
+HELPERS: set[int] = set()  # children of this job that belong to no body, such as hosts. Their owners wait for them
+_spared: set[int] = set()  # what earlier bodies left running
 
 
 class Exit:
     """How a process ended. A negative `status` is a signal."""
 
-    def __init__(self, status: int, timeout: float | None = None) -> None:
-        self.status, self.timeout = status, timeout
-        self.failed = bool(status or timeout)
+    def __init__(self, status: int, cpu_seconds: float | None = None, max_rss: int = 0) -> None:
+        """`max_rss` is as `wait4` gives it."""
+        self.status, self.cpu_seconds, self.peak_memory_mb = status, cpu_seconds, max_rss / RSS_PER_MB
+        self.timeout: float | None = None
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.status or self.timeout)
 
     def __str__(self) -> str:
         if self.timeout:
             return f"timed out after {self.timeout:g}s"
         if self.status < 0:
             return f"killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+        if self.status == 128 + signal.SIGPIPE:
+            return "exit status 141 (a broken pipe: a command still wrote after its reader, such as `head`, had ended)"
         return f"exit status {self.status}"
 
 
-def run_body(
-    arguments: list[str], environment: Mapping[str, str], folder: str, log: int, timeout: float | None
-) -> Exit:
+class Child:
+    """A running body. One that a helper has forked overrides `wait`."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+
+    def wait(self) -> Exit:
+        _, status, usage = os.wait4(self.pid, 0)
+        return Exit(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+
+
+def spawn(arguments: list[str], environment: Mapping[str, str], folder: str, log: int) -> Child:
     actions = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_DUP2, log, 1),
@@ -50,75 +80,98 @@ def run_body(
         pid = os.posix_spawnp(arguments[0], arguments, environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
     except FileNotFoundError:
         raise Failure(f"the program `{arguments[0]}` is not installed, or not on PATH") from None
-    expired = []
-    if timeout:
-
-        def expire(*_: object) -> None:
-            expired.append(True)
-            end_processes(os.getpid(), environment[SIDE_VARIABLE])
-
-        signal.signal(signal.SIGALRM, expire)
-        signal.setitimer(signal.ITIMER_REAL, timeout)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    if timeout:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    return Exit(status, timeout if expired else None)
+    return Child(pid)
 
 
-def interrupt_on_sigterm() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def run_body(
+    arguments: list[str], environment: Mapping[str, str], folder: str, log: int, timeout: float | None
+) -> Exit:
+    """Run a program whose leftovers are none of our business: a builder, a container's client."""
+    return Family(timeout).see_out(lambda: spawn(arguments, environment, folder, log))
 
 
-def end_processes(root: int | None = None, marker: str = "") -> None:
-    """End the tree of `root`, but for ourselves, and all whose side folder holds `marker`: politely, then by force."""
-    held = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
-    started = time.monotonic()
-    doomed: set[int] = set()
-    while (waited := time.monotonic() - started) < GRACE + 5:
-        asked, doomed = doomed, _find({root, *doomed}, marker)
-        if not doomed:
-            break
-        # Parents first, or a shell would go on to its next command when its child dies.
-        for pid in sorted(doomed if waited > GRACE else doomed - asked):
+class Family:
+    """One body and all that descends from it. Make it before the body starts."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self.timeout, self.expired, self.deadline = timeout, False, float("inf")
+        self.others = children() if has_children() else set()
+        self.child: Child | None = None
+
+    def see_out(
+        self, start: Callable[[], Child], outputs: Collection[str] | None = None, say: Callable[[str], None] = print
+    ) -> Exit:
+        """With `outputs`, what the body leaves behind is awaited after a success, and ended after a failure."""
+        _adopt_orphans(os.getpid())
+        try:
+            self.child = start()
+            self.deadline = time.monotonic() + (self.timeout or self.deadline)
+            signal.signal(signal.SIGALRM, self._tick)
+            signal.setitimer(signal.ITIMER_REAL, min(self.timeout or TICK, TICK), TICK)
             try:
-                os.kill(pid, signal.SIGKILL if waited > GRACE else signal.SIGTERM)
-            except (ProcessLookupError, PermissionError):
-                continue
-        time.sleep(0.02)
-    signal.pthread_sigmask(signal.SIG_SETMASK, held)
+                ending = self.child.wait()
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            self.child = None
+            if outputs is not None and has_children():
+                self._settle(ending, outputs, say)
+        except KeyboardInterrupt:
+            end_processes(self._roots(), bystander=True, more=self._roots)
+            raise
+        ending.timeout = self.timeout if self.expired else None
+        return ending
+
+    def _roots(self) -> set[int]:
+        """The body and its living orphans. Dead ones are buried, since a body may be waiting for a daemon to vanish."""
+        body = {self.child.pid} if self.child else set()
+        orphans = children() - self.others - HELPERS - body
+        dead = set(filter(_bury, orphans | _spared))
+        _spared.difference_update(dead)
+        self.others -= dead
+        return body | (orphans - dead)
+
+    def _tick(self, *_: object) -> None:
+        if self.expired:
+            return
+        self.expired = time.monotonic() >= self.deadline
+        roots = self._roots()
+        if self.expired:
+            end_processes(roots, more=self._roots)
+
+    def _settle(self, ending: Exit, outputs: Collection[str], say: Callable[[str], None]) -> None:
+        since, told = time.monotonic(), False
+        while roots := self._roots():
+            if ending.failed or self.expired:
+                end_processes(roots, more=self._roots)
+                self._roots()
+                return
+            if (waited := time.monotonic() - since) > PATIENCE:
+                if not (writer := open_for_writing(roots, outputs)):
+                    _spared.update(roots)
+                    return
+                if not told:
+                    say(f"its body has ended, and it waits for {writer}")
+                told = True
+            time.sleep(min(0.001 + waited / 10, TICK))
+            self.expired = time.monotonic() >= self.deadline
 
 
-def _find(roots: set[int | None], marker: str) -> set[int]:
-    parents = _parents()
-    found = {pid for pid in parents if pid in roots or (marker and _marked(pid, marker))}
-    while grown := {pid for pid, above in parents.items() if above in found} - found:
-        found |= grown
-    return found - {os.getpid()}
-
-
-def _parents() -> dict[int, int]:
-    """Each living process and its parent."""
-    if not os.path.exists("/proc/self/stat"):
-        from subprocess import PIPE, Popen
-
-        with Popen(["ps", "-A", "-o", "pid=,ppid=,stat="], stdout=PIPE) as ps:
-            rows = [line.split() for line in ps.communicate()[0].splitlines()]
-        return {int(pid): int(above) for pid, above, state in rows if state[:1] != b"Z" and int(pid) != ps.pid}
-    parents = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        fields = _peek(f"/proc/{name}/stat").rpartition(b")")[2].split()
-        if fields and fields[0] != b"Z":
-            parents[int(name)] = int(fields[1])
-    return parents
-
-
-def _marked(pid: int, marker: str) -> bool:
-    side = _peek(f"/proc/{pid}/environ").partition(SIDE_VARIABLE.encode() + b"=")[2].partition(b"\0")[0]
-    return os.fsencode(marker) in side
-
-
-def _peek(path: str) -> bytes:
+def _bury(pid: int) -> bool:
     try:
-        return files.read(path) or b""
-    except OSError:  # gone, or another user's
-        return b""
+        return os.waitpid(pid, os.WNOHANG)[0] != 0
+    except ChildProcessError:
+        return True
+
+
+@cache
+def _adopt_orphans(_pid: int) -> None:
+    """Once in each process: a fork does not inherit it."""
+    if sys.platform != "linux":
+        return
+    try:
+        # What `ctypes` is built on, which takes a third of the time to import.
+        from _ctypes import call_function, dlopen, dlsym
+
+        call_function(dlsym(dlopen(""), "prctl"), (PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+    except (ImportError, OSError):  # a Python built without libffi, or linked statically
+        pass

@@ -12,6 +12,7 @@ import time
 from functools import cache
 
 from ..bodies.placement import prepare
+from ..bodies.stopping import STOPS
 from ..disk import files
 from ..disk.failure import Failure, printable
 from ..state.pools import Share, bodies_at_once
@@ -98,7 +99,7 @@ class Dispatcher:
                     news = now
         finally:
             # After Ctrl-C comes the engine's SIGTERM, which must stop neither us nor `scancel`.
-            held = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+            held = signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
             self.cluster.cancel([job.id for job in self.flying.values()])
             signal.pthread_sigmask(signal.SIG_SETMASK, held)
         return self.outcome

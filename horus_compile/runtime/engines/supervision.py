@@ -6,7 +6,8 @@ import os
 import signal
 from contextlib import suppress
 
-from ..bodies.processes import DEFAULT_SIGNALS, end_processes
+from ..bodies.processes import DEFAULT_SIGNALS
+from ..bodies.stopping import LED, STOPS, Witness, end_processes
 from ..disk.failure import Refusal
 from ..scan.scan import Scan
 from ..state.locks import lead
@@ -52,20 +53,25 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
                 plan.save_digests()
                 return 0
         run = begin(plan, new_run_id(), choices, scan)
+        witness = Witness()
         try:
             succeeded = not scan.todo or engine(run)
         except KeyboardInterrupt:
-            for number in (signal.SIGINT, signal.SIGTERM):  # an impatient second Ctrl-C must leave no orphan
+            for number in STOPS:  # an impatient second Ctrl-C must leave no orphan
                 signal.signal(number, signal.SIG_IGN)
             run.flag("over")
-            end_processes(run.engine)  # not all of our children: we may be a call in somebody's program
-            # Before the sweep for orphans: if this machine is a node, that would end a body behind its job's back.
+            # Not all of our children, as we may be a call in somebody's program. And if this machine is a node, the
+            # sweep for orphans must wait for SLURM, or it would end a body behind its job's back.
+            marker, away = f"/{run.id}-", os.path.exists(run.layout.slurm)
+            end_processes(run.engine or (), "" if away else marker, reached=witness.dismiss())
             with suppress(Refusal):  # the next run asks again
                 end_what_went_away(run)
-            end_processes(marker=f"/{run.id}-")
+            end_processes(marker=marker)
             finish(run, False, interrupted=True)
             tell("interrupted; the same command goes on from here")
             return 130
+        finally:
+            witness.dismiss()
         return 0 if finish(run, succeeded) else 1
     finally:
         lock.release()
@@ -74,6 +80,6 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
 def start_engine(run: Run, arguments: list[str], variables: dict[str, str], output: int | None = None) -> int:
     """Start an engine in our own process group, so that a kill of the group reaches it. Returns its process id."""
     actions = [] if output is None else [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
-    environment = os.environ | variables | {"HORUS_RUN": run.id}
+    environment = os.environ | variables | {"HORUS_RUN": run.id, LED: "1"}
     run.engine = os.posix_spawnp(arguments[0], arguments, environment, file_actions=actions, setsigdef=DEFAULT_SIGNALS)
     return run.engine

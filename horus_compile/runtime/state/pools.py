@@ -10,10 +10,12 @@ import fcntl
 import os
 import time
 from functools import cache
+from math import ceil, gcd
 
 from ..disk import files
 from ..disk.failure import Failure
 from ..disk.names import digest_of
+from .resources import for_attempt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +28,10 @@ if TYPE_CHECKING:
     from .run import Run
 
 IN_FLIGHT = 100  # SLURM jobs of one map, unless the document says; sites limit how many a user may queue
-AMOUNTS = ("cpus", "gpus", "memory_gb", "vram_gb")
+AMOUNTS = ("cpus", "gpus", "vram_gb")
+MEMORY = "memory_gb-"  # and then the thousandths that a unit of the pool stands for
+
+_held: dict[str, set[int]] = {}  # the units of each pool that this process has for its body
 
 
 def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, int]:
@@ -41,8 +46,26 @@ def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, i
             sizes["cores"] = choices.jobs
         for host, totals in plan.outline.capacity:
             if host in ("localhost", files.HOST, os.uname().nodename):
-                sizes |= {name: getattr(totals, name) for name in AMOUNTS}
+                sizes |= {name: getattr(totals, name) for name in AMOUNTS} | _memory_pool(totals.memory_gb, tasks)
+                if totals.gpus and (listed := visible_devices()) is not None:
+                    sizes["gpus"] = min(totals.gpus, len(listed))
     return {name: size for name, size in sizes.items() if size is not None}
+
+
+def visible_devices() -> list[str] | None:
+    """The user's own list of GPUs, if there is one."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return None if listed is None else [name for name in listed.replace(" ", "").split(",") if name not in ("", "-1")]
+
+
+def _memory_pool(total: float | None, tasks: list[Task]) -> dict[str, int]:
+    """Its unit divides all that is asked for, unless that would make very many."""
+    if total is None:
+        return {}
+    asked = [gb for task in tasks for gb in (task.resources.memory_gb, *task.resources.later_memory_gb) if gb]
+    whole = round(total * 1000)
+    unit = max(gcd(whole, *(round(gb * 1000) for gb in asked)), ceil(total), 1)
+    return {f"{MEMORY}{unit}": ceil(whole / unit)}
 
 
 def _pool_of(target: Slurm) -> str:
@@ -50,13 +73,15 @@ def _pool_of(target: Slurm) -> str:
     return "slurm-" + digest_of(repr([target.partition, target.account, target.qos, target.max_parallel]))[:8]
 
 
-def needs_of(task: Task, sizes: dict[str, int]) -> dict[str, int]:
+def needs_of(task: Task, sizes: dict[str, int], attempt: int = 1) -> dict[str, int]:
     needs = {"bodies": 1, f"task-{task.file}": 1}
     if task.slurm:
         needs[_pool_of(task.slurm)] = 1
     else:
         needs["cores"] = min(task.resources.cpus or 1, sizes.get("cores", 1))
         needs |= {name: getattr(task.resources, name) or 0 for name in AMOUNTS}
+        memory = round((for_attempt(task, "memory_gb", attempt) or 0) * 1000)
+        needs |= {name: ceil(memory / int(name.removeprefix(MEMORY))) for name in sizes if name.startswith(MEMORY)}
     return {name: amount for name, amount in needs.items() if amount and name in sizes}
 
 
@@ -78,13 +103,30 @@ class Share:
     """A task's claim on the pools, held `with` each of its bodies."""
 
     def __init__(self, run: Run, task: Task) -> None:
-        self.sizes = run.pools
-        self.needs = needs_of(task, run.pools)
-        for name, amount in self.needs.items():
-            if amount > self.sizes[name]:
-                raise Failure(f"it asks for {amount} {name}, and `capacity` has {self.sizes[name]}")
+        self.task, self.sizes, self.attempt = task, run.pools, 0
+        self.of_attempt(1)
         self.taken: dict[str, set[int]] = {name: set() for name in self.needs}
         self.pools = {name: _pool_file(f"{run.layout.pools}/{name}") for name in self.needs}
+
+    def of_attempt(self, attempt: int) -> Share:
+        """A later attempt may ask for more memory."""
+        if attempt != self.attempt:
+            self.needs = needs_of(self.task, self.sizes, attempt)
+            for name, amount in self.needs.items():
+                if amount > self.sizes[name]:
+                    unit = int(name.removeprefix(MEMORY)) / 1000 if name.startswith(MEMORY) else 1
+                    asked, there = f"{amount * unit:g} {name.partition('-')[0]}", self.sizes[name] * unit
+                    within = " within CUDA_VISIBLE_DEVICES" if name == "gpus" and visible_devices() is not None else ""
+                    raise Failure(f"it asks for {asked}, and `capacity` has {there:g}{within}")
+            self.attempt = attempt
+        return self
+
+    def devices(self) -> str:
+        """The GPUs that this process holds, as CUDA_VISIBLE_DEVICES names them."""
+        if not self.task.resources.gpus or not (held := sorted(_held.get("gpus", ()))):
+            return ""
+        listed = visible_devices()
+        return ",".join(str(at) if listed is None else listed[at] for at in held)
 
     def __enter__(self) -> None:
         # Everyone takes pools in the same order, and one at a time gathers within a pool. So nobody deadlocks,
@@ -92,7 +134,7 @@ class Share:
         for name in sorted(self.needs, reverse=True):
             pool, size = self.pools[name], self.sizes[name]
             fcntl.lockf(pool, fcntl.LOCK_EX, 1, size)
-            held: set[int] = set()
+            held = _held[name] = set()
             pause = 0.001
             while not _gather(pool, size, self.needs[name], held):
                 time.sleep(pause)
@@ -100,8 +142,9 @@ class Share:
             fcntl.lockf(pool, fcntl.LOCK_UN, 1, size)
 
     def __exit__(self, *_: object) -> None:
-        for pool in self.pools.values():
+        for name, pool in self.pools.items():
             fcntl.lockf(pool, fcntl.LOCK_UN)
+            _held.pop(name, None)
 
     def try_take(self) -> dict[str, int] | None:
         """One more unit of each pool, or None, for a job that has several bodies away at once."""

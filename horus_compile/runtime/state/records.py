@@ -51,7 +51,11 @@ if TYPE_CHECKING:
         links: dict[str, str]  # the outputs that are the user's links to files, with their targets
         label: str  # the item, as the user knows it
         run: str
-        seconds: float
+        seconds: float  # like the next two, of all its attempts in that run
+        cpu_seconds: float
+        peak_memory_mb: float
+        attempts: int
+        host: str
         scratch: str
         error: str
         changed: list[str]  # files that the body names, and changes itself

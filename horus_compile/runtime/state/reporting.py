@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..disk import files
 from ..disk.failure import printable
 from .run import tell
+from .secrets import masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def report_failure(
     **facts: object,
 ) -> None:
     """`log` is given only if a body ran. `dropped` failures do not fail the run."""
+    error = masked(run.plan, error)
     about = f" (item {item})" if item and item != slot else ""
     head = printable(f"{run.plan.unit_id(task_id, slot)}{about} failed{', and is dropped' if dropped else ''}")
     lines = [f"{head}: " + "\n".join(map(printable, error.split("\n")))]
     if log:
-        lines += [f"  | {line}" for line in tail(log)]
+        lines += [f"  | {line}" for line in tail(log) if line != printable(f"horus: {error}")]
         lines.append(f"  full log: {printable(log if run.choices.cluster else run.plan.shown(log))}")
     message = "\n".join(lines)
     tell(message)

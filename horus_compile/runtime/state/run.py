@@ -11,6 +11,7 @@ from ..disk.failure import Refusal, printable
 from .choices import Choices
 from .events import Events
 from .layout import RunLayout
+from .secrets import masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +21,16 @@ if TYPE_CHECKING:
 
     Outcome = Literal["ran", "skipped", "failed", "blocked", "left out"]
 
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+)  # fmt: skip
+
 
 class Run:
-    def __init__(self, plan: Plan, run_id: str) -> None:
+    def __init__(self, plan: Plan, run_id: str, folder: str = "") -> None:
         self.plan, self.id = plan, run_id
-        self.layout = RunLayout(f"{plan.layout.runs}/{run_id}")
+        self.layout = RunLayout(folder or f"{plan.layout.runs}/{run_id}")
         settings = files.read(self.layout.settings) if run_id else None
         if settings is None:
             raise Refusal("this job belongs to no run; start the plan with its engine, and without --no-hooks")
@@ -41,6 +47,14 @@ class Run:
         return cls(plan, os.environ.get("HORUS_RUN", ""))
 
     @classmethod
+    def aside(cls, plan: Plan, choices: Choices, folder: str) -> Run:
+        """For trying a body outside any run. What a run would note goes into `folder`, which the caller removes."""
+        caller = {name: os.environ.get(name) for name in THREAD_VARIABLES}
+        settings = {"choices": vars(choices), "keep_going": False, "pools": {}, "caller": caller}
+        files.replace(RunLayout(folder).settings, json.dumps(settings).encode())
+        return cls(plan, f"aside-{os.urandom(3).hex()}", folder)
+
+    @classmethod
     def latest(cls, plan: Plan) -> Run | None:
         run_id = (files.read(plan.layout.latest_run) or b"").decode(errors="replace")
         try:
@@ -52,6 +66,7 @@ class Run:
         return json.loads(files.read(self.layout.todo) or b"[]")  # type: ignore[no-any-return]
 
     def say(self, message: str) -> None:
+        message = masked(self.plan, message)
         self.events.emit("notice", message=message)
         tell(message)
 
