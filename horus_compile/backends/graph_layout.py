@@ -1,101 +1,229 @@
-"""Places for a picture's nodes and edges, from left to right, for a page that must need no drawing program."""
+"""Places for a picture's nodes, edges and groups, for a page that must need no drawing program.
+
+Nodes lie in even layers, and the labels of edges in the odd ones between. The layers follow each other `along` the
+picture, rightwards or downwards, and the boxes of one layer lie side by side `across` it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from itertools import pairwise
+from statistics import fmean
 
 from horus_compile.ir.drawing import Edge, Group, Node, Picture
-from horus_compile.ir.graph import in_order
 
-LETTER, LINE, PADDING, GAP = 7.4, 17, 11, 18  # pixels
-LONGEST_TEXT = 40
+LETTER, LINE, PADDING, GAP, STEP = 7.3, 16, 10, 14, 22  # pixels
+LONGEST_LINE, SHORTEST_LINE = 26, 6  # letters
+WIDEST = 1200  # pixels, beyond which a picture is turned downwards if that makes it narrower
 SWEEPS = 4
 MOST_BENDS = 5000  # beyond which long edges are drawn straight
 
 
 @dataclass(eq=False, slots=True)
 class Box:
-    """A node, or with none a point that an edge passes through. `y` is its middle."""
+    """A node; or an edge's label; or, with no lines, a point that an edge passes. `x` and `y` are its middle."""
 
-    node: Node | None
-    layer: int
-    lines: tuple[str, ...] = ()
+    lines: list[str]
+    frames: tuple[Frame, ...]  # those around it, from the outermost
+    node: Node | None = None
+    heading: int = 0  # how many of its lines are its name
+    layer: int = 0
+    across: float = 0
     x: float = 0
     y: float = 0
+    width: float = 0
+    height: float = 0
     before: list[Box] = field(default_factory=list)
     after: list[Box] = field(default_factory=list)
 
-    @property
-    def width(self) -> float:
-        return max(map(len, self.lines)) * LETTER + 2 * PADDING if self.lines else 0
+    def __post_init__(self) -> None:
+        if self.lines:
+            padding, fewest = (PADDING, SHORTEST_LINE) if self.node else (2, 0)
+            self.width = max(fewest, *map(len, self.lines)) * LETTER + 2 * padding
+            self.height = len(self.lines) * LINE + padding
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """The border of a group."""
+
+    title: str
+    lines: list[str] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)  # all that lie in it, however deep
+    layers: range = range(0)
+    left: float = 0
+    top: float = 0
+    right: float = 0
+    bottom: float = 0
 
     @property
-    def height(self) -> float:
-        return len(self.lines) * LINE + PADDING if self.lines else 0
+    def headroom(self) -> float:
+        return len(self.lines) * LINE + PADDING
 
 
 @dataclass(slots=True)
 class Route:
     edge: Edge
     path: str  # in SVG's notation
-    x: float  # of the end of its label
-    y: float
+    label: Box
 
 
-@dataclass(slots=True)
-class GraphLayout:
-    boxes: list[Box]
-    routes: list[Route]
-    width: float
-    height: float
+Side = tuple[Frame, int]  # a frame's first side is -1 and its last is 1
 
 
-def _boxes(members: list[Node | Group], prefix: str = "") -> Iterator[Box]:
-    for member in members:
-        if isinstance(member, Group):
-            yield from _boxes(member.members, f"{prefix}{member.lines[0]}/")
-        else:
-            lines = (prefix + member.lines[0], *member.lines[1:])
-            yield Box(
-                member,
-                0,
-                tuple(line if len(line) <= LONGEST_TEXT else f"…{line[1 - LONGEST_TEXT :]}" for line in lines),
-            )
+def wrapped(text: str, width: int = LONGEST_LINE) -> list[str]:
+    """Broken after spaces and joining signs where it can be. No part of a name is ever dropped."""
+    lines = [""]
+    for piece in re.findall(rf"[^ _/.-]{{1,{width - 1}}}[ _/.-]?|.", text):
+        if len(lines[-1] + piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines if line]
 
 
 def lay_out(picture: Picture) -> GraphLayout:
-    """In layers, with each box near the mean of its neighbours. Edges must join nodes, and make no cycle."""
-    boxes = {box.node.key: box for box in _boxes(picture.members) if box.node}
-    _assign_layers(boxes, picture.edges)
-    layers: list[list[Box]] = [[] for _ in range(max((box.layer + 1 for box in boxes.values()), default=0))]
-    for box in boxes.values():
-        layers[box.layer].append(box)
-    bending = sum(boxes[edge.target].layer - boxes[edge.source].layer - 1 for edge in picture.edges) <= MOST_BENDS
-    chains: dict[tuple[Hashable, Hashable], list[Box]] = {}
-    for edge in (edges := _merged(picture.edges)):
-        first, last = boxes[edge.source], boxes[edge.target]
-        bends = [Box(None, layer) for layer in range(first.layer + 1, last.layer) if bending]
-        for bend in bends:
-            layers[bend.layer].append(bend)
-        chains[edge.source, edge.target] = chain = [first, *bends, last]
-        for left, right in pairwise(chain):
-            left.after.append(right)
-            right.before.append(left)
-    height = _spread(layers)
-    label_room = [0.0] * len(layers)
-    for edge in edges:
-        layer = boxes[edge.target].layer
-        label_room[layer] = max(label_room[layer], len(edge.label) * LETTER * 0.9)
-    x, rights = 2.0, []
-    for number, layer_boxes in enumerate(layers):
-        x += (label_room[number] + 70) * bool(number)
-        for box in layer_boxes:
-            box.x = x
-        rights.append(x := x + max(box.width for box in layer_boxes))
-    routes = [_route(edge, chains[edge.source, edge.target], rights, label_room) for edge in edges]
-    return GraphLayout(list(boxes.values()), routes, x + 8, height)
+    """Edges must join nodes, and make no cycle."""
+    rightwards = GraphLayout(picture, downwards=False)
+    if rightwards.width <= WIDEST:
+        return rightwards
+    return min(rightwards, GraphLayout(picture, downwards=True), key=lambda layout: layout.width)
+
+
+class GraphLayout:
+    """In layers, with each box near the mean of its neighbours, and none inside a frame that it is not part of."""
+
+    def __init__(self, picture: Picture, downwards: bool) -> None:
+        self.downwards = downwards
+        self.frames: list[Frame] = []  # each before those inside it
+        self.boxes = list(self._boxes(picture.members, ()))
+        edges = _merged(picture.edges)
+        by_key = {box.node.key: box for box in self.boxes if box.node}
+        chains = _chains(_assign_layers(by_key, edges), edges)
+        everything = [*self.boxes, *(box for chain in chains for box in chain[1:-1])]
+        self.layers: list[list[Box]] = [[] for _ in range(max((box.layer + 1 for box in everything), default=0))]
+        for box in everything:
+            self.layers[box.layer].append(box)
+            for frame in box.frames:
+                frame.boxes.append(box)
+        self.frames = [frame for frame in self.frames if frame.boxes]
+        for frame in self.frames:
+            frame.layers = range(min(box.layer for box in frame.boxes), max(box.layer for box in frame.boxes) + 1)
+            frame.lines = wrapped(frame.title, int(max(box.width for box in frame.boxes) / LETTER))
+        self._spread_across()
+        bands = self._spread_along()
+        self._draw_frames()
+        self.width = max([0, *(box.x + box.width / 2 for box in everything), *(f.right for f in self.frames)]) + GAP
+        self.height = max([0, *(box.y + box.height / 2 for box in everything), *(f.bottom for f in self.frames)]) + GAP
+        self.routes = [Route(edge, self._path(it, bands), it[-2]) for edge, it in zip(edges, chains, strict=True)]
+
+    def _boxes(self, members: list[Node | Group], frames: tuple[Frame, ...]) -> Iterator[Box]:
+        for member in members:
+            if isinstance(member, Group):
+                self.frames.append(frame := Frame(member.lines[0]))
+                yield from self._boxes(member.members, (*frames, frame))
+            else:
+                name, *others = map(wrapped, member.lines)
+                yield Box(name + [line for lines in others for line in lines], frames, member, len(name))
+
+    def _half(self, thing: Box | Side, across: bool = True) -> float:
+        return (thing.width if self.downwards == across else thing.height) / 2 if isinstance(thing, Box) else 0
+
+    def _spread_across(self) -> None:
+        for sweep in range(2 * SWEEPS + 1):
+            for layer in reversed(self.layers) if sweep % 2 else self.layers:
+                for box in layer:
+                    if neighbours := box.after if sweep % 2 else box.before:
+                        box.across = fmean([other.across for other in neighbours])
+                self._separate([sorted(layer, key=lambda box: box.across)])
+            if self.frames:
+                middles = {frame: fmean([box.across for box in frame.boxes]) for frame in self.frames}
+                self._separate([self._with_sides(number, middles) for number in range(len(self.layers))])
+
+    def _with_sides(self, number: int, middles: dict[Frame, float]) -> list[Box | Side]:
+        """A layer in order, with the sides of the frames that reach it. Frames have the same order in every layer."""
+        places = {frame: (middles[frame], index) for index, frame in enumerate(self.frames) if number in frame.layers}
+        keys: dict[Box | Side, list[tuple[float, int]]] = {
+            box: [*(places[frame] for frame in box.frames), (box.across, -1)] for box in self.layers[number]
+        }
+        for frame in places:
+            around = frame.boxes[0].frames
+            for side in (-1, 1):
+                keys[frame, side] = [*map(places.__getitem__, around[: around.index(frame) + 1]), (side * 1e18, 0)]
+        return sorted(keys, key=keys.__getitem__)
+
+    def _separate(self, rows: Sequence[Sequence[Box | Side]]) -> None:
+        """Move things apart until each row is in order with room between: the mean of pushing either way."""
+        earlier: dict[Box | Side, dict[Box | Side, float]] = {thing: {} for row in rows for thing in row}
+        for first, second in (pair for row in rows for pair in pairwise(row)):
+            gap = first[0].headroom if isinstance(first, tuple) and first[1] < 0 and not self.downwards else GAP
+            earlier[second][first] = self._half(first) + gap + self._half(second)
+        order = rows[0] if len(rows) == 1 else list(TopologicalSorter(earlier).static_order())
+        up = {
+            thing: thing.across if isinstance(thing, Box) else fmean([box.across for box in thing[0].boxes])
+            for thing in order
+        }
+        down = dict(up)
+        for thing in order:
+            up[thing] = max([up[thing], *(up[other] + room for other, room in earlier[thing].items())])
+        for thing in reversed(order):
+            for other, room in earlier[thing].items():
+                down[other] = min(down[other], down[thing] - room)
+            if isinstance(thing, Box):
+                thing.across = (up[thing] + down[thing]) / 2
+
+    def _spread_along(self) -> list[tuple[float, float]]:
+        """Sets each `x` and `y`. Returns where each layer starts and ends."""
+
+        def room(titled: bool, frames: Iterable[Frame]) -> float:
+            return sum(frame.headroom if titled else PADDING for frame in frames)
+
+        edges = [box.across - self._half(box) - room(not self.downwards, box.frames) for box in self._all()]
+        shift, end, bands = GAP - min(edges, default=0), GAP - STEP + 0.0, []
+        for number, layer in enumerate(self.layers):
+            opened = [room(self.downwards, (f for f in box.frames if f.layers[0] == number)) for box in layer]
+            closed = [room(False, (f for f in box.frames if f.layers[-1] == number)) for box in layer]
+            half = max((self._half(box, across=False) for box in layer), default=0)
+            # An edge that goes far sideways needs more room to turn.
+            sideways = max((abs(box.across - other.across) for box in layer for other in box.before), default=0)
+            start = end + STEP + min(sideways / 12, 3 * STEP)
+            middle = start + max(opened, default=0) + half
+            bands.append((start, end := middle + half + max(closed, default=0)))
+            for box in layer:
+                box.x, box.y = (box.across + shift, middle)[:: 1 if self.downwards else -1]
+        return bands
+
+    def _all(self) -> Iterator[Box]:
+        return (box for layer in self.layers for box in layer)
+
+    def _draw_frames(self) -> None:
+        for frame in self.frames:
+            within = [(box, box.frames[box.frames.index(frame) :]) for box in frame.boxes]
+            frame.left = min(box.x - box.width / 2 - PADDING * len(around) for box, around in within)
+            frame.right = max(box.x + box.width / 2 + PADDING * len(around) for box, around in within)
+            frame.top = min(box.y - box.height / 2 - sum(each.headroom for each in around) for box, around in within)
+            frame.bottom = max(box.y + box.height / 2 + PADDING * len(around) for box, around in within)
+
+    def _path(self, chain: list[Box], bands: list[tuple[float, float]]) -> str:
+        """Straight within a layer, and curved only in the gaps."""
+
+        def point(along: float, across: float) -> str:
+            return "{:.0f} {:.0f}".format(*(across, along)[:: 1 if self.downwards else -1])
+
+        first, last = chain[0], chain[-1]
+        alongs, sides = zip(*((box.x, box.y)[:: -1 if self.downwards else 1] for box in chain), strict=True)
+        # Edges arrive side by side, each with an arrow of its own.
+        arrivals = len(last.before)
+        place = sum(other.across < chain[-2].across for other in last.before) - (arrivals - 1) / 2
+        sides = (*sides[:-1], sides[-1] + place * min(GAP, (2 * self._half(last) - 8) / arrivals))
+        path = [f"M{point(alongs[0] + self._half(first, across=False), sides[0])}"]
+        for (one, other), (here, there) in zip(pairwise(chain), pairwise(sides), strict=True):
+            start, stop = bands[one.layer][1], bands[other.layer][0] - 7 * (other is last)
+            middle = (start + stop) / 2
+            path.append(f"L{point(start, here)}C{point(middle, here)} {point(middle, there)} {point(stop, there)}")
+        return "".join(path) + f"L{point(alongs[-1] - self._half(last, across=False) - 1, sides[-1])}"
 
 
 def _merged(edges: list[Edge]) -> list[Edge]:
@@ -104,66 +232,36 @@ def _merged(edges: list[Edge]) -> list[Edge]:
     for edge in edges:
         pairs.setdefault((edge.source, edge.target), []).append(edge)
     return [
-        Edge(*pair, "; ".join(edge.label for edge in same if edge.label)[:LONGEST_TEXT], all(e.dashed for e in same))
+        Edge(*pair, "; ".join(edge.label for edge in same if edge.label), all(edge.dashed for edge in same))
         for pair, same in pairs.items()
     ]
 
 
-def _assign_layers(boxes: dict[Hashable, Box], edges: list[Edge]) -> None:
-    names = {key: str(number) for number, key in enumerate(boxes)}
-    by_name = dict(zip(names.values(), boxes.values(), strict=True))
-    graph: dict[str, list[str]] = {name: [] for name in by_name}
+def _assign_layers(boxes: dict[Hashable, Box], edges: list[Edge]) -> dict[Hashable, Box]:
+    graph: dict[Hashable, list[Hashable]] = {key: [] for key in boxes}
     for edge in edges:
-        graph[names[edge.target]].append(names[edge.source])
-    first_use: dict[str, int] = {}
-    for name in in_order(graph):
-        by_name[name].layer = layer = max((by_name[before].layer + 1 for before in graph[name]), default=0)
-        for before in graph[name]:
+        graph[edge.target].append(edge.source)
+    first_use: dict[Hashable, int] = {}
+    for key in TopologicalSorter(graph).static_order():
+        boxes[key].layer = layer = max((boxes[before].layer + 2 for before in graph[key]), default=0)
+        for before in graph[key]:
             first_use[before] = min(first_use.get(before, layer), layer)
-    for name, layer in first_use.items():
-        if not graph[name]:  # an input stands just before its first use
-            by_name[name].layer = layer - 1
+    for key, layer in first_use.items():
+        if not graph[key]:  # an input stands just before its first use
+            boxes[key].layer = layer - 2
+    return boxes
 
 
-def _spread(layers: list[list[Box]]) -> float:
-    """Sets each `y`. Returns the height of the whole."""
-    for sweep in range(2 * SWEEPS + 1):
-        for layer in reversed(layers) if sweep % 2 else layers:
-            for box in layer:
-                if neighbours := box.after if sweep % 2 else box.before:
-                    box.y = sum(other.y for other in neighbours) / len(neighbours)
-            layer.sort(key=lambda box: box.y)
-            wanted = sum(box.y for box in layer)
-            for above, box in pairwise(layer):
-                box.y = max(box.y, above.y + (_room(above) + _room(box)) / 2 + GAP)
-            drift = (sum(box.y for box in layer) - wanted) / len(layer)
-            for box in layer:
-                box.y -= drift
-    boxes = [box for layer in layers for box in layer]
-    top = min((box.y - _room(box) / 2 for box in boxes), default=0) - GAP / 2
-    for box in boxes:
-        box.y -= top
-    return max((box.y + _room(box) / 2 for box in boxes), default=0) + GAP / 2
-
-
-def _room(box: Box) -> float:
-    """Each edge that arrives needs a line for its label."""
-    return max(box.height, len(box.before) * LINE) if box.node else 0
-
-
-def _route(edge: Edge, chain: list[Box], rights: list[float], label_room: list[float]) -> Route:
-    """Level within a layer and under its label, and curved only in the gaps."""
-    first, last = chain[0], chain[-1]
-    arrivals = sorted(last.before, key=lambda box: box.y)
-    offset = arrivals.index(chain[-2]) - (len(arrivals) - 1) / 2
-    y, end = first.y, last.y + offset * LINE
-    path = [f"M{first.x + first.width:.0f} {y:.0f}"]
-    for left, right in pairwise(chain):
-        start, stop = rights[left.layer], right.x - label_room[right.layer] - 16
-        middle, to = (start + stop) / 2, end if right is last else right.y
-        path.append(f"H{start:.0f}C{middle:.0f} {y:.0f} {middle:.0f} {to:.0f} {stop:.0f} {to:.0f}")
-        y = to
-    # Where more edges arrive than the box is high, they close in at the last moment.
-    entry = last.y + offset * min(LINE, (last.height - 8) / len(arrivals))
-    path.append(f"H{last.x - 14:.0f}L{last.x - 7:.0f} {entry:.0f}H{last.x - 1:.0f}")
-    return Route(edge, "".join(path), last.x - 16, end - 4)
+def _chains(boxes: dict[Hashable, Box], edges: list[Edge]) -> list[list[Box]]:
+    """For each edge: its source, a point in each layer that it passes, its label, and its target."""
+    bending = sum(boxes[edge.target].layer - boxes[edge.source].layer - 2 for edge in edges) <= MOST_BENDS
+    chains = []
+    for edge in edges:
+        first, last = boxes[edge.source], boxes[edge.target]
+        frames = tuple(frame for frame in first.frames if frame in last.frames)
+        bends = [Box([], frames, layer=layer) for layer in range(first.layer + 1, last.layer - 1) if bending]
+        chains.append([first, *bends, Box(wrapped(edge.label), frames, layer=last.layer - 1), last])
+        for one, other in pairwise(chains[-1]):
+            one.after.append(other)
+            other.before.append(one)
+    return chains

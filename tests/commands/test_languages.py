@@ -130,6 +130,15 @@ def test_a_typed_workflow_looks_the_same_in_both_shapes(project, one_process):
     ask(project, "clean")
     assert run(project, *INPUT).ran == ["square[north]", "square[south]", "total"]
 
+    configure(north=2, east=-1, south=4, west=5)
+    assert run(project, *INPUT, fails=True).ran == ["square[east]"]
+    ask(project, "report")
+    assert {name: unit["state"] for name, unit in reported(project).items()} == {
+        "square[north]": "skipped",
+        "square[east]": "failed",
+        **dict.fromkeys(["square[south]", "square[west]", "total"], "not run"),
+    }
+
 
 @pytest.mark.slow
 def test_a_typed_run_up_to_a_task_prints_no_older_result(project):

@@ -1,16 +1,15 @@
 """`horus graph`, `horus report`, and the events that the report reads."""
 
 import json
-import shutil
-import subprocess
 from itertools import combinations
+from random import Random
 
 import pytest
 from commands.screening import ask, reported, run, screening
 from scratch_project import edge, over, task, workflow
 
-from horus_compile.backends.graph_layout import lay_out
-from horus_compile.ir.drawing import Edge, Node, Picture
+from horus_compile.backends.graph_layout import Frame, GraphLayout
+from horus_compile.ir.drawing import Edge, Group, Node, Picture
 from horus_compile.runtime.engines.leader import RUNS_KEPT
 from horus_compile.runtime.state.events import Events
 
@@ -41,13 +40,35 @@ def test_the_graph_has_sub_workflows_orders_and_conditions_but_no_values(project
     assert run(project, "child").ran == ["test"]
 
 
-def test_boxes_never_overlap_and_edges_run_forward():
-    edges = [Edge(a, b, "label") for a, b in combinations(range(30), 2) if (a * 7 + b * 3) % 11 == 0]
-    layout = lay_out(Picture("", [Node(number, ("x" * number, "y")) for number in range(30)], edges))
-    boxes = {box.node.key: box for box in layout.boxes}
-    assert all(boxes[edge.source].x + boxes[edge.source].width < boxes[edge.target].x for edge in edges)
-    assert all(a.x != b.x or abs(a.y - b.y) > a.height for a, b in combinations(layout.boxes, 2))
-    assert all(0 < box.y < layout.height and box.x + box.width < layout.width for box in layout.boxes)
+def test_a_condition_on_a_param_is_drawn(project):
+    project.write(
+        {"wf.horus": 'workflow w\nparam deep: bool = true\ntask t() { when deep; run "true" }\n'.replace("; ", "\n")}
+    )
+    assert "input__deep__0 -.->|if deep| t" in ask(project, "graph", "wf.horus")
+
+
+@pytest.mark.parametrize("downwards", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_boxes_and_frames_never_overlap_and_edges_run_forward(seed, downwards):
+    random = Random(seed)
+    groups = [Group(name, (name * 15,)) for name in "abcd"]
+    groups[0].members.append(groups[1])
+    picture = Picture("", [groups[0], *groups[2:]])
+    picture.edges = [Edge(a, b, "label") for a, b in combinations(range(24), 2) if random.random() < 0.08]
+    for number in range(24):
+        random.choice([picture, picture, *groups]).members.append(Node(number, ("x" * (2 * number + 1), "y")))
+    layout = GraphLayout(picture, downwards)
+    areas = {
+        box: (box.x - box.width / 2, box.y - box.height / 2, box.x + box.width / 2, box.y + box.height / 2)
+        for box in layout.boxes
+    }
+    areas |= {frame: (frame.left, frame.top, frame.right, frame.bottom) for frame in layout.frames}
+    for (one, a), (other, b) in combinations(areas.items(), 2):
+        related = isinstance(other, Frame) and bool({*getattr(one, "boxes", [one])} & {*other.boxes})
+        assert (a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]) == related
+    assert all(min(area) > 0 and area[2] < layout.width and area[3] < layout.height for area in areas.values())
+    places = {box.node.key: areas[box][downwards::2] for box in layout.boxes}
+    assert all(places[edge.source][1] < places[edge.target][0] for edge in picture.edges)
 
 
 @pytest.mark.slow
@@ -66,6 +87,7 @@ def test_the_report_of_a_bare_engines_run(on_both):
         "rank": ("not run", "the run did not get this far"),
     }
     assert units["dock[1]"]["log"] == f"docking bad {MARKUP}\nno atoms\n"
+    assert units["dock[2]"]["seconds"] > 0 and units["dock[2]"]["start"] is None
     assert 0 < units["dock[0]"]["start"] < units["dock[0]"]["end"]
     page = on_both.read("horus-report.html")
     assert "<img" not in page and "://" not in page and str(on_both.folder) not in page
@@ -92,19 +114,7 @@ def test_a_report_overwrites_only_a_report(project):
     assert "not a plain file" in ask(project, "report", "-o", "ligands", "--force", status=2)
     ask(project, "report", "--force")
     assert list(reported(project)) == ["prepare"]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs a browser")
-def test_a_browser_shows_the_table_with_text_as_text(project, tmp_path):
-    screening(project)
-    project.write({"ligands/nicotine.sdf": f"bad {MARKUP}\n"})
-    run(project, "-j1", fails=True)
-    ask(project, "report")
-    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    browser += [f"--user-data-dir={tmp_path}/browser", (project / "horus-report.html").as_uri()]
-    page = subprocess.run(browser, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert '<tbody id="rows"><tr><td>dock[2]</td><td>nicotine.sdf</td>' in page
-    assert "1 to 5 of 5" in page and "&lt;img src=x" in page and "<img" not in page
+    assert ask(project, "report", "-o", "-") == project.read("horus-report.html") and not (project / "-").exists()
 
 
 def test_events_have_timings_and_ids_that_extend_their_parents(on_both):

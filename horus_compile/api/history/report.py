@@ -4,160 +4,106 @@ from __future__ import annotations
 
 import json
 import os
-from typing import TYPE_CHECKING, Any
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from horus_compile.api.authoring.graph import plan_picture
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun
-from horus_compile.api.figures import duration
+from horus_compile.api.figures import count_list, counted, duration
 from horus_compile.api.history.last_plan import last_plan
-from horus_compile.api.history.progress import Progress
+from horus_compile.api.history.run_units import USAGE, RunUnits
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.graph_layout import LINE, lay_out
+from horus_compile.ir.drawing import Group, Node
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
-from horus_compile.runtime.state.queue import Queue
-from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Hashable
 
     from horus_compile.api.documents.document import PathLike
-    from horus_compile.runtime.state.events import Event
+    from horus_compile.api.history.run_units import Unit
     from horus_compile.runtime.state.plan import Plan
 
-    Unit = dict[str, Any]
-
-COLUMNS = ("task", "slot", "item", "state", "reason", "start", "end", "seconds", "error", "log")
+FIELDS = ("task", "slot", "item", "state", "reason", "start", "end", *USAGE, "error", "log", "cells", "words")
 ALL_LOGS, LONGEST_LOG, SHORTEST_LOG = 8 << 20, 64 << 10, 400  # bytes of the ends of failures' logs
-SKIPS = {
-    "skipped": {"state": "skipped", "reason": "its inputs came out the same"},
-    "blocked": {"state": "not run", "reason": "a task before it failed"},
-    "left out": {"state": "left out", "reason": "a condition leaves it out"},
-}
-COMPLETE = {"state": "skipped", "reason": "complete"}
-UNREACHED = {"state": "not run", "reason": "the run did not get this far"}
+ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))")
 CLOSING = b"-->\n"  # of the comment that holds the seal
 
 
 def write_report(document: Document | PathLike, output: PathLike = "horus-report.html", force: bool = False) -> None:
     """`force` overwrites a file that is not a report as we wrote it."""
-    plan = last_plan(Document.of(document))
-    run = Run.latest(plan)
-    if run is None:
-        raise Refusal(f"{plan.document} has not run yet, so there is nothing to report")
+    page = report_page(document)
     if os.path.exists(output) and not os.path.isfile(output):
         raise Refusal(f"`{output}` is not a plain file; name the file to write")
     present = files.read(os.fspath(output))
     if present and not force and not is_sealed(present.replace(b"\r\n", b"\n").removesuffix(CLOSING)):
         raise Refusal(f"`{output}` exists, and is not a report as it was written; name another with -o, or add --force")
-    page = _page(plan, run).encode(errors="backslashreplace")
-    files.replace(os.path.abspath(output), seal(page + b"<!--") + CLOSING)
+    files.replace(os.path.abspath(output), page)
 
 
-def _page(plan: Plan, run: Run) -> str:
+def report_page(document: Document | PathLike) -> bytes:
+    """The page that `write_report` writes."""
+    plan = last_plan(Document.of(document))
+    run = Run.latest(plan)
+    if run is None:
+        raise Refusal(f"{plan.document} has not run yet, so there is nothing to report")
+    return seal(_page(RunUnits(run)).encode(errors="backslashreplace") + b"<!--") + CLOSING
+
+
+def _page(ran: RunUnits) -> str:
     import jinja2
 
-    progress = Progress(run)
-    handled: dict[str, dict[str, Unit]] = {task: {} for task in progress.plan.own_tasks}
-    notices = []
-    for events in progress.events.news():
-        progress.add(events)
-        _note(handled, progress, events)
-        notices += [event["message"] for event in events if event["event"] == "notice"]
-    units = _all_units(plan, progress, handled)
+    plan, progress, units = ran.plan, ran.progress, list(ran)
     _attach_logs(plan, units)
-    by_task: dict[str, list[Unit]] = {}
-    for unit in units:
-        by_task.setdefault(unit["task"], []).append(unit)
-    slots = {task: sum(bool(unit["slot"]) for unit in its) for task, its in by_task.items() if its[0]["slot"]}
+    slots = dict(Counter(unit["task"] for unit in units if unit["slot"]))
     slots |= {task.task: task.slots for task in progress.tasks.values() if task.slots is not None}
-    picture = plan_picture(progress.plan, slots)
+    dropped = sum(unit["state"] == "dropped" for unit in units)
     data = {
         "began": progress.began,
         "seconds": progress.seconds,
-        "loops": [task for task in progress.plan.own_tasks if unit_noun(progress.plan, task) == "round"],
-        "columns": COLUMNS,
-        "units": [[unit.get(column) for column in COLUMNS] for unit in units],
+        "loops": [task for task in plan.own_tasks if unit_noun(plan, task) == "round"],
+        "tasks": {},
+        "columns": FIELDS,
+        "units": [[unit.get(field) for field in FIELDS] for unit in units],
     }
+    picture = plan_picture(plan, slots)
+    picture.members = _with_troubles(picture.members, ran)
     loader = jinja2.FileSystemLoader(shipped("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.get_template("report.html.jinja").render(
         name=plan.outline.name,
         document=plan.document,
-        run=run,
+        run=ran.run,
         state=progress.state,
+        dropped=dropped and counted(dropped, "item"),
         took=duration(progress.seconds),
-        notices=notices,
+        notices=ran.notices,
         graph=lay_out(picture),
         line_height=LINE,
-        states={(task,): _task_state(progress, task, by_task.get(task, [])) for task in progress.plan.own_tasks},
+        states={(task,): ran.state_of(task) for task in plan.own_tasks},
         # No `<` is left, so nothing in the data can end its script element.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 
-def _task_state(progress: Progress, task: str, units: list[Unit]) -> str:
-    states = {unit["state"] for unit in units}
-    if task in progress.tasks and progress.tasks[task].state in ("ran", "failed"):
-        return progress.tasks[task].state
-    return next((state for state in ("failed", "running", "interrupted", "not run", "skipped") if state in states), "")
+def _with_troubles(members: list[Node | Group], ran: RunUnits) -> list[Node | Group]:
+    """Each map with a line for its slots that went wrong, so that colour is not the only sign."""
 
+    def marked(member: Node | Group) -> Node | Group:
+        if isinstance(member, Group):
+            return replace(member, members=_with_troubles(member.members, ran))
+        states = Counter(unit["state"] for slot, unit in by_key.get(member.key, {}).items() if slot)
+        troubles = count_list(*((states[state], state) for state in ("failed", "dropped")))
+        return replace(member, lines=(*member.lines, troubles)) if troubles else member
 
-def _note(handled: dict[str, dict[str, Unit]], progress: Progress, events: list[Event]) -> None:
-    """Add what these events tell to the units that the run handled, by task and slot."""
-    for event in events:
-        kind, task, slot = event["event"], event["task"], event["slot"]
-        of_a_whole_map = task in progress.tasks and progress.tasks[task].has_slots and not slot
-        known = task in handled or task in progress.tasks
-        if not known or kind == "notice" or event.get("summary") or (of_a_whole_map and kind != "fail"):
-            continue
-        unit = handled.setdefault(task, {}).setdefault(slot, {"task": task, "slot": slot})
-        time = round(event["time"] - progress.began, 4)
-        if kind == "start":
-            unit |= {"state": "running", "item": event.get("item"), "reason": event.get("reason"), "start": time}
-        elif kind == "skip":
-            unit |= SKIPS.get(event["reason"]) or {"state": "skipped", "reason": event["reason"]}
-        elif kind in ("complete", "fail"):
-            state = "ran" if kind == "complete" else "dropped" if event.get("dropped") else "failed"
-            unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
-
-
-def _all_units(plan: Plan, progress: Progress, handled: dict[str, dict[str, Unit]]) -> list[Unit]:
-    """With those that the run had no need to handle, from their records."""
-    if progress.state != "running":
-        for unit in (unit for units in handled.values() for unit in units.values() if unit["state"] == "running"):
-            unit["state"] = "interrupted"
-    visited = set(plan.needed([goal for goal in progress.run.choices.goals if goal in plan.outline.tasks]))
-    for task in filter(visited.__contains__, progress.plan.own_tasks):
-        units, seen = handled[task], progress.tasks.get(task)
-        if progress.run.outcome(task) == "left out":
-            units[""] = {"task": task, "slot": ""} | SKIPS["left out"]
-        elif seen is None or seen.has_slots or (seen.state == "skipped" and not units):
-            for slot, item, stale in _untouched(progress, task, units):
-                units[slot] = {"task": task, "slot": slot, "item": item} | (UNREACHED if stale else COMPLETE)
-        elif not units:
-            units[""] = {"task": task, "slot": ""} | UNREACHED
-    return [unit for units in handled.values() for _, unit in sorted(units.items())]
-
-
-def _untouched(progress: Progress, task: str, handled: Collection[str]) -> list[tuple[str, str | None, bool]]:
-    """Each unit's slot and item, and whether it was to run. A run that stopped early has kept its queue."""
-    run = progress.run
-    records = Records(run.plan.layout.units(task)).load()
-    if (listing := Queue(run, run.plan.task(task)).listing()) and listing["slots"]:
-        stale, keys = set(listing["stale"]), dict(listing["slots"])
-    else:
-        stale, keys = set(), {slot: slot for slot, record in records.items() if record["state"] == "complete"}
-        if run.choices.limit is not None and (index := files.read(run.plan.layout.slot_index(task))):
-            keys = dict(json.loads(index))
-    return [
-        (slot, records.get(slot, {}).get("label", key), slot in stale)
-        for slot, key in keys.items()
-        if slot not in handled
-    ]
+    by_key: dict[Hashable, dict[str, Unit]] = {(task,): units for task, units in ran.tasks.items()}
+    return list(map(marked, members))
 
 
 def _attach_logs(plan: Plan, units: list[Unit]) -> None:
@@ -167,6 +113,14 @@ def _attach_logs(plan: Plan, units: list[Unit]) -> None:
     for unit in logged:
         try:
             start, text = files.read_end(plan.path(unit["log"]), length)
-            unit["log"] = f"[the first {start:,} bytes are only in {unit['log']}]\n{text}" if start else text
+            unit["log"] = f"[the first {start:,} bytes are only in {unit['log']}]\n" * bool(start) + _as_seen(text)
         except FileNotFoundError:
             unit["log"] = "[its log has been removed]"
+        except OSError as error:
+            unit["log"] = f"[its log cannot be read: {error.strerror}]"
+
+
+def _as_seen(log: str) -> str:
+    """Without colours, and of each line that was drawn again and again, as a progress bar is, only the last state."""
+    lines = ESCAPES.sub("", log).split("\n")
+    return "\n".join(next(filter(str.strip, reversed(line.split("\r"))), "") for line in lines)

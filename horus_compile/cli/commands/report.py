@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from horus_compile.cli.history_options import may_take_document
+from horus_compile.cli.json_answers import answering
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.document import Document
@@ -15,12 +16,20 @@ if TYPE_CHECKING:
 @click.command("report")
 @may_take_document()
 @click.option(
-    "-o", "--output", metavar="FILE", default="horus-report.html", show_default=True, help="Where to write it."
+    "-o",
+    "--output",
+    metavar="FILE",
+    default="horus-report.html",
+    show_default=True,
+    help="Where to write it; - prints it.",
 )
 @click.option("--force", is_flag=True, help="Overwrite a file that is not a report as it was written.")
 def command(document: Document, output: str, force: bool) -> None:
     """Write the last run as one HTML page: its graph, timeline, units and the logs of failures."""
-    from horus_compile.api.history.report import write_report
+    from horus_compile.api.history.report import report_page, write_report
 
-    write_report(document, output, force)
-    click.echo(f"wrote {output}")
+    with answering(False):
+        page = report_page(document) if output == "-" else None
+        if page is None:
+            write_report(document, output, force)
+    click.echo(page or f"wrote {output}\n", nl=False)
