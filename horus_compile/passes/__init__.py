@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterator
 from horus_compile.diagnostics import MOST_SHOWN, Diagnostic
 from horus_compile.ir import Workflow
 from horus_compile.passes.bodies import parse_bodies
+from horus_compile.passes.collections import mark_chains
 from horus_compile.passes.edges import check_edges, check_types
 from horus_compile.passes.fingerprints import fingerprint_tasks
 from horus_compile.passes.inline import inline_subworkflows
-from horus_compile.passes.maps import check_loops, check_maps, plan_collections
+from horus_compile.passes.maps import check_loops, check_maps, place_items
 from horus_compile.passes.names import check_ignores, check_names
 from horus_compile.passes.order import order_tasks
 from horus_compile.passes.paths import check_paths, resolve_paths
+from horus_compile.passes.patterns import fill_paths
 from horus_compile.passes.placement import check_placement
 from horus_compile.passes.rules import name_tasks
 from horus_compile.passes.sharing import share_paths
@@ -24,6 +26,7 @@ from horus_compile.passes.skips import fence_paths
 from horus_compile.passes.values import check_values
 
 PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
+    fill_paths,
     inline_subworkflows,
     check_names,
     check_ignores,
@@ -37,8 +40,9 @@ PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
     check_paths,
     order_tasks,
     share_paths,
+    mark_chains,
     parse_bodies,
-    plan_collections,
+    place_items,
     fence_paths,
     name_tasks,
     fingerprint_tasks,

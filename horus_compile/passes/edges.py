@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import Edge, Port, Workflow, fits
 from horus_compile.ir.nodes import replace
+from horus_compile.runtime.items.columns import all_overs
 
 
 class Ports:
@@ -75,13 +76,49 @@ def _check_edge(edge: Edge, ports: Ports) -> Generator[Diagnostic, None, bool]:
     return source and target
 
 
+def as_offered(output: Port, of_a_map: bool) -> Port:
+    """What an edge takes from an output. From that of a map, it takes the folder of the slots."""
+    return replace(output, kind="folder", plugin=None, switch=None, value=None) if of_a_map else output
+
+
 def check_types(workflow: Workflow) -> Iterator[Diagnostic]:
     ports = Ports(workflow)
+    maps = {task.id for task in workflow.tasks if task.map and task.body.kind != "typed"}
+    collections = {(task.id, over.input) for task in workflow.tasks for over in all_overs(task)}
+    unread = {task.id for task in workflow.tasks for o in all_overs(task) if o.source == "port" and not o.input}
     for edge in workflow.edges:
-        if (ends := ports.ends(edge)) and not fits(*ends):
-            output, into = ends
+        if ends := ports.ends(edge):
+            output, into = as_offered(ends[0], edge.source in maps), ends[1]
             origin = f"the output `{output.id}` of `{edge.source}`" if edge.source else f"the root `{output.id}`"
-            message = f"{origin} is a {output.kind}, but the input `{into.id}` of `{edge.target}` takes a {into.kind}"
-            yield Diagnostic(edge.input_span, message, "declare both as the same kind; a `file` input takes anything")
-        if (condition := edge.condition) and ports.outputs[condition.source][condition.output].kind == "folder":
-            yield Diagnostic(condition.span, f"a condition reads JSON, and `{condition.output}` is a folder")
+            if output.pattern and (edge.target, into.id) not in collections and edge.target not in unread:
+                yield scattered(edge.input_span, edge.source or "", output.id)
+            elif not fits(output, into):
+                message = (
+                    f"{origin} is a {output.kind}, but the input `{into.id}` of `{edge.target}` takes a {into.kind}"
+                )
+                hint = "declare both as the same kind; a `file` input takes anything"
+                yield Diagnostic(edge.input_span, message, rows_hint(edge.source, output.id) if output.file else hint)
+        if condition := edge.condition:
+            read = ports.outputs[condition.source][condition.output]
+            if read.kind == "folder":
+                yield Diagnostic(condition.span, f"a condition reads JSON, and `{read.id}` is a folder")
+            elif condition.source in maps:
+                hint = f"to pick rows, write `ITEM in {condition.source} where {read.id}`"
+                yield Diagnostic(condition.span, f"a condition reads one value, and each slot has a `{read.id}`", hint)
+            elif read.temp:
+                yield Diagnostic(
+                    condition.span, f"`{read.id}` cannot be `temp`, since every run reads it for a condition"
+                )
+
+
+def scattered(span: Span, source: str, output: str) -> Diagnostic:
+    """The mistake of taking a map's output for one folder, when its path names the item."""
+    message = f"the output `{output}` of map `{source}` has a path for each slot, so it is not one folder"
+    return Diagnostic(span, message, rows_hint(source, output))
+
+
+def rows_hint(source: str | None, output: str) -> str:
+    child, _, name = (source or "").rpartition("/")
+    if child:
+        return f"write `x in {child.partition('/')[0]}.{output}`, and `${{x.{output}}}` in the body"
+    return f"write `x in {name}`, and `${{x.{output}}}` in the body"

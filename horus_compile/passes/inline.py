@@ -11,8 +11,10 @@ from typing import Any
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.ir import VALUE_KINDS, Edge, Port, SubWorkflow, Task, Workflow
 from horus_compile.ir.nodes import replace
-from horus_compile.passes.edges import check_edges
+from horus_compile.passes.edges import as_offered, check_edges
 from horus_compile.passes.names import distinct
+from horus_compile.passes.patterns import relocated
+from horus_compile.runtime.items.columns import all_overs
 
 Origin = tuple[str, str]  # a task and its output
 
@@ -42,7 +44,8 @@ def offered_ports(sub: SubWorkflow) -> dict[str, Port]:
             next(adopting)
     except StopIteration as end:
         child: Child = end.value
-    ports = {(task.id, port.id): port for task in child.workflow.tasks for port in task.outputs}
+    tasks = child.workflow.tasks
+    ports = {(task.id, port.id): as_offered(port, bool(task.map)) for task in tasks for port in task.outputs}
     return {name: ports[origin] for name, origin in child.outlets.items()}
 
 
@@ -115,6 +118,9 @@ def _adopt(sub: SubWorkflow) -> Generator[Diagnostic, None, Child]:
 def _outlets(flat: Workflow, offered: dict[Origin, str]) -> dict[str, Origin]:
     """The outputs that no edge takes. Two of one name go by `<task>.<name>`."""
     taken = {(edge.source, edge.output) for edge in flat.edges}
+    feeds = {(edge.target, edge.input): edge.source for edge in flat.edges}
+    rows = {feeds.get((task.id, over.input)) for task in flat.tasks for over in all_overs(task) if over.source == "map"}
+    taken |= {(task.id, port.id) for task in flat.tasks if task.id in rows for port in task.outputs}
     origins = ((task.id, port.id) for task in flat.tasks for port in task.outputs)
     names = {origin: offered.get(origin, origin[1]) for origin in origins if origin not in taken}
     uses = Counter(names.values())
@@ -127,7 +133,9 @@ def _prefixed(workflow: Workflow, prefix: str) -> Workflow:
     written = {posixpath.normpath(port.path) for task in workflow.tasks for port in task.outputs}
 
     def moved(port: Port) -> Port:
-        return replace(port, path=posixpath.join(prefix, port.path), in_run_directory=True) if port.path else port
+        if not port.path:
+            return port
+        return replace(relocated(port, lambda path: posixpath.join(prefix, path)), in_run_directory=True)
 
     def root(port: Port) -> Port:
         moves = port.kind in VALUE_KINDS or port.in_run_directory or posixpath.normpath(port.path) in written
@@ -235,6 +243,7 @@ class Rewiring:
             root = self._fed_roots.get((task.id, port.id))
             if not root or root.kind != port.kind:
                 return port
-            return replace(port, limits=port.limits or root.limits, columns=port.columns or root.columns)
+            limits, columns = port.limits or root.limits, port.columns or root.columns
+            return replace(port, limits=limits, columns=columns, companions=port.companions or root.companions)
 
         return replace(task, inputs=tuple(map(limited, task.inputs)))

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from horus_compile.diagnostics import Diagnostic
-from horus_compile.ir import Edge, Link, Port, Task, Workflow, overs_of
+from horus_compile.ir import Edge, Link, Port, Task, Workflow
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import Ports
+from horus_compile.passes.patterns import relocated
 from horus_compile.passes.values import standing_value
+from horus_compile.runtime.items.columns import all_overs
 from horus_compile.runtime.state.layout import Layout
 
 
@@ -65,14 +67,12 @@ def resolve_paths(workflow: Workflow) -> Workflow:
     def with_outputs(task: Task) -> Task:
         loop = task.loop and replace(task.loop, folder=spell.from_run_directory(f"{task.id}.iter"))
         outputs = [
-            replace(
-                port,
-                path=f"{layout.last_round(task.id)}/{port.id}" if loop else spell.from_run_directory(port.path),
-                value=standing_value(port),
-                default=port.default or bool(loop),
-            )
+            replace(port, path=f"{layout.last_round(task.id)}/{port.id}", default=True)
+            if loop
+            else relocated(port, spell.from_run_directory)
             for port in task.outputs
         ]
+        outputs = [port if port.value is None else replace(port, value=standing_value(port)) for port in outputs]
         return replace(task, outputs=tuple(outputs), loop=loop)
 
     workflow = replace(
@@ -80,6 +80,7 @@ def resolve_paths(workflow: Workflow) -> Workflow:
     )
     ports = Ports(workflow)
     values = {root.path: root.value for root in workflow.roots if root.value is not None}
+    maps = {task.id for task in workflow.tasks if task.map}
     into: dict[str, list[Edge]] = {task.id: [] for task in workflow.tasks}
     for edge in workflow.edges:
         into[edge.target].append(edge)
@@ -89,7 +90,11 @@ def resolve_paths(workflow: Workflow) -> Workflow:
         inputs = []
         for port in task.inputs:
             if port.id in feeds:
-                inputs.append(_fed(port, *feeds[port.id]))
+                source, origin = feeds[port.id]
+                if source in maps:  # what marks each slot's output does not mark their folder
+                    is_rows = any(over.source == "map" and over.input == port.id for over in all_overs(task))
+                    origin = replace(origin, optional=False, companions=(), temp=origin.temp and not is_rows)
+                inputs.append(_fed(port, source, origin))
             else:
                 port = supplied(port)
                 inputs.append(port if port.value is not None else replace(port, value=values.get(port.path)))
@@ -107,6 +112,9 @@ def _fed(port: Port, source: str | None, origin: Port) -> Port:
         value=None if source else origin.value,
         limits=port.limits or (origin.limits if port.kind == origin.kind else None),
         columns=port.columns or (origin.columns if port.kind == "table" else None),
+        optional=origin.optional,
+        temp=origin.temp,
+        companions=tuple(dict.fromkeys(origin.companions + port.companions)),
         fed=True,
         source=source,
     )
@@ -138,16 +146,26 @@ def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
         own: dict[str, Port] = {}
         for port in task.outputs:
             place = absolute(folder, port.path)
-            if (other := own.setdefault(port.path, port)).id != port.id:
-                yield Diagnostic(port.span, f"`{other.id}` and `{port.id}` of `{task.id}` are both at `{port.path}`")
+            for path in (port.path + ending for ending in ("", *(() if port.file else port.companions))):
+                if (other := own.setdefault(path, port)).id != port.id:
+                    yield Diagnostic(port.span, f"`{other.id}` and `{port.id}` of `{task.id}` are both at `{path}`")
             if port.path == workflow.document or (task.map and place in homes):
                 message = f"the output `{port.id}` of `{task.id}` would take the place of the document"
                 yield Diagnostic(port.span, message, "give it a folder of its own")
-            collections = [over.input for over in overs_of(task)]
+            collections = [over.input for over in all_overs(task)]
             for source in task.inputs if task.map and place not in homes else ():
                 if source.path == port.path and (source.id in collections or writers[port.path] == 1):
                     message = f"the input `{source.id}` of map `{task.id}` is also its output `{port.id}`"
                     yield Diagnostic(port.span, message, "give the slots a folder of their own")
+        if task.loop:
+            yield from _check_rounds(task, task.loop.folder, folder)
         for port in (*task.inputs, *task.outputs):
-            if "\0" in port.path:
+            if "\0" in port.path + (port.file or ""):
                 yield Diagnostic(port.span, f"the path of `{port.id}` holds a NUL character")
+
+
+def _check_rounds(task: Task, rounds: str, folder: str) -> Iterator[Diagnostic]:
+    for port in task.inputs:
+        if absolute(folder, rounds) in (absolute(folder, port.path), *enclosing(folder, port.path)):
+            message = f"the input `{port.id}` of loop `{task.id}` lies in `{rounds}`, which its rounds replace"
+            yield Diagnostic(port.span, message, f"copy `{port.path}` to a place of its own")

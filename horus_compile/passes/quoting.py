@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from horus_compile.ir.bodies import Quoting
 
@@ -16,6 +17,8 @@ QUOTES = re.compile(r"""\\(.)|['"]""")
 PLAIN = re.compile(r"[^\0\\$`'\"#<()\n;&|\s]+")
 INERT = re.compile(rf"(?:[ \t;&|]|(?!case|esac){PLAIN.pattern}+)++")  # the bulk of most commands, taken in one step
 RANGE_BEFORE, RANGE_AFTER = re.compile(r"\{[-\d\0.]*\.\.$"), re.compile(r"\.\.[-\d\0.]*\}")
+WORD_START, WORD_END = re.compile(r"(?<!\\)[\s;&|(]\Z"), re.compile(r"[\s;&|)<>]")
+REDIRECTION = re.compile(r"([<>]&?|>\|)[ \t]*\Z")
 PYTHON = re.compile(r"""(?s)#[^\n]*|\b[rRbBfFuU]{1,2}(?=['"])|('{3}|"{3}|'|")(?:\\.|(?!\1).)*+\1?|\0""")
 
 
@@ -164,6 +167,19 @@ class ShellScanner:
                 self.at = end
             else:
                 self._take(end - self.at)
+
+
+def lone_words(text: str) -> list[bool]:
+    """For each hole, whether it is a word by itself if no quotes surround it. The target of a redirection is not."""
+    pieces = text.replace("\\\n", "").split(HOLE)
+    pieces[0], pieces[-1] = f" {pieces[0]}", f"{pieces[-1]} "
+    found, in_backticks = [], False
+    for before, after in pairwise(pieces):
+        in_backticks ^= before.count("`") % 2 == 1
+        starts = WORD_START.search(before[-80:]) or (in_backticks and before.endswith("`"))
+        ends = WORD_END.match(after) or (in_backticks and after.startswith("`"))
+        found.append(bool(starts and ends and not REDIRECTION.search(before[-80:])))
+    return found
 
 
 def python_openers(text: str) -> list[str | None]:

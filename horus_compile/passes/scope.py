@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import fields
 
 from horus_compile.ir import VALUE_KINDS, Port, Resources, Task, overs_of
-from horus_compile.runtime.disk.names import column_name
+from horus_compile.passes.columns import Items, is_as_in_yaml
 from horus_compile.runtime.items.bindings import is_path_field
+from horus_compile.runtime.items.columns import NoColumn, Schema
 from horus_compile.runtime.items.item import ATTRIBUTES
 
 AT_RUN_TIME = ("attempt", "checkpoints")  # the fields of `task` that only a run can tell
@@ -14,8 +15,9 @@ PATH_FIELDS = ["path", "path.name", "path.stem", "path.suffix", "path.parent"]
 
 
 class Scope:
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, schemas: Items | None = None) -> None:
+        self.task, self.schemas = task, schemas or {}
+        self.overs = {over.item: over for over in overs_of(task)}
         inputs = {port.id: port for port in task.inputs}
         self.ports = inputs | {port.id: port for port in task.outputs}
         self.items: dict[str, Port | None] = {over.item: inputs.get(over.input) for over in overs_of(task)}
@@ -32,7 +34,9 @@ class Scope:
         return [column.name for column in port.columns or ()] if port else []
 
     def is_strict(self, name: str) -> bool:
-        return self.task.dialect.strict_fields or bool(self.columns(name))
+        if name in self.overs:
+            return bool(self.columns(name)) or not is_as_in_yaml(self.task, self.overs[name])
+        return self.task.dialect.strict_fields
 
     def _constants(self, name: str) -> dict[str, object]:
         task = self.task
@@ -53,27 +57,44 @@ class Scope:
 
     def meant(self, name: str, field: str) -> str:
         """Horus YAML calls a folder's child `<collection>:<name>`, which no writer of the DSL expects."""
-        port = self.items.get(name) if field == "name" and self.task.dialect.strict_fields else None
-        return "path.name" if port and port.kind == "folder" else field
+        schema = self.schemas.get(name) if field == "name" and self.task.dialect.strict_fields else None
+        if not schema or not (itself := schema.itself) or itself.leaf == "value":
+            return field
+        if itself.output:  # the folder of a slot goes by the slot's name, whatever the columns are called
+            is_slot = itself.type == "folder" and not itself.output[1].pattern
+            return "path.name" if is_slot or not schema.candidates(field) else field
+        return field if any(column.leaf == "cell" for column in schema.candidates(field)) else "path.name"
 
     def constant(self, name: str, field: str) -> str | None:
         # A run tells the resources too: they depend on `-j` and on the attempt.
         constants = self._constants(name) if field and not field.startswith("resources.") else {}
         return str(constants[field]) if field in constants else None
 
-    def choices_if_unknown(self, name: str, field: str) -> list[str] | None:
-        """None for a field that exists, or of which only the data can tell."""
+    def fault(self, name: str, field: str) -> NoColumn | None:
+        """What is wrong with a field. None if it exists, or if only the data can tell."""
         if not field or (self._is_bound(name) and is_path_field(field)):
             return None
         if name in self.items:
-            port, columns = self.items[name], self.columns(name)
-            if port is None or port.kind == "json" or (port.kind == "table" and not columns):
-                return None
-            if column_name(field) in map(column_name, columns):
-                return None
-            choices = [*columns, *(one for one in ATTRIBUTES if one != "value")] if not columns else [*columns, "key"]
-        else:
-            holds_value = name in self.ports and self.ports[name].kind in VALUE_KINDS
-            choices = [*self._constants(name), *(["value"] if holds_value else [])]
-            choices += () if self._is_bound(name) else AT_RUN_TIME
-        return None if field in choices else choices + (PATH_FIELDS if self._is_bound(name) else [])
+            return _item_fault(self.schemas[name], field) if name in self.schemas else None
+        holds_value = name in self.ports and self.ports[name].kind in VALUE_KINDS
+        choices = [*self._constants(name), *(["value"] if holds_value else [])]
+        choices += PATH_FIELDS if self._is_bound(name) else AT_RUN_TIME
+        return None if field in choices else NoColumn(f"has no field `{field}`", choices)
+
+
+def _item_fault(schema: Schema, field: str) -> NoColumn | None:
+    itself = schema.itself
+    holds_value = itself and (itself.leaf == "value" or (itself.output and itself.output[1].kind in VALUE_KINDS))
+    attributes = [name for name in ATTRIBUTES if itself and (name != "value" or holds_value)]
+    if schema.open or field in attributes:
+        return None
+    try:
+        schema.find(field)
+    except NoColumn as error:
+        if error.choices:
+            is_child = itself and itself.leaf == "path" and len(schema.own) == 1
+            message = f"has no field `{field}`" if is_child else str(error)
+            return NoColumn(message, [*error.choices, *attributes, *PATH_FIELDS])
+        head, _, last = field.rpartition(".")
+        return NoColumn(str(error), [f"{head}.path.{last}"] if f"path.{last}" in PATH_FIELDS else [])
+    return None

@@ -65,7 +65,8 @@ def _set(root: Port, text: str, folder: str) -> Port:
         raise ValueError("a path")
     # A typed path starts at the working folder. Not every shell expands a `~` that follows a `=`.
     path = os.path.expanduser(text)
-    return replace(root, path=path if os.path.isabs(path) else os.path.relpath(path, folder), in_run_directory=False)
+    path = path if os.path.isabs(path) else os.path.relpath(path, folder)
+    return replace(root, path=path, pattern=(), in_run_directory=False)
 
 
 def _parsed(root: Port, text: str) -> Value:

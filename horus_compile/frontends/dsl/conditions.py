@@ -6,21 +6,17 @@ import json
 from typing import Any
 
 from horus_compile import ir
-from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl.literals import json_in, text_in, value_in
 from horus_compile.frontends.dsl.ports import identifier, type_name
 from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import List, Mistake, Value, When
 from horus_compile.ir.workflow import Operator
-from horus_compile.runtime.items.values import text_of
+from horus_compile.passes.comparisons import futile_test
 
 OPERATORS: dict[str, Operator] = {
     "": "truthy", "exists": "exists", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
     "in": "in", "not in": "not_in", "contains": "contains",
-}  # fmt: skip
-COMPARABLE: dict[ir.Kind, tuple[type, ...]] = {
-    "string": (str,), "number": (int, float), "boolean": (int,), "list": (list,), "multichoice": (list,),
 }  # fmt: skip
 
 
@@ -47,40 +43,38 @@ def lower_when(reader: Reader, symbols: Symbols, when: When, asker: str) -> tupl
             raise Mistake(when.path[-1], "a function is given the whole output, not one key of it")
         facts["ref"] = text_in(test[1])
     else:
-        size = 2 if test[:1] == ["not"] else 1
-        facts["op"] = OPERATORS[" ".join(test[:size])]
-        if operand := test[size:]:
-            value = json_in(operand[1], text_in(operand[1])) if len(operand) == 2 else _operand(operand[0])
+        facts["op"], operand = operator_of(test)
+        if operand:
+            value = operand_value(operand)
             _check_operand(port, facts["op"], value, operand[-1])
             facts["value"] = json.dumps(value)
     condition = ir.Condition(source, output, span=reader.span(first), **facts)
     return identifier(when.via) if when.via else source, condition
 
 
-def _operand(node: Value) -> object:
+def operator_of(test: list[Any]) -> tuple[Operator, list[Any]]:
+    """Splits a test into its operator and the nodes of its operand."""
+    size = 2 if test[:1] == ["not"] else 1
+    return OPERATORS[" ".join(test[:size])], test[size:]
+
+
+def operand_value(operand: list[Any]) -> object:
+    if len(operand) == 2:
+        return json_in(operand[1], text_in(operand[1]))
+    node = operand[0]
+    return _literal(node[0].saying(".".join(node)) if node.__class__ is tuple else node)
+
+
+def _literal(node: Value) -> object:
     if isinstance(node, List):
-        return [*map(_operand, node.elements)]
+        return [*map(_literal, node.elements)]
     return None if node == "null" else value_in(node)
 
 
 def _check_operand(port: ir.Port | None, op: Operator, value: object, at: Value) -> None:
-    """Refuses a test that no value of the port could pass, since it would leave its task out unnoticed."""
-    among = op in ("in", "not_in")
-    if among and not isinstance(value, list | dict | str):
-        raise Mistake(at, "`in` needs a list", 'write it as ["a", "b"]')
-    if port is None or port.kind not in ir.VALUE_KINDS or port.switch:
-        return
-    subject = f"`{port.id}` is of type `{type_name(port)}`"
-    options = port.limits.options if port.limits else ()
-    types = COMPARABLE.get(port.kind, (object,))
-    if op == "contains":
-        if port.kind in ("number", "boolean"):
-            raise Mistake(at, f"{subject}, so it contains nothing", "use `==`")
-        types = types if port.kind == "string" else (object,)
-    names_an_option = op == "contains" if port.kind == "multichoice" else op in ("eq", "ne") or isinstance(value, list)
-    for operand in value if among and isinstance(value, list | dict) else [value]:
-        if not isinstance(operand, types):
-            raise Mistake(at, f"{subject}, and cannot be compared with {json.dumps(operand)}")
-        if options and names_an_option and text_of(operand) not in map(text_of, options):
-            message = f"`{text_of(operand)}` is not an option of `{port.id}`"
-            raise Mistake(at, message, suggest(text_of(operand), map(text_of, options)))
+    if port and port.kind in ir.VALUE_KINDS and not port.switch:
+        fault = futile_test(port.id, type_name(port), op, value, port.limits.options if port.limits else ())
+    else:
+        fault = futile_test("", "any", op, value)
+    if fault:
+        raise Mistake(at, *fault)

@@ -16,7 +16,9 @@ from horus_compile.frontends.dsl.tokens import CLOSERS
 WIDTH, INDENT = 100, 4
 COMMA = Token.at(",", "COMMA", 0, 0, 0)
 JOBS = {"TASK", "MAP", "LOOP", "SUB"}
-TIGHT_BEFORE, TIGHT_AFTER = {"COMMA", "COLON", "DOT", "LPAR", "RPAR", "RSQB"}, {"DOT", "LPAR", "LSQB"}
+TIGHT_BEFORE, TIGHT_AFTER = {"COMMA", "COLON", "DOT", "LPAR", "RPAR", "RSQB", "OPTIONAL"}, {"DOT", "LPAR", "LSQB"}
+BEFORE_COLUMNS = {"BY", "GROUP", "ON", "EQUAL"}  # a bracket keeps its distance from these
+JOINERS, CLAUSES = {"ZIP", "CROSS", "JOIN"}, {"BY", "GROUP", "WHERE", "ON"}
 
 
 class Group(NamedTuple):
@@ -135,6 +137,9 @@ class Formatter:
         atoms = _grouped(iter(statement))[0]
         if self._fits(indent, atoms):
             return [(indent, _flat(atoms))]
+        if statement[0].type == "ROWS":
+            first, *others = _split(atoms, before=JOINERS)
+            return self._broken(indent, first) + [line for one in others for line in self._broken(indent + INDENT, one)]
         head, *rest = _split(atoms, before={"ARROW"})
         if not rest:
             first, *entries = _split(atoms, after={"COMMA"})
@@ -152,8 +157,13 @@ class Formatter:
         """Breaks a line at the brackets that hold a comment, or else at those that hold the most."""
         if self._fits(indent, atoms):
             return [(indent, _flat(atoms))]
-        if len(joined := _split(atoms, before={"ZIP", "CROSS"})) > 1:
+        if len(joined := _split(atoms, before=JOINERS)) > 1:
             return [line for collection in joined for line in self._broken(indent, collection)]
+        first, *clauses = _split(atoms, before=CLAUSES)
+        if clauses:
+            return self._broken(indent, first) + [
+                line for one in clauses for line in self._broken(indent + INDENT, one)
+            ]
         sizes = {
             index: (bool(self._comments_within(_flat([atom]))), len(_joined(_flat([atom]))))
             for index, atom in enumerate(atoms)
@@ -209,7 +219,8 @@ def _flat(atoms: Sequence[Atom]) -> list[Token]:
 
 
 def _joined(tokens: list[Token]) -> str:
-    return tokens[0] + "".join(
-        after if before.type in TIGHT_AFTER or after.type in TIGHT_BEFORE else f" {after}"
-        for before, after in pairwise(tokens)
-    )
+    return tokens[0] + "".join(after if _touch(before, after) else f" {after}" for before, after in pairwise(tokens))
+
+
+def _touch(before: Token, after: Token) -> bool:
+    return before.type in TIGHT_AFTER or (after.type in TIGHT_BEFORE and before.type not in BEFORE_COLUMNS)

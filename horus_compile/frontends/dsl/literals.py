@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from horus_compile.diagnostics import Source, Span
@@ -50,8 +50,9 @@ def _dedented(text: str) -> str:
         return first
     if not lines[-1].strip(" \t"):
         lines[-1] = ""
-    margin = commonprefix([line[: -len(rest)] for line in lines if (rest := line.lstrip(" \t"))])  # noqa: RUF071
-    lines = [line[len(margin) :] for line in lines]
+    margins = {line[: -len(rest)] for line in lines if (rest := line.lstrip(" \t"))}
+    width = len(list(takewhile(lambda blanks: len(set(blanks)) == 1, zip(*margins, strict=False))))
+    lines = [line[width:] for line in lines]
     return "\n".join([first, *lines] if first.strip(" \t") else lines)
 
 

@@ -11,6 +11,7 @@ from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.conditions import OPERATORS
 from horus_compile.frontends.dsl.literals import PLAIN_NAME, as_body, as_literal, as_name
 from horus_compile.frontends.dsl.ports import type_name
+from horus_compile.passes.patterns import escaped
 
 SIGNS = {operator: sign for sign, operator in OPERATORS.items()}
 
@@ -90,7 +91,7 @@ def declared(port: ir.Port, is_output: bool = False) -> str:
     """Writes the declaration of a root, an output, or an input that no edge feeds."""
     path, value = as_literal(port.path) if port.path else "", "" if port.value is None else as_literal(port.value)
     if is_output or port.kind not in ir.VALUE_KINDS:
-        main, other = path, value and f"value {value}"
+        main, other = escaped(path), value and f"value {value}"
     else:
         main, other = value, path and f"path {path}"
     return f"{as_name(port.id)}: {type_of(port)}{main and f' = {main}'}{attributes_of(port, *filter(None, [other]))}"

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from lark import UnexpectedToken
@@ -20,6 +19,7 @@ DEEPEST = 50
 MOST_MISTAKES = 20
 NO_BREAK_AFTER = {"_NEWLINE", "LBRACE", "COMMA", "ARROW"}
 NO_BREAK_BEFORE = {"LBRACE", "ARROW"}
+CLAUSE_WORDS = {"by", "group", "glob", "match", "where", "zip", "cross", "join", "on"}
 
 
 class Parsed(NamedTuple):
@@ -41,7 +41,7 @@ def parse(source: Source) -> Parsed:
         position, blocks = _next_statement(source, stream, parser)
         parser = _Parser(blocks)
         # A brace that is missing or left over by now may well be in what was skipped.
-        if parser.parse(islice(stream, position, None)) or parser.stopped_at_a_brace():
+        if parser.parse(stream, position) or parser.stopped_at_a_brace():
             break
         mistakes.append(parser.explain(source))
     raise Refused(Diagnostic(span_of(source, m.token), source.mask(m.message), source.mask(m.hint)) for m in mistakes)
@@ -53,14 +53,14 @@ class _Parser:
         self.tokens = [token for brace in blocks for token in (Token.at("_", "NAME", 0, 1, 1), brace)]
         self.opened = list(blocks)
 
-    def parse(self, stream: Iterable[Token]) -> Parsed | None:
+    def parse(self, stream: list[Token], start: int = 0) -> Parsed | None:
         """None at a mistake, which is then the last of `tokens`."""
         try:
-            return self._feed(stream)
+            return self._feed(stream, start)
         except UnexpectedToken:
             return None
 
-    def _feed(self, stream: Iterable[Token]) -> Parsed | None:
+    def _feed(self, stream: list[Token], start: int) -> Parsed | None:
         tokens, opened, keywords = self.tokens, self.opened, fixed_terminals()
         lark = load_grammar().parse_interactive()
         feed: Callable[..., Any] = lark.parser_state.feed_token
@@ -69,7 +69,9 @@ class _Parser:
         comments = []
         before = "_NEWLINE"
         pending: Token | None = None  # a line break, until the next token shows whether it counts
-        for token in stream:
+        in_rows = False
+        for position in range(start, len(stream)):
+            token = stream[position]
             kind = token.type
             if kind == "_NEWLINE":
                 if pending is None and before not in NO_BREAK_AFTER and (not opened or opened[-1].type == "LBRACE"):
@@ -80,11 +82,15 @@ class _Parser:
                 continue
             if kind == "$END":
                 break
-            if pending is not None and kind not in NO_BREAK_BEFORE:
+            goes_on = kind in NO_BREAK_BEFORE or (in_rows and (before == "EQUAL" or token in CLAUSE_WORDS))
+            if pending is not None and not goes_on:
                 tokens.append(pending)
                 feed(pending)
-            if kind == "NAME" and token in keywords and keywords[token] in lark.choices():  # type: ignore[no-untyped-call]
+                in_rows = False
+            may_be_keyword = kind == "NAME" and token in keywords and keywords[token] in lark.choices()  # type: ignore[no-untyped-call]
+            if may_be_keyword and _leads_on(stream, position):
                 token.type = keywords[token]
+                in_rows |= token == "rows"
             pending, before = None, kind
             tokens.append(token)
             feed(token)
@@ -113,6 +119,17 @@ class _Parser:
             message = f"brackets and blocks are nested deeper than the limit of {DEEPEST}"
             return LastMistake(self.tokens[-1], message, "is a closing one missing above?")
         return explain(source, self.tokens, self.statement(), self.opened)
+
+
+def _leads_on(stream: list[Token], position: int) -> bool:
+    """Whether a keyword that stands where a name could is followed, on its line, by what the keyword needs."""
+    word = stream[position]
+    if word not in ("rows", "range", "json"):
+        return True
+    after = stream[position + 1]
+    if word == "range":
+        return after.type == "NUMBER" or (after.type == "NAME" and after not in (*CLAUSE_WORDS, "in"))
+    return after.type == ("NAME" if word == "rows" else "STRING")
 
 
 def _next_statement(source: Source, stream: list[Token], parser: _Parser) -> tuple[int, list[Token]]:

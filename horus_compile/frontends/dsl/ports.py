@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, Literal, get_args
 
 from horus_compile import ir
@@ -9,14 +10,17 @@ from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings, syntax
 from horus_compile.frontends.dsl.literals import json_in, text_in, value_in
 from horus_compile.frontends.dsl.statements import Reader
-from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token
+from horus_compile.frontends.dsl.syntax import Column, List, Mistake, Pair, Setting, Token
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.patterns import Pattern, spelled, split_path
+from horus_compile.runtime.disk.names import hashed_name, is_safe
 
 Role = Literal["input", "param", "argument", "output"]
 Cell = Literal["str", "int", "float", "bool", "file", "folder"]
 
 TYPES: dict[str, ir.Kind] = {
     "file": "file", "folder": "folder", "json": "json", "table": "table", "pickle": "pickle", "custom": "custom",
+    "lines": "lines",
     "str": "string", "int": "number", "float": "number", "bool": "boolean",
     "list": "list", "choice": "choice", "multichoice": "multichoice",
 }  # fmt: skip
@@ -75,10 +79,18 @@ def lower_port(reader: Reader, node: syntax.Port, role: Role, path: str = "") ->
     name, written = identifier(node.name), node.type.name
     kind = _kind(name, written, role)
     facts = _details(node.type)
+    if node.type.optional and role != "output":
+        hint = "only an output or a column can be; an argument is optional if the output that feeds it is"
+        reader.note(node.type.optional, f"the {role} `{name}` cannot be optional", hint)
+    facts["optional"] = role == "output" and bool(node.type.optional)
     found: dict[str, Any] = {}
     if node.attributes:
-        found = reader.settings(node.attributes, _attributes(kind, role), f"the {written} `{name}`")
-        facts |= settings.fields_in(found, settings.PORT)
+        attributes = node.attributes
+        if role != "output" and (temp := [one for one in attributes if one.name == "temp"]):
+            reader.note(temp[0], f"the {role} `{name}` cannot be `temp`", "only an output can be made again")
+            attributes = [one for one in attributes if one not in temp]
+        found = reader.settings(attributes, _attributes(kind, role), f"the {written} `{name}`")
+        facts |= settings.fields_in(found, settings.PORT | settings.COMPANIONS | settings.TEMP)
     if kind == "custom":
         facts["plugin"] = _plugin(reader, written, facts.pop("ref"), found.get("fields", "{}"))
     if kind in ir.VALUE_KINDS:
@@ -113,13 +125,42 @@ def _kind(name: str, written: Token, role: Role) -> ir.Kind:
 
 def _attributes(kind: ir.Kind, role: Role) -> settings.Table:
     entries = settings.PORT | settings.LIMITS.get(kind, {}) | settings.OF_KIND.get(kind, {})
-    return entries | ({} if kind not in ir.VALUE_KINDS else OUTPUT_VALUE if role == "output" else VALUE_PATH)
+    if role == "output":
+        return entries | settings.TEMP | (OUTPUT_VALUE if kind in ir.VALUE_KINDS else settings.COMPANIONS)
+    return entries | (VALUE_PATH if kind in ir.VALUE_KINDS else settings.COMPANIONS)
 
 
 def with_path(port: ir.Port, node: syntax.Value) -> ir.Port:
     if not isinstance(node, Token) or node.type != "STRING" or not text_in(node):
         raise Mistake(node, f"the path of `{port.id}` must be text in double quotes, and not empty")
-    return replace(port, path=text_in(node), default=False)
+    parts = path_parts(node)
+    is_plain = all(isinstance(part, str) for part in parts)
+    return replace(port, path=spelled(parts), pattern=() if is_plain else parts, default=False)
+
+
+def path_parts(node: Token) -> Pattern:
+    try:
+        return split_path(text_in(node))
+    except ValueError as error:
+        raise Mistake(node.part("${"), str(error), "write `${NAME}` for a param, and `$$` for a dollar") from None
+
+
+def in_slots(port: ir.Port, node: syntax.Port, items: Collection[str], default: str) -> ir.Port:
+    """Places the output of a map. Unless it is a folder or its path names an item, it is a file in each slot."""
+    if port.kind == "folder" or any(isinstance(part, ir.Hole) and part.name in items for part in port.pattern):
+        return port
+    if port.default:
+        return replace(port, file=port.id if is_safe(port.id) else hashed_name(port.id))
+    if "/" not in port.path and port.path not in (".", ".."):
+        return replace(port, path=default, file=port.path, default=True)
+    if port.path == _nowhere(node.name):
+        return port
+    item = next(iter(items), "ITEM")
+    if holes := [part.name for part in port.pattern if isinstance(part, ir.Hole)]:
+        hint = f"`{holes[0]}` is no item of this map; name one, as in `${{{item}.key}}`"
+    else:
+        hint = f"name the item in the path, as in `${{{item}.key}}`; or give a bare file name, which lies in the slot"
+    raise Mistake(node.literal or node.name, f"all slots would write the one file `{port.path}`", hint)
 
 
 def with_value(port: ir.Port, node: syntax.Value, is_reference: bool = False) -> ir.Port:
@@ -134,23 +175,24 @@ def with_value(port: ir.Port, node: syntax.Value, is_reference: bool = False) ->
 
 def _details(node: syntax.Type) -> dict[str, Any]:
     """What stands in brackets after a type's name."""
-    name, details = node
+    name, details = node.name, node.details
     if name == "table":
         columns: dict[str, ir.Column] = {}
         for column in details:
-            if not isinstance(column, Pair) or not isinstance(column.key, Token):
+            if not isinstance(column, Column):
                 raise Mistake(column, "a column needs a name and a type", "write table(name: str, age: int)")
-            if column.value not in get_args(Cell):
-                hint = suggest(MEANT.get(str(column.value), column.value), get_args(Cell))
-                raise Mistake(column.value, f"a column cannot be of type `{column.value}`", hint)
-            if (heading := identifier(column.key)) in columns:
+            if column.type not in get_args(Cell):
+                hint = suggest(MEANT.get(column.type, column.type), get_args(Cell))
+                raise Mistake(column.type, f"a column cannot be of type `{column.type}`", hint)
+            if (heading := identifier(column.name)) in columns:
                 raise Mistake(column, f"two columns are called `{heading}`")
-            columns[heading] = ir.Column(heading, text_in(column.value))  # type: ignore[arg-type]
+            columns[heading] = ir.Column(heading, text_in(column.type), bool(column.optional))  # type: ignore[arg-type]
         return {"columns": tuple(columns.values()) or None}
+    written = Setting(name, [Pair(one.name, one.type) if isinstance(one, Column) else one for one in details])
     if name == "custom":
-        return {"ref": settings.filled(Setting(name, details))}
+        return {"ref": settings.filled(written)}
     if details and name in ("choice", "multichoice"):
-        return {"options": settings.scalars(Setting(name, details))}
+        return {"options": settings.scalars(written)}
     if details:
         raise Mistake(details[0], f"the type `{name}` takes nothing in brackets", "limits follow the value: 3 [min 1]")
     return {}

@@ -11,7 +11,7 @@ from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl import settings
 from horus_compile.frontends.dsl.includes import Includes
 from horus_compile.frontends.dsl.parsing import parse
-from horus_compile.frontends.dsl.ports import identifier, lower_port, stand_in
+from horus_compile.frontends.dsl.ports import identifier, in_slots, lower_port, path_parts, stand_in
 from horus_compile.frontends.dsl.secrets import mask_secrets
 from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.symbols import Symbols
@@ -20,22 +20,24 @@ from horus_compile.frontends.dsl.syntax import (
     Declaration,
     Mistake,
     Root,
+    Rows,
     Setting,
     Statement,
     When,
     first_token,
 )
 from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
-from horus_compile.frontends.dsl.wiring import Wiring
+from horus_compile.frontends.dsl.wiring import Wiring, arguments_of
 from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.edges import as_offered
 from horus_compile.passes.inline import offered_ports
 from horus_compile.passes.values import standing_value
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 
 DEEPEST_SUB = 10
-DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "defaults", "preset", "capacity")
+DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "rows", "defaults", "preset", "capacity")
 
 
 def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
@@ -99,11 +101,22 @@ class Scope:
             with reader:
                 if isinstance(statement, Root):
                     self._root(statement)
+                elif isinstance(statement, Declaration) and statement.keyword == "map":
+                    self.symbols.maps.add(statement.name.strip("`"))
+                elif isinstance(statement, Rows):
+                    self._rows(statement)
+                elif isinstance(statement, Setting) and statement.name == "rows":
+                    raise Mistake(statement.name, "`rows` needs a name", "write rows NAME = COLLECTION")
                 elif isinstance(statement, When):
                     raise Mistake(statement.keyword, "`when` belongs in the block of a task, or of a `sub`")
                 elif isinstance(statement, Setting) and not self._declaration(statement):
                     plain.append(statement)
         found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
+        for setting in _named(statements, ["run_directory"]) if "run_directory" in found else ():
+            written = found.pop("run_directory", ".")
+            with reader:
+                path_parts(first_token(setting.values[0]))
+                found["run_directory"] = written
         declared: list[tuple[Declaration, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
         for decl in statements:
             if isinstance(decl, Declaration):
@@ -120,6 +133,7 @@ class Scope:
                 tasks.append(self._with_class(lower_task(reader, wiring, made, self.presets), wiring))
             edges += wiring.edges
             self.roots += wiring.roots
+        self._check_rows()
         return ir.Workflow(
             "",
             tuple(tasks),
@@ -139,6 +153,21 @@ class Scope:
         self.unread.remove(name)
         self.roots.append(port)
         self.symbols.roots[name] = self.symbols.roots[name] or port
+
+    def _rows(self, rows: Rows) -> None:
+        if (first := self.symbols.rows.setdefault(identifier(rows.name), rows)) is not rows:
+            hint = f"the first is on line {first.name.line}; rename one"
+            raise Mistake(rows.name, f"two `rows` are called `{rows.name}`", hint)
+
+    def _check_rows(self) -> None:
+        symbols, is_sound = self.symbols, not self.reader.problems
+        for name, rows in symbols.rows.items():
+            if name in symbols.roots or name in symbols.outputs:
+                other = "a task" if name in symbols.outputs else "an input or a param"
+                self.reader.note(rows.name, f"`{name}` is the name of `rows`, and of {other}", "rename one")
+            elif name not in symbols.used_rows and is_sound:  # another mistake may be what hides their use
+                hint = f"write `ITEM in {name}` in a map or a task, or remove them"
+                self.reader.note(rows.name, f"nothing uses the rows `{name}`", hint)
 
     def _declaration(self, setting: Setting) -> bool:
         """Reads `defaults`, `preset` and `capacity`, and returns False for any other setting."""
@@ -168,12 +197,18 @@ class Scope:
     def _outputs(self, decl: Declaration, name: str) -> tuple[ir.Port, ...]:
         offered: dict[str, ir.Port | None] = {}
         ports = []
+        is_map = decl.keyword == "map"
+        items = [one.item.strip("`") for one in arguments_of(decl, self.symbols) if isinstance(one, Collection)]
         for node in decl.outputs:
             port = None
             with self.reader:
-                port = lower_port(self.reader, node, "output", default_path(self.within, name, identifier(node.name)))
+                default = default_path(self.within, name, identifier(node.name))
+                lowered = lower_port(self.reader, node, "output", default)
+                port = in_slots(lowered, node, items, default) if is_map else lowered
             ports.append(port or stand_in(self.reader, node.name, "folder"))
-            offered.setdefault(ports[-1].id, port)
+            offered.setdefault(ports[-1].id, port and as_offered(port, is_map))
+            if is_map and not port:
+                self.unread.add(name)
         self.symbols.outputs.setdefault(name, offered)
         return tuple(ports)
 
@@ -224,9 +259,9 @@ class Scope:
         renames = dict(child.port_overrides)
         inlets = [replace(root, id=renames.get(root.id, root.id)) for root in child.workflow.roots]
         wiring = Wiring(self.reader, self.symbols, decl, child.id, inlets)
-        for node in decl.arguments:
-            if isinstance(node, Collection):
-                self.reader.note(node.item, "a `sub` cannot go over a collection", "put a `map` inside it")
+        for node in wiring.collections:
+            hint = "put a `map` inside it; to hand it the rows of a map, pass one of that map's outputs"
+            self.reader.note(node.item, "a `sub` cannot go over a collection", hint)
         whens = [one for one in decl.block if isinstance(one, When)]
         wiring.wait_for(self._sub_settings(decl).get("after", ()), whens)
         # A task runs if any of its gates is open, so a `when` inside would overrule this one.

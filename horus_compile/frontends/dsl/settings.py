@@ -99,6 +99,13 @@ def secrets(setting: Setting) -> tuple[tuple[str, str | None], ...]:
     )
 
 
+def endings(setting: Setting) -> tuple[str, ...]:
+    for token in tokens(setting):
+        if token.type != "STRING" or not (ending := text_in(token)) or "/" in ending or "\0" in ending:
+            raise Mistake(token, f"`{setting.name}` takes the endings of files' names", 'write [with ".bai"]')
+    return tuple(dict.fromkeys(words(setting)))
+
+
 def literal(setting: Setting) -> Value:
     if len(setting.values) != 1:
         raise Mistake(setting.name, f"`{setting.name}` takes a value")
@@ -288,6 +295,7 @@ LIMITS = {
     "list": table(min_items=("shortest", count), max_items=("longest", count), unique=flag) | _BOUNDS,
 }
 PORT = LABELS | table(in_run_directory=flag)
+COMPANIONS, TEMP = table(**{"with": ("companions", endings)}), table(temp=flag)
 OF_KIND = {"boolean": table(on=scalar, off=scalar), "custom": table(fields=text)}
 
 

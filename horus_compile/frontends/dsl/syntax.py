@@ -51,9 +51,16 @@ class Setting(NamedTuple):
     block: list[Statement] | None = None
 
 
+class Column(NamedTuple):
+    name: Token
+    type: Token
+    optional: Token | None
+
+
 class Type(NamedTuple):
     name: Token
-    details: list[Value]
+    details: list[Token | Column]
+    optional: Token | None = None
 
 
 class Port(NamedTuple):
@@ -71,11 +78,39 @@ class Port(NamedTuple):
         return self.reference is not None and self.reference[-1] is self.name
 
 
+class Range(NamedTuple):
+    keyword: Token
+    size: Token | Path
+
+
+class Clause(NamedTuple):
+    keyword: Token
+    columns: list[Path]
+    operands: list[Any]  # the test of a `where`, or the pattern of a `glob` or a `match`
+
+
+class Join(NamedTuple):
+    keyword: Token  # the `on`
+    left: list[Path]
+    right: list[Path]
+    clauses: list[Clause]
+
+
 class Collection(NamedTuple):
     item: Token
-    port: Port
-    options: list[tuple[Token, Any]]  # `by` with a path, `glob` with a string
+    source: Port | List | Range
+    clauses: list[Clause]
     joiner: Token | None = None
+    join: Join | None = None
+
+
+class Rows(NamedTuple):
+    """If `is_plain`, it has one collection and no item's name, so its own name stands in for that."""
+
+    keyword: Token
+    name: Token
+    collections: list[Collection]
+    is_plain: bool
 
 
 class Root(NamedTuple):
@@ -98,13 +133,13 @@ class When(NamedTuple):
     via: Token | None
 
 
-Statement = Root | Declaration | When | Setting
+Statement = Root | Declaration | Rows | When | Setting
 
 
 class Mistake(Exception):
     """Something wrong with one statement, which does not stop the others from being read."""
 
-    def __init__(self, at: Value, message: str, hint: str = "") -> None:
+    def __init__(self, at: Value | Column | Path, message: str, hint: str = "") -> None:
         self.token, self.message, self.hint = first_token(at), message, hint
 
 
@@ -112,7 +147,7 @@ class LastMistake(Mistake):
     """A mistake of syntax after which nothing can be read with any confidence."""
 
 
-def first_token(node: Value | Statement) -> Token:
+def first_token(node: Value | Statement | Column | Path) -> Token:
     return node if isinstance(node, Token) else first_token(node[0])
 
 
@@ -122,20 +157,54 @@ def _port(name: Token, type: Type | None, source: Any, attributes: list[Setting]
     return Port(name, type, source, None, attributes)
 
 
+def mention(path: Path) -> Port:
+    return Port(path[-1], reference=path)
+
+
+def _rows(children: list[Any]) -> Rows:
+    keyword, name, first, *others = children
+    if isinstance(first, Collection):
+        return Rows(keyword, name, [first, *others], False)
+    source, *clauses = first
+    if source.__class__ is tuple:
+        source = mention(source)
+    item = source.name if others and isinstance(source, Port) else name
+    return Rows(keyword, name, [Collection(item, source, clauses), *others], not others)
+
+
+def _clause(children: list[Any]) -> Clause:
+    keyword, subject, *test = children
+    if keyword == "where":
+        return Clause(keyword, [subject], test[0] or [])
+    return Clause(keyword, [], [subject]) if isinstance(subject, Token) else Clause(keyword, subject, [])
+
+
+def _joined(children: list[Any]) -> Collection:
+    joiner, collection, *rest = children
+    join = Join(rest[0], rest[1], rest[2] or rest[1], rest[3:]) if rest else None
+    return Collection(*collection[:3], joiner, join)  # type: ignore[call-arg]
+
+
 class Builder:
     """One callback for each rule of the grammar, which gets the rule's children."""
 
-    start = block = arguments = outputs = attributes = entries = test = staticmethod(lambda children: children)
+    start = block = arguments = outputs = attributes = entries = test = columns = unnamed = staticmethod(
+        lambda children: children
+    )
     path = staticmethod(tuple)
     root = staticmethod(Root._make)
-    pair = column = staticmethod(Pair._make)
+    pair = staticmethod(Pair._make)
+    column = staticmethod(Column._make)
+    range = staticmethod(Range._make)
+    rows = staticmethod(_rows)
+    clause = staticmethod(_clause)
     job = staticmethod(lambda c: Declaration(c[0], c[1], c[2], c[3] or [], c[4]))
     port = staticmethod(lambda c: _port(*c))
     alias = staticmethod(lambda c: _port(c[0], None, c[1]))
-    mention = staticmethod(lambda c: Port(c[0][-1], reference=c[0]))
-    collection = staticmethod(lambda c: Collection(c[0], c[1], [*zip(c[2::2], c[3::2], strict=True)]))
-    joined = staticmethod(lambda c: c[1]._replace(joiner=c[0]))
-    type = staticmethod(lambda c: Type(c[0], c[1:]))
+    mention = staticmethod(lambda c: mention(c[0]))
+    collection = staticmethod(lambda c: Collection(c[0], c[1], c[2:]))
+    joined = staticmethod(_joined)
+    type = staticmethod(lambda c: Type(c[0], c[1:-1], c[-1]))
     attribute = staticmethod(lambda c: Setting(c[0], c[1:]))
     setting = staticmethod(lambda c: Setting(c[0], c[1] or [], c[2]))
     when = staticmethod(lambda c: When(c[0], c[1], c[2] or [], c[3]))

@@ -10,7 +10,7 @@ from horus_compile.frontends.dsl.grammar import load_grammar
 from horus_compile.frontends.dsl.syntax import LastMistake, Mistake, Token
 from horus_compile.frontends.dsl.tokens import indentation
 
-DECLARATIONS = ["input", "param", "task", "map", "loop", "sub"]
+DECLARATIONS = ["input", "param", "task", "map", "loop", "sub", "rows"]
 ELSEWHERE = {"rule": "task", "process": "task", "def": "task", "step": "task", "for": "map", "let": "param"}
 IN_WORDS = {
     "NAME": "a name",
@@ -26,8 +26,10 @@ FORMS = {
     "map": 'map NAME(ITEM in COLLECTION) -> OUTPUT: folder { run "..." }',
     "loop": "loop NAME(ARGUMENTS) -> OUTPUT: json { ... }",
     "sub": "sub NAME(ARGUMENTS) { ... }",
+    "rows": "rows NAME = COLLECTION where COLUMN == VALUE",
     "when": "when TASK.OUTPUT.KEY == VALUE",
 }
+CLAUSES = ("BY", "GROUP", "WHERE", "JOIN", "ON", "ZIP", "CROSS")
 SWALLOWED = re.compile(r"(?m)^[ \t]*\}\s*?^[ \t]*(task|map|loop|sub) \w+\(")
 TRIPLE = 'a body that holds double quotes, or several lines, goes between `"""` and `"""`'
 
@@ -40,6 +42,7 @@ def explain(source: Source, tokens: list[Token], statement: list[Token], opened:
         or _yaml_syntax(source, statement)
         or _stray(source, statement)
         or _misspelled(statement)
+        or _in_a_clause(statement)
         or _unexpected(tokens, statement)
     )
 
@@ -121,6 +124,25 @@ def _misspelled(statement: list[Token]) -> Mistake | None:
     if statement[2] == ".":
         return None
     return Mistake(first, f"`{first}` is not a keyword", f"a declaration starts with {_either(DECLARATIONS, '`')}")
+
+
+def _in_a_clause(statement: list[Token]) -> Mistake | None:
+    """Explains what people write who know SQL."""
+    found = statement[-1]
+    kinds = [token.type for token in statement[:-1] if token.type in CLAUSES]
+    if not kinds or "ARROW" in (token.type for token in statement):
+        return None
+    if kinds[-1] == "WHERE" and found in ("and", "or", "&", "|"):
+        hint = 'repeat `where` for tests that must all hold; alternatives are `in ["a", "b"]`'
+        return Mistake(found, "a `where` holds one test", hint)
+    if kinds[-1] in ("WHERE", "ON") and found == (wrong := "=" if kinds[-1] == "WHERE" else "=="):
+        right = "==" if wrong == "=" else "="
+        return Mistake(found, f"`{kinds[-1].lower()}` takes `{right}`, not `{wrong}`")
+    if statement[-3:-1] == ["group", "by"]:
+        return Mistake(statement[-2], "`group` takes its columns without `by`", "write group COLUMN, or group (A, B)")
+    if kinds.count("JOIN") > kinds.count("ON") and found.type in ("RPAR", "COMMA", "_NEWLINE", "$END"):
+        return Mistake(found, "this `join` has no `on`", "add `on COLUMN`; for every combination, write `cross`")
+    return None
 
 
 def _unexpected(tokens: list[Token], statement: list[Token]) -> Mistake:

@@ -10,6 +10,7 @@ from typing import Any
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl.collections import Collections
 from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.settings import fields_in
 from horus_compile.frontends.dsl.statements import Reader
@@ -105,13 +106,19 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
             wiring.inputs[port.id] = replace(port, tracked=False)
     if decl.keyword != "task" and (index := found.get("number") or found.get("index")):
         _add_index(reader, wiring, outputs, found, index)
+    collections = Collections(wiring, numbered=found.get("slots") == "numbered")
+    spec = _map(reader, collections, found) if decl.keyword == "map" else None
+    gathers = () if spec else collections.gathered()
+    if gathers and decl.keyword == "loop":
+        reader.note(decl.keyword, f"loop `{decl.name}` cannot go over a collection", "declare it with `map`")
     resources = fields_in(found, settings.RESOURCES)
     task = ir.Task(
         name,
         _body(reader, decl, found),
         tuple(wiring.inputs.values()),
         outputs,
-        map=_map(reader, wiring, found),
+        map=spec,
+        gathers=gathers,
         loop=_loop(reader, decl, found) if decl.keyword == "loop" else None,
         executor=found.get("executor"),
         slurm=found.get("slurm"),
@@ -138,7 +145,7 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
 def _add_index(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], found: Found, name: str) -> None:
     """Checks an index's name, and adds a port for `index`. An index that has no port is given as a file."""
     is_number = "number" in found
-    taken = [port.id for port in outputs] + [text_in(node.item) for node, _ in wiring.collections]
+    taken = [port.id for port in outputs] + [text_in(node.item) for node in wiring.collections]
     if name in taken or (is_number and (name in wiring.inputs or "index" in found)):
         message = f"the index `{name}` of `{wiring.name}` clashes with an argument, an output or `index_input`"
         reader.note(wiring.decl.name, message)
@@ -174,24 +181,20 @@ def _body(reader: Reader, decl: Declaration, found: Found) -> ir.Body:
     return (ir.Command if kind == "run" else ir.Code)(ir.Text(text, span=span))
 
 
-def _map(reader: Reader, wiring: Wiring, found: Found) -> ir.Map | None:
-    decl = wiring.decl
-    if decl.keyword != "map" and not wiring.collections:
-        return None
-    over, cross = wiring.overs(numbered=found.get("slots") == "numbered")
-    if decl.keyword != "map":
-        reader.note(decl.keyword, f"{decl.keyword} `{decl.name}` cannot go over a collection", "declare it with `map`")
-        return None
+def _map(reader: Reader, collections: Collections, found: Found) -> ir.Map:
+    wiring, decl = collections.wiring, collections.wiring.decl
+    spec = collections.combined(wiring.collections)
     if bool(wiring.collections) == ("count" in found):
         message = "both a collection and a `range`" if wiring.collections else "no collection"
         hint = f"write map {decl.name}(ITEM in COLLECTION, ...), or else the setting `range N`"
         reader.note(decl.name, f"map `{decl.name}` has {message}", hint)
     # Another task's output may be a map's, whose slots keep their numbers.
     made = {edge.input for edge in wiring.edges if edge.source}
-    if "index" in found and (cross or any(one.key and one.input not in made for one in over)):
+    keyed = [one for one in spec.over if (one.key and one.input not in made) or one.match or one.parts]
+    if "index" in found and (spec.cross or keyed or any(c.kind != "where" for one in spec.over for c in one.clauses)):
         hint = "use `${ITEM.key}`; or number the slots, with `slots numbered` and no `by` or `cross`"
         reader.note(decl.name, f"the slots of `{decl.name}` have names, so there is no index `{found['index']}`", hint)
-    return ir.Map(over, cross, **fields_in(found, settings.MAP))
+    return replace(spec, **fields_in(found, settings.MAP))
 
 
 def _loop(reader: Reader, decl: Declaration, found: Found) -> ir.Loop | None:
@@ -203,6 +206,9 @@ def _loop(reader: Reader, decl: Declaration, found: Found) -> ir.Loop | None:
         if output.literal is not None:
             hint = f"its rounds lie in `{decl.name}.iter/`; a task that takes the output can copy the last one"
             reader.note(output.literal, f"the output `{output.name}` of a loop cannot have a path", hint)
+        marks = [one.name for one in output.attributes or () if one.name in ("temp", "with")]
+        for mark in filter(None, [output.type and output.type.optional, *marks]):
+            reader.note(mark, f"the output `{output.name}` of a loop cannot have `{mark}`")
     if "until" not in found:
         return None
     return ir.Loop(

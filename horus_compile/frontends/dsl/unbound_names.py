@@ -12,7 +12,8 @@ from horus_compile import ir
 from horus_compile.diagnostics import suggest
 from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import Mistake, Token
-from horus_compile.passes.bodies import PLACEHOLDER, body_text
+from horus_compile.passes.bodies import body_text
+from horus_compile.passes.placeholders import PLACEHOLDER
 from horus_compile.passes.quoting import HOLE, ShellScanner, python_openers
 from horus_compile.passes.scope import Scope
 
@@ -43,6 +44,8 @@ def _cure(task: ir.Task, symbols: Symbols, name: str, dotted: bool) -> str:
     """The hint for an unbound name. It is empty if the name may well be a variable of the shell."""
     if reference := symbols.reference_to(name, task.id):
         cure = f"add `{reference}` to its arguments"
+    elif dotted and symbols.has_rows(name):
+        cure = f"name the item, as in `ITEM in {name}`" if task.map else f"add `{name}` to its arguments"
     elif name in symbols.outside:
         cure = f"declare `{name}` in the `sub` too, and pass it to the `sub` and to the task"
     elif dotted and task.body.kind != "code":

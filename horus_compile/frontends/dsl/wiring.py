@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 
 from horus_compile import ir
 from horus_compile.frontends.dsl import ports, syntax
 from horus_compile.frontends.dsl.conditions import lower_when
-from horus_compile.frontends.dsl.literals import text_in
+from horus_compile.frontends.dsl.literals import as_name, text_in
 from horus_compile.frontends.dsl.ports import identifier, lower_port
 from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import Collection, Declaration, Mistake, Token, When
 from horus_compile.ir.nodes import replace
+
+LISTS = ("list", "multichoice")
 
 
 class Wiring:
@@ -27,35 +30,52 @@ class Wiring:
         self.inputs: dict[str, ir.Port] = {}
         self.edges: list[ir.Edge] = []
         self.roots: list[ir.Port] = []  # that its literal arguments become
-        self.collections: list[tuple[Collection, ir.Port]] = []
+        self.unread: set[str] = set()  # the inputs that stand in for arguments with mistakes
+        self.lists: set[str] = set()  # the inputs that hold a list param
         self._origins: dict[str, object] = {}
-        for node in self._arguments():
+        nodes = self._arguments()
+        self.collections = [node for node in nodes if isinstance(node, Collection)]
+        self.sources: dict[int, ir.Port] = {}  # of the collections that are arguments, by their items' positions
+        for node in nodes:
             with reader:
-                if isinstance(node, Collection):
-                    self.collections.append((node, self._argument(node.port, node)))
-                else:
+                if not isinstance(node, Collection):
                     self._argument(node)
+                elif source := self._as_argument(node, self.collections):
+                    self.sources[node.item.start] = self._argument(source, iterated=True)
 
     def _arguments(self) -> list[syntax.Port | Collection]:
         """Names the arguments. A collection whose name is taken uses its full one, as in `map b(x in a.out) -> out`."""
-        nodes = self.decl.arguments
+        nodes = arguments_of(self.decl, self.symbols)
         collections = [node for node in nodes if isinstance(node, Collection)]
         if not collections:
             return nodes
-        inputs = [node.port if isinstance(node, Collection) else node for node in nodes]
-        uses = Counter(name for name, _ in {(port.name, port.reference) for port in (*inputs, *self.decl.outputs)})
+        inputs = [self._as_argument(node, collections) if isinstance(node, Collection) else node for node in nodes]
+        named = {(port.name, port.reference) for port in (*inputs, *self.decl.outputs) if port}
+        uses = Counter(name for name, _ in named)
         uses.update(node.item for node in collections)
 
         def unclashing(node: Collection) -> Collection:
-            if not node.port.is_mention or uses[node.port.name] == 1:
+            port = self._as_argument(node, collections)
+            if not port or not port.is_mention or uses[port.name] == 1:
                 return node
-            full = ".".join(step.strip("`") for step in node.port.reference or ())
-            name = node.port.name.saying(f"`{full}`" if "." in full else f"`input.{full}`")
-            return node._replace(port=node.port._replace(name=name))
+            return node._replace(source=_renamed(port, full_name(port)))
 
         return [unclashing(node) if isinstance(node, Collection) else node for node in nodes]
 
-    def _argument(self, node: syntax.Port, collection: Collection | None = None) -> ir.Port:
+    def _as_argument(self, node: Collection, collections: list[Collection]) -> syntax.Port | None:
+        """The source of a collection, if that is an argument like any other."""
+        source = node.source
+        if not isinstance(source, syntax.Port) or self.symbols.rows_named(source):
+            return None
+        return None if self.symbols.is_column(source, takewhile(lambda one: one is not node, collections)) else source
+
+    def unnamed_input(self, node: syntax.Port, name: str, iterated: bool) -> ir.Port:
+        """Adds an input that only serves a collection. Its `name` has a dot, so no body can use it."""
+        port = self._argument(_renamed(node, name), iterated)
+        self.inputs[port.id] = replace(port, tracked=False)
+        return port
+
+    def _argument(self, node: syntax.Port, iterated: bool = False) -> ir.Port:
         name = identifier(node.name)
         if name in self.inputs:  # a collection may be passed whole as well, or be crossed with itself
             if node[1:] != self._origins[name]:
@@ -69,13 +89,12 @@ class Wiring:
         with self.reader:
             literal = ports.literal_of(node)
             if node.reference and literal is None:
-                port = self._referring(name, node, node.reference, collection is not None)
+                port = self._referring(name, node, node.reference, iterated)
             else:
-                port = self._own(name, node, literal, collection is not None)
+                port = self._own(name, node, literal, iterated)
         if port is None:
-            globbed = collection and any(option == "glob" for option, _ in collection.options)
-            kind: ir.Kind = "folder" if globbed else "json" if collection else "string"
-            port = replace(ports.stand_in(self.reader, node.name, kind), id=name)
+            self.unread.add(name)
+            port = replace(ports.stand_in(self.reader, node.name, "json" if iterated else "string"), id=name)
         self.inputs[name], self._origins[name] = port, node[1:]
         return port
 
@@ -85,6 +104,10 @@ class Wiring:
             source, output, origin = None, head, self.symbols.root(path[0], self.name)
         else:
             source, output = head, ".".join(map(text_in, path[1:]))
+            if head in self.symbols.rows:
+                self.symbols.used_rows.add(head)
+                hint = f"write `ITEM in {head}`, and `${{ITEM.{output}}}` in the body"
+                raise Mistake(path[0], f"`{head}` stands for rows, which have columns and no outputs", hint)
             if head in self.symbols.roots and head not in self.symbols.outputs:
                 hint = f"pass `{head}` whole; a body can name its fields"
                 raise Mistake(path[0], f"`{head}` is not a task, so it has no output `{output}`", hint)
@@ -101,6 +124,8 @@ class Wiring:
             self.reader.note(node.name, message, f"give `{output}` the same `on` and `off`")
         if typed or not origin:
             return typed
+        if not source and origin.kind in LISTS:
+            self.lists.add(name)
         return ir.Port(name, _taken_as(origin.kind, iterated), name, plugin=origin.plugin, span=span)
 
     def _own(self, name: str, node: syntax.Port, literal: syntax.Value | None, iterated: bool) -> ir.Port:
@@ -108,10 +133,12 @@ class Wiring:
         if node.type or literal is None:
             port = lower_port(self.reader, node, "argument")
         elif inlet := self.inlets.get(name):
-            blank = replace(inlet, path="", in_run_directory=False, span=self.reader.span(node.name))
+            blank = replace(inlet, path="", pattern=(), in_run_directory=False, span=self.reader.span(node.name))
             port = (ports.with_value if inlet.kind in ir.VALUE_KINDS else ports.with_path)(blank, literal)
         else:
             port = lower_port(self.reader, ports.typed_by_value(node, literal), "argument")
+        if port.kind in LISTS:
+            self.lists.add(name)
         if not port.path and port.value is None:
             raise Mistake(node.name, f"the argument `{name}` comes from nowhere", f"write `{name}`, or give it a `=`")
         # Inlining moves the path of an input with no edge under the sub-workflow's id, and leaves a root's alone.
@@ -120,7 +147,7 @@ class Wiring:
             return port
         self.roots.append(root := replace(port, id=f"{self.name}.{name}"))
         self.edges.append(ir.Edge(None, self.name, root.id, name, gates=False, span=port.span, input_span=port.span))
-        return replace(port, kind=_taken_as(port.kind, iterated), path=name)
+        return replace(port, kind=_taken_as(port.kind, iterated), path=name, pattern=())
 
     def wait_for(self, tasks: Iterable[Token], whens: list[When]) -> None:
         """Adds the edges that carry nothing. Where there is a `when`, only those lines decide whether the task runs."""
@@ -146,36 +173,27 @@ class Wiring:
         else:
             self.edges.append(ir.Edge(source, self.name, condition=condition, span=self.reader.span(at)))
 
-    def overs(self, numbered: bool) -> tuple[tuple[ir.Over, ...], tuple[ir.Over, ...]]:
-        """The first collection with those zipped to it, and those that are crossed with them."""
-        zipped: list[ir.Over] = []
-        crossed: list[ir.Over] = []
-        for node, port in self.collections:
-            if zipped and node.joiner is None:
-                hint = "in place of the `,` write `zip` to pair their items, or `cross` for every combination"
-                self.reader.note(node.item, f"map `{self.name}` has a second collection", hint)
-            elif crossed and node.joiner == "zip":
-                self.reader.note(node.item, "`zip` pairs with the first collection", "write it before any `cross`")
-            with self.reader:
-                options = _options(node)
-                key = options.get("by", "name" if port.kind in ("folder", "custom") and not numbered else None)
-                over = ir.Over(
-                    port.id, identifier(node.item), key, options.get("glob"), span=self.reader.span(node.item)
-                )
-                (crossed if node.joiner == "cross" else zipped).append(over)
-        return tuple(zipped), tuple(crossed)
+
+def arguments_of(decl: Declaration, symbols: Symbols) -> list[syntax.Port | Collection]:
+    """A declaration's arguments, with the bare name of a map or of `rows` spelled out as `NAME in NAME`."""
+
+    def spelled_out(node: syntax.Port | Collection) -> syntax.Port | Collection:
+        if isinstance(node, Collection) or node.type or not node.reference:
+            return node
+        source = syntax.mention(node.reference)
+        return Collection(node.name, source, []) if symbols.rows_named(source) else node
+
+    return [*map(spelled_out, decl.arguments)]
+
+
+def full_name(node: syntax.Port) -> str:
+    full = ".".join(map(text_in, node.reference or ()))
+    return full if "." in full else f"input.{full}"
+
+
+def _renamed(node: syntax.Port, name: str) -> syntax.Port:
+    return node._replace(name=node.name.saying(as_name(name)))
 
 
 def _taken_as(kind: ir.Kind, iterated: bool) -> ir.Kind:
-    return "json" if iterated and kind in ("list", "multichoice") else kind
-
-
-def _options(node: Collection) -> dict[str, str]:
-    options: dict[str, str] = {}
-    for option, value in node.options:
-        if option in options:
-            raise Mistake(option, f"`{option}` is written twice for `{node.item}`")
-        options[option] = ".".join(map(text_in, value)) if option == "by" else text_in(value)
-        if not options[option]:
-            raise Mistake(option, f"what follows `{option}` cannot be empty")
-    return options
+    return "json" if iterated and kind in LISTS else kind

@@ -15,7 +15,7 @@ from horus_compile.host import contents
 if TYPE_CHECKING:
     from horus_compile.host.item_listing import BaseTarget
 
-BUILT_IN = frozenset(get_args(ir.Kind)) - {"custom"}
+BUILT_IN = frozenset(get_args(ir.Kind)) - {"custom", "lines"}
 
 
 class BaseArtifact(Model):

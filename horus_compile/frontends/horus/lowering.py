@@ -14,6 +14,7 @@ from horus_compile.frontends.horus.tasks import BaseTask, LoopTask, OlderMapTask
 from horus_compile.frontends.horus.workflow import SavedSub, SubTask, WorkflowEdge
 from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.frontends.yaml_document import Location
+from horus_compile.passes.patterns import escaped
 
 
 class Lowering(TaskLowering):
@@ -76,7 +77,7 @@ class Lowering(TaskLowering):
                 self.refuse(self.span(at, "capacity", key, "walltime"), "a `capacity` has no `walltime`")
         return {
             "keep_gb": model.keep_gb,
-            "run_directory": (home and home.working_directory) or ".",
+            "run_directory": escaped((home and home.working_directory) or "."),
             "keep_going": model.failure_policy == "continue",
             "max_concurrency": model.max_concurrency or None,
             "capacity": tuple((key.removeprefix("local://"), most.lowered()) for key, most in model.capacity.items()),

@@ -34,7 +34,7 @@ def _number(value: object) -> int | float:
 def _gigabytes(value: object) -> int | float:
     if not 0 < (size := _number(value)) <= 10**9:
         raise ValueError(f"`{value}` cannot be a size in gigabytes, which is above 0")
-    return size
+    return size if size % 1 else int(size)
 
 
 def _for_each_attempt(read: Callable[[object], object]) -> Callable[[object], object]:

@@ -107,6 +107,8 @@ class TaskLowering:
             track_packages=setter("track_packages")[0].track_packages,
             span=self.span(at, "id"),
         )
+        if task.map:
+            self._check_slots(task)
         # A block holds one body, so what stands beside it is that body's own.
         own = [entry for entry, _ in (*blocks, (model, at))]
         wishes = [*(_process_wishes([entry]) for entry, _ in reversed(self.around)), _process_wishes(own)]
@@ -116,6 +118,17 @@ class TaskLowering:
             setting = "reuse_process" if wishes[-1].get("reused") else "fresh_process"
             self.refuse(self.span(setter(setting)[1], setting), *problem)
         return replace(task, process=judged.process)
+
+    def _check_slots(self, task: ir.Task) -> None:
+        hint = "each item gets its own directory inside it"
+        if len(task.outputs) > 1:
+            has = listed(port.id for port in task.outputs)
+            message = f"map `{task.id}` must have exactly one output, a folder; it has {has}"
+            self.refuse(task.outputs[1].span, message, hint)
+        elif task.outputs and (port := task.outputs[0]).kind != "folder":
+            self.refuse(
+                port.span, f"the output `{port.id}` of map `{task.id}` must be a folder, not a {port.kind}", hint
+            )
 
     def target(self, holder: Entry, task_id: str, at: Location) -> LocalTarget | SlurmTarget:
         target = holder.target
