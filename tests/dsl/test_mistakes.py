@@ -70,7 +70,7 @@ MEANING = [
     (f"{DOCS}task t(x in docs @cross y in docs) -> out: folder {BODY}", "declare it with `map`"),
     (f"{DOCS}map @m(docs) -> out: folder {BODY}", "has no collection"),
     (f"{DOCS}map m(x in docs, @y in docs) -> out: folder {BODY}", "write `zip`"),
-    (f"{DOCS}map m(x in docs) -> out: file = @"a/b" {BODY}", "all slots would write"),
+    (f'{DOCS}map m(x in docs) -> out: file = @"a/b" {BODY}', "all slots would write"),
     (f"{DOCS}map m(@x in docs by size) -> out: folder {BODY}", "cannot key the files"),
     (f'{DOCS}map m(x in docs) -> o: folder {{ on_item_failure @dorp\nrun "x" }}', "did you mean `drop`?"),
     (f'{DOCS}task t(docs) {{ run "echo @${{docs.nmae}}" }}', "did you mean `name`?"),
