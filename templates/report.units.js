@@ -37,7 +37,7 @@ function duration(seconds) {
 
 function memory(megabytes) {
   if (megabytes === null) return "";
-  return megabytes < 1000 ? `${megabytes.toFixed(megabytes < 10 ? 1 : 0)} MB` : `${(megabytes / 1000).toFixed(1)} GB`;
+  return megabytes < 1000 ? `${megabytes.toFixed(0)} MB` : `${(megabytes / 1024).toFixed(1)} GB`;
 }
 
 // `zoom` is given a factor, or 0 for the whole.

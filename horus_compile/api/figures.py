@@ -24,6 +24,11 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes:02} min" if hours else f"{minutes} min {rest:02} s" if minutes else f"{rest} s"
 
 
+def memory(megabytes: float) -> str:
+    """In the units of `memory_gb`, of which one is 1,024 of these."""
+    return f"{megabytes:.0f} MB" if megabytes < 1000 else f"{megabytes / 1024:.1f} GB"
+
+
 def size(count: float) -> str:
     """A number of bytes, in the unit that suits it."""
     for unit in ("B", "kB", "MB", "GB", "TB"):

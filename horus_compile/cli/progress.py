@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from horus_compile.api.figures import counted, duration
 from horus_compile.api.runs.display import Display, summary
-from horus_compile.cli.styles import COLOUR_OF, bold, dim, logs_hint, show, width_of
+from horus_compile.cli.styles import COLOUR_OF, bold, dim, logs_hint, shortened, show, width_of
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
     from horus_compile.api.history.progress import Progress, TaskProgress
 
-MARKS = {"ran": "✓", "failed": "✗"}
-PLAIN_MARKS = {"ran": "+", "failed": "x"}
+MARKS = {"ran": "✓", "failed": "✗", "dropped": "!", "partial": "!"}
+PLAIN_MARKS = MARKS | {"ran": "+", "failed": "x"}
 ENDINGS = {"skipped": "skipped: its inputs came out the same", "blocked": "blocked by a failure before it"}
 WIDEST_BAR, NARROWEST_BAR = 30, 8
 
@@ -45,7 +45,9 @@ class LiveDisplay(Display):
 
         self.console = Console(stderr=True, highlight=False)
         self.plain = self.console.options.ascii_only
-        self.name_width = width_of(progress.tasks)
+        self.widest = max(self.console.width // 3, 8)
+        names = shortened(list(map(printable, progress.tasks)), self.widest, "~" if self.plain else "…")
+        self.names, self.name_width = dict(zip(progress.tasks, names, strict=True)), width_of(names)
         self.screen = Live(
             console=self.console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
         )
@@ -83,9 +85,8 @@ class LiveDisplay(Display):
     def _head(self, mark: str, colour: str, task: TaskProgress) -> Text:
         from rich.text import Text
 
-        name = Text(printable(task.task))
-        widest = max(self.console.width // 3, 8)
-        name.truncate(min(max(self.name_width, name.cell_len), widest), overflow=self._overflow, pad=True)
+        name = Text(self.names.get(task.task) or printable(task.task))
+        name.truncate(min(max(self.name_width, name.cell_len), self.widest), overflow=self._overflow, pad=True)
         return Text.assemble((mark, colour), " ", name, "  ", no_wrap=True, overflow=self._overflow)
 
     @property
@@ -93,8 +94,8 @@ class LiveDisplay(Display):
         return "crop" if self.plain else "ellipsis"
 
     def _ended(self, task: TaskProgress) -> Text:
-        mark = (PLAIN_MARKS if self.plain else MARKS).get(task.state, "-")
-        line = self._head(mark, COLOUR_OF.get(task.state, "dim"), task)
+        state = "dropped" if task.state == "ran" and task.dropped else task.state
+        line = self._head((PLAIN_MARKS if self.plain else MARKS).get(state, "-"), COLOUR_OF.get(state, "dim"), task)
         if task.state not in MARKS:
             return line.append(ENDINGS.get(task.state, task.state), "dim")
         what = task.counts() or "no slots" if task.has_slots else _why(task)

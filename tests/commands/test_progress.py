@@ -10,6 +10,8 @@ from types import SimpleNamespace
 import pytest
 from commands.screening import HORUS, release, screening, status
 
+from horus_compile.cli.styles import shortened
+
 from horus_compile.api.figures import duration, size
 from horus_compile.api.history.progress import TaskProgress
 from horus_compile.api.runs.display import Display
@@ -105,3 +107,11 @@ def test_figures_round_into_the_next_unit():
         "2 days",
     ]
     assert list(map(size, [0, 999, 999_960])) == ["0 B", "999 B", "1.0 MB"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{}_" + "x" * 40, "x" * 40 + "_{}", "x" * 30 + "_{}_" + "x" * 30, "x" * 12 + "{}" + "x" * 30]
+)
+def test_long_names_keep_what_tells_them_apart(pattern):
+    short, left, right = shortened(["short", pattern.format("left"), pattern.format("right")], 20, "…")
+    assert short == "short" and "left" in left and "right" in right and len(left) <= 20

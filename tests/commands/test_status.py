@@ -1,10 +1,12 @@
 """`horus status` and `horus logs`."""
 
 import os
+import re
 import signal
+import sys
 
 import pytest
-from commands.screening import ask, release, run, screening, start_slow_run, status
+from commands.screening import ask, release, reported, run, screening, start_slow_run, status
 from scratch_project import task, wait_until
 
 
@@ -68,6 +70,42 @@ def test_logs_by_task_slot_or_item(project):
     assert "did you mean `caffeine.sdf`?" in ask(project, "logs", "dock[cafeine]", status=2)
     assert "did you mean `dock`?" in ask(project, "logs", "dok[1]", status=2)
     assert "no task or item `zzz`" in ask(project, "logs", "zzz", status=2)
+
+
+def test_a_private_log_hides_no_other(project, monkeypatch):
+    screening(project, on_item_failure="collect_all")
+    project.write({"ligands/aspirin.sdf": "bad\n", "ligands/nicotine.sdf": "bad too\n"})
+    run(project, fails=True)
+
+    def open_as_a_colleague(path, *arguments, real=open, **options):  # permissions do not bind root, whom CI runs as
+        if str(path).endswith("logs/0.log"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr("builtins.open", open_as_a_colleague)
+    shown = ask(project, "logs", "--failed")
+    assert "dock[0] (aspirin.sdf): its log is private\n" in shown and "docking bad too" in shown
+    assert "its log is private" in ask(project, "logs", "aspirin", status=2)
+    ask(project, "report")
+    assert [reported(project)[f"dock[{n}]"]["log"][:20] for n in (0, 2)] == [
+        "[its log is private]",
+        "docking bad too\nno a",
+    ]
+
+
+def test_the_largest_use_stands_beside_what_was_asked_for(project):
+    first_try = '[ -e "$TRACE.tried" ] || { touch "$TRACE.tried"; sleep 0.2; exit 1; }'
+    grow = f"{sys.executable} -S -c 'b\"x\" * 60_000_000'"
+    project.define(task("t", f"{first_try}\n{grow}", retries=1, resources={"cpus": 2, "memory_gb": 1}))
+    run(project)
+    (found,) = status(project)["tasks"]
+    assert found["asked"] == {"cpus": 2, "memory_gb": 1}
+    assert (
+        found["largest"]["attempts"] == 2
+        and found["largest"]["seconds"] > 0.2
+        and found["largest"]["peak_memory_mb"] > 55
+    )
+    assert re.search(r"\n  t  [\d.]+ m?s  +\d+ MB of 1 GB  \d\.\d of 2\n", ask(project, "status"))
 
 
 def test_follows_an_edit_and_outlives_a_broken_one(project):

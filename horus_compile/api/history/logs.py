@@ -39,6 +39,11 @@ def find_logs(document: Document | PathLike, name: str | None = None, failed: bo
     return [_with_log(plan, unit) for unit in units if not failed or unit.state == "failed"]
 
 
+def unreadable(error: OSError) -> str:
+    """Why a log cannot be shown. That of a task with secrets is private to whoever ran it."""
+    return "its log is private" if isinstance(error, PermissionError) else f"its log cannot be read: {error.strerror}"
+
+
 def failures_of(plan: Plan, tasks: Collection[str]) -> list[UnitLog]:
     return [_with_log(plan, unit) for unit in units_of(plan, tasks, True)]
 

@@ -14,7 +14,9 @@ from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun
 from horus_compile.api.figures import count_list, counted, duration
 from horus_compile.api.history.last_plan import last_plan
-from horus_compile.api.history.run_units import USAGE, RunUnits
+from horus_compile.api.history.logs import unreadable
+from horus_compile.api.history.run_units import RunUnits
+from horus_compile.api.history.usage import USAGE
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.graph_layout import LINE, lay_out
 from horus_compile.ir.drawing import Group, Node
@@ -117,7 +119,7 @@ def _attach_logs(plan: Plan, units: list[Unit]) -> None:
         except FileNotFoundError:
             unit["log"] = "[its log has been removed]"
         except OSError as error:
-            unit["log"] = f"[its log cannot be read: {error.strerror}]"
+            unit["log"] = f"[{unreadable(error)}]"
 
 
 def _as_seen(log: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.api.history.progress import Progress
+from horus_compile.api.history.usage import USAGE
 from horus_compile.runtime.state.records import Records
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     Unit = dict[str, Any]
 
-USAGE = ("seconds", "cpu_seconds", "peak_memory_mb", "attempts", "host")
 SKIPS = {
     "skipped": {"state": "skipped", "reason": "its inputs came out the same"},
     "blocked": {"state": "not run", "reason": "a task before it failed"},

@@ -6,15 +6,18 @@ import os
 import time
 from collections import Counter
 from heapq import nlargest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.api.history.logs import failures_of
 from horus_compile.api.history.progress import Progress, TaskProgress
+from horus_compile.api.history.usage import asked_for, largest_use
 from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.units.code_parts import changed_packages
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -33,6 +36,8 @@ class TaskStatus(NamedTuple):
     reason: str
     slots: dict[str, int] | None  # how many are in each state, if they are known
     seconds_left: float | None
+    largest: dict[str, float]  # see `largest_use`
+    asked: dict[str, Any]
 
 
 class Timing(NamedTuple):
@@ -74,6 +79,7 @@ class Status:
         ]
         self.slowest = [Timing(*one, self.plan.unit_id(*one[1:3])) for one in nlargest(SLOWEST, _timings(predictions))]
         self.attic_files, self.attic_bytes = attic_size(plan)
+        self.notes = [note for task in predictions for note in changed_packages(plan, task)]
 
     def _task(self, task: str, prediction: Prediction, live: TaskProgress | None, failed: bool) -> TaskStatus:
         slots = None
@@ -86,9 +92,11 @@ class Status:
                     slots["running"] += 1
                 else:
                     slots["failed" if slot.failed else STATES[slot.action]] += 1
+        usage = largest_use(Records(self.plan.layout.units(task)).each()), asked_for(self.plan.task(task))
         if live and live.state == "running":
-            return TaskStatus(task, "running", live.reason, slots, live.seconds_left(self.now))
-        return TaskStatus(task, "failed" if failed else STATES[prediction.action], prediction.reason, slots, None)
+            return TaskStatus(task, "running", live.reason, slots, live.seconds_left(self.now), *usage)
+        state = "failed" if failed else STATES[prediction.action]
+        return TaskStatus(task, state, prediction.reason, slots, None, *usage)
 
     def as_json(self) -> dict[str, object]:
         progress = self.last_run
@@ -106,6 +114,7 @@ class Status:
             "running": list(map(_timing_json, self.running)),
             "slowest": list(map(_timing_json, self.slowest)),
             "attic": {"files": self.attic_files, "bytes": self.attic_bytes},
+            "notes": self.notes,
         }
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -24,7 +26,7 @@ def command(document: Document, names: tuple[str, ...], failed: bool, paths: boo
 
     A UNIT is a task, a slot such as 'dock[07]', an item such as 'dock[aspirin]', or an item's name alone.
     """
-    from horus_compile.api.history.logs import find_logs
+    from horus_compile.api.history.logs import find_logs, unreadable
 
     units = find_logs(document, names[0] if names else None, failed)
     if paths:
@@ -34,11 +36,18 @@ def command(document: Document, names: tuple[str, ...], failed: bool, paths: boo
     bare = len(units) == 1 and not failed and bool(names)
     said = False
     for unit in units:
+        try:
+            log = open(unit.path, "rb") if unit.path else None  # noqa: SIM115
+        except OSError as error:
+            click.echo(f"{unit.title}: {unreadable(error)}", err=True)
+            if bare:
+                sys.exit(2)
+            log, said = None, True
         head, *more = unit.error.split("\n")
-        if unit.error or (not bare and unit.path and os.path.getsize(unit.path)):
+        if unit.error or (not bare and log and os.fstat(log.fileno()).st_size):
             show([bold(f"==> {unit.title}{printable(head and f' failed: {head}')}"), *map(printable, more)], err=bare)
             said = True
-        if (last := _copy(unit.path)) not in (b"", b"\n") and not bare:
+        if (last := _copy(log)) not in (b"", b"\n") and not bare:
             click.echo()
         said |= bool(last)
     if not said:
@@ -46,12 +55,11 @@ def command(document: Document, names: tuple[str, ...], failed: bool, paths: boo
         click.echo(nothing, err=True)
 
 
-def _copy(path: str | None) -> bytes:
+def _copy(log: BinaryIO | None) -> bytes:
     """Returns the last byte."""
     last = b""
-    if path:
-        with open(path, "rb") as log:
-            while chunk := log.read(1 << 20):
-                click.echo(chunk, nl=False)
-                last = chunk[-1:]
+    with log or nullcontext():
+        while log and (chunk := log.read(1 << 20)):
+            click.echo(chunk, nl=False)
+            last = chunk[-1:]
     return last

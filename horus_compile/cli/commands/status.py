@@ -12,7 +12,7 @@ from horus_compile.api.documents.naming import unit_noun, unit_title
 from horus_compile.api.figures import count_list, counted, duration, size
 from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.json_answers import answering
-from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, width_of
+from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, table, use_cells, width_of
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def _lines(status: Status, document: str) -> Iterator[str]:
         yield printable(f"{status.outdated} has changed since it was compiled; `horus plan` takes that into account")
     if status.chore:
         yield status.chore
+    yield from map(printable, status.notes)
     yield ""
     width = width_of(task.id for task in status.tasks)
     for task in status.tasks:
@@ -56,6 +57,10 @@ def _lines(status: Status, document: str) -> Iterator[str]:
         if len(failures) > MOST_LISTED:
             yield dim(f"  and {len(failures) - MOST_LISTED:,} more")
     yield from _timings("Slowest", status.slowest)
+    if used := [[printable(task.id), *use_cells(task.largest, task.asked)] for task in status.tasks if task.largest]:
+        yield from ("", bold("Largest use") + dim(" by one unit, and what the task asked for"))
+        heading, *rows = table([["", "time", "memory", "cores"], *used])
+        yield from (dim(heading), *rows)
     if status.attic_files:
         held = f"{counted(status.attic_files, 'file')}, {size(status.attic_bytes)}"
         where = printable(status.plan.shown(status.plan.layout.attic))
