@@ -10,11 +10,10 @@ from types import SimpleNamespace
 import pytest
 from commands.screening import HORUS, release, screening, status
 
-from horus_compile.cli.styles import shortened
-
 from horus_compile.api.figures import duration, size
 from horus_compile.api.history.progress import TaskProgress
 from horus_compile.api.runs.display import Display
+from horus_compile.cli.styles import shortened
 
 ESCAPE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8][;m]")
