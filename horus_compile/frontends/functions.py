@@ -12,6 +12,8 @@ from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
 from horus_compile.frontends.user_code import code_files, find_code, located
 from horus_compile.host.importer import is_own
+from horus_compile.frontends.main_guard import check_main_guard
+from horus_compile.host.signatures import annotations_of, is_artifact, is_loose, is_path, signature_of
 from horus_compile.ir.nodes import replace
 
 
@@ -83,28 +85,56 @@ class _Binder:
         plugins = [port.plugin.ref for port in (*task.inputs, *task.outputs) if port.plugin]
         paths = sorted({path for ref in (body.ref, *plugins) for path in self.uses(ref, body.span)})
         own = tuple(path for path in paths if is_own(str(self.folder / path)))
-        body = replace(body, ref=located(body.ref, self.folder), takes=self.takes(task, body, function), code=own)
+        body = replace(self.with_parameters(task, body, function), ref=located(body.ref, self.folder), code=own)
+        self.problems += check_main_guard([function], body.span)
         return replace(task, body=body, uses=(*task.uses, *map(glob.escape, paths)))
 
-    def takes(self, task: ir.Task, body: ir.Call, function: Any) -> tuple[str, ...] | None:
+    def with_parameters(self, task: ir.Task, body: ir.Call, function: Any) -> ir.Call:
         try:
-            parameters = inspect.signature(function).parameters.values()
+            parameters = [each for each in signature_of(function).values() if each.kind is not each.VAR_POSITIONAL]
         except ValueError:
             self.problems.append(Diagnostic(body.span, f"`{body.ref}` does not name its parameters"))
-            return None
+            return body
+        for each in parameters:
+            if each.kind is each.POSITIONAL_ONLY and each.default is each.empty:
+                message = f"`{body.ref}` must take `{each.name}` by name, not by position"
+                self.problems.append(Diagnostic(body.span, message))
+        parameters = [each for each in parameters if each.kind is not each.POSITIONAL_ONLY]
         items = [over.item for over in ir.overs_of(task)]
         repeat = task.map or task.loop
         names = [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task"]
         names += [repeat.index] if repeat and repeat.index else []
-        for parameter in parameters:
-            name, kind = parameter.name, parameter.kind
-            if parameter.default is not parameter.empty or kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                continue
-            if kind is parameter.POSITIONAL_ONLY:
-                self.problems.append(Diagnostic(body.span, f"`{body.ref}` must take `{name}` by name, not by position"))
-            elif name not in names:
-                message = f"`{body.ref}` takes `{name}`, and `{task.id}` has no artifact of that id"
-                self.problems.append(Diagnostic(body.span, message, suggest(name, names)))
+        types = annotations_of(function)
+        named = [each for each in parameters if each.name != "task" and each.kind is not each.VAR_KEYWORD]
+        # One with a default and a name that no port has may be a column. It decides only if no other can.
+        deciding = [each.name for each in named if each.default is each.empty or each.name in names]
+        deciding = deciding or [each.name for each in named]
+        artifacts = [name for name in deciding if is_artifact(types[name])]
+        values = [name for name in deciding if not is_loose(types[name]) and name not in artifacts]
+        if values and artifacts:
+            message = f"`{body.ref}` takes `{values[0]}` as a value, and `{artifacts[0]}` as an artifact"
+            self.problems.append(Diagnostic(body.span, message, "annotate it with `Path`, or with the type of its value"))
+        if not values and (parameters or not task.outputs):
+            return replace(body, takes=self.artifacts_taken(task, body, parameters, names, items))
+        taken = tuple(
+            ir.Parameter("**", False)
+            if each.kind is each.VAR_KEYWORD
+            else ir.Parameter(each.name, each.default is each.empty, is_path(types[each.name]))
+            for each in parameters
+        )
+        takes_all = any(each.name == "**" for each in taken)
+        collections = {over.input for over in ir.overs_of(task)}
+        rest = [name for name in names if name not in collections or name in items] if takes_all else []
+        return replace(body, takes=(*(each.name for each in taken), *rest), parameters=taken)
+
+    def artifacts_taken(
+        self, task: ir.Task, body: ir.Call, parameters: list[inspect.Parameter], names: list[str], items: list[str]
+    ) -> tuple[str, ...] | None:
+        for each in parameters:
+            if each.default is each.empty and each.kind is not each.VAR_KEYWORD and each.name not in names:
+                message = f"`{body.ref}` takes `{each.name}`, and `{task.id}` has no artifact of that id"
+                hint = suggest(each.name, names) or "to take a column, annotate the parameter with its type" * bool(items)
+                self.problems.append(Diagnostic(body.span, message, hint))
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return None
         taken = [parameter.name for parameter in parameters if parameter.name in names]

@@ -5,8 +5,7 @@ from importlib import import_module
 
 # Each action is the `main` of a module, and only that one is imported: a plain function must not pay for pydantic.
 ACTIONS = {
-    "function": "function_body",  # CALL_FILE
-    "typed": "file_body",  # CALL_FILE
+    "globals": "script_globals",  # FUNCTION NAME...
     "items": "item_listing",  # CLASS FIELDS ID PATH, in the document's folder
     "condition": "condition",  # FUNCTION, in the document's folder
     "pipeline": "plan_job",

@@ -1,9 +1,7 @@
-"""Runs a `python_function` body, from the file that describes the call."""
+"""Calls a function that takes artifacts."""
 
 from __future__ import annotations
 
-import inspect
-import json
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.host import contents
 from horus_compile.host.importer import imported
-from horus_compile.host.job_code import awaited, custom_artifact
-from horus_compile.runtime.state.plan import Plan
+from horus_compile.host.job_code import Site, awaited
+from horus_compile.host.signatures import signature_of
 
 if TYPE_CHECKING:
     from horus_compile.ir import Port
@@ -40,39 +38,37 @@ class Argument:
         return f"<{self.kind} {self.id} at {self.path}>"
 
 
-def arguments_of(call: dict[str, Any]) -> dict[str, Any]:
-    """All that a function can ask for, by name."""
-    task = Plan(call["state"]).task_in(call["task"]["file"])
-    ports = {port.id: port for port in (*task.inputs, *task.outputs)}
-    takes = task.body.takes if task.body.kind == "call" else None
-    # A collection that the function does not take is no part of a slot's fingerprint, so it is out of reach.
-    overs = (*task.map.over, *task.map.cross) if task.map and takes is not None else ()
-    hidden = {over.input for over in overs} - set(takes or ())
-
-    def argument(name: str, facts: dict[str, Any]) -> Any:
-        port = ports.get(name)
-        if port and port.plugin:
-            return custom_artifact(port.plugin.ref, port.plugin.fields, call["root"], name, facts["path"])
-        return Argument(name, facts, port, name in call["outputs"])
-
-    artifacts = {name: argument(name, facts) for name, facts in call["ports"].items() if name not in hidden}
-    itself = SimpleNamespace(
-        id=call["task"]["id"],
-        name=call["task"]["name"],
+def task_argument(site: Site, suffix: str, artifacts: dict[str, Any]) -> SimpleNamespace:
+    task = site.task
+    return SimpleNamespace(
+        id=task.id + suffix,
+        name=(task.name or task.id) + suffix,
         kind="horus_task",
         description=task.description,
         resources=task.resources,
-        inputs=[artifact for name, artifact in artifacts.items() if name not in call["outputs"]],
-        outputs=[artifacts[name] for name in call["outputs"]],
+        inputs=[artifact for name, artifact in artifacts.items() if name not in site.outputs],
+        outputs=[artifacts[name] for name in site.outputs if name in artifacts],
         working_dir=os.getcwd(),
         side_artifacts_dir=os.environ["HORUS_SIDE_ARTIFACTS_DIR"],
     )
-    return artifacts | {"task": itself}
 
 
-def main(call_file: str) -> None:
-    call = json.loads(Path(call_file).read_bytes())
-    function, offered = imported(call["ref"], call["root"]), arguments_of(call)
-    parameters = inspect.signature(function).parameters
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    awaited(function(**{name: value for name, value in offered.items() if takes_all or name in parameters}))
+class Call:
+    def __init__(self, site: Site) -> None:
+        self.site, self.function = site, imported(site.body.ref, site.root)
+        self.parameters = signature_of(self.function)
+        self.takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in self.parameters.values())
+        # A collection that the function does not take is no part of a slot's fingerprint, so it is out of reach.
+        spec, takes = site.task.map, site.body.takes
+        overs = (*spec.over, *spec.cross) if spec and takes is not None else ()
+        self.hidden = {over.input for over in overs} - set(takes or ())
+
+    def __call__(self, request: dict[str, Any]) -> None:
+        site = self.site
+        offered = {
+            name: site.custom(name, facts["path"]) or Argument(name, facts, site.ports.get(name), name in site.outputs)
+            for name, facts in request["ports"].items()
+            if name not in self.hidden
+        }
+        offered["task"] = task_argument(site, request["suffix"], offered)
+        awaited(self.function(**{name: each for name, each in offered.items() if self.takes_all or name in self.parameters}))

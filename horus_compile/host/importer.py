@@ -21,6 +21,7 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 THIS_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 IMPORTING = "HORUS_IMPORTING"  # a variable, so that a process which the user's module starts knows it too
 _document_folders: list[str] = []
+_compiled: dict[tuple[str, bytes], Any] = {}
 
 
 def is_own(path: str) -> bool:
@@ -35,6 +36,9 @@ class _OwnLoader(machinery.SourceFileLoader):
         if os.stat(cache_from_source(path)).st_mtime_ns <= os.stat(path).st_ctime_ns:
             raise OSError("the bytecode may be stale")  # so the source is compiled
         return super().path_stats(path)
+
+    def source_to_code(self, data: Any, path: Any, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        return _compiled.get((path, data)) or super().source_to_code(data, path, *arguments, **options)
 
     def set_data(self, *arguments: Any, **options: Any) -> None:
         pass
@@ -59,16 +63,26 @@ def _forget_finders() -> None:
         del sys.path_importer_cache[folder]
 
 
-def _search_first(folders: Iterable[str]) -> None:
+def search_first(folders: Iterable[str], again: bool = False) -> None:
+    """`again` is for a caller that takes its hook out afterwards."""
     sys.path[:] = dict.fromkeys([*folders, *sys.path])
-    sys.path_hooks.insert(0, _find_own)
-    _forget_finders()
+    if again or _find_own not in sys.path_hooks:
+        sys.path_hooks.insert(0, _find_own)
+        _forget_finders()
+
+
+def compile_ahead(paths: Iterable[str]) -> None:
+    """For a host, whose forks each import the user's modules anew."""
+    for path in paths:
+        loader = _OwnLoader("", path)
+        source = loader.get_data(path)
+        _compiled[path, source] = loader.source_to_code(source, path)
 
 
 @contextmanager
 def importing_for_job(what: str, folders: Iterable[str]) -> Iterator[None]:
     """Wraps a job's import of `what`. The folders and the rule on bytecode then last as long as the process."""
-    _search_first(folders)
+    search_first(folders)
     os.environ[IMPORTING] = what
     try:
         yield
@@ -81,11 +95,14 @@ def being_imported() -> str | None:
     return os.environ.get(IMPORTING)
 
 
+def folders_of(ref: str, root: str) -> list[str]:
+    return [os.path.normpath(os.path.join(root, ref.rpartition("/")[0])), root]
+
+
 def imported(ref: str, root: str) -> Any:
     """`ref` is `module:name`, after a folder and a slash if the module lies in neither `root` nor a library."""
-    folder, _, address = ref.rpartition("/")
-    module, _, name = address.partition(":")
-    with importing_for_job(ref, [os.path.normpath(os.path.join(root, folder)), root]):
+    module, _, name = ref.rpartition("/")[2].partition(":")
+    with importing_for_job(ref, folders_of(ref, root)):
         return reduce(getattr, name.split("."), import_module(module))
 
 
@@ -103,7 +120,7 @@ def importing_from(folder: Path) -> Iterator[None]:
                 del sys.modules[name]
     if top not in _document_folders:
         _document_folders.append(top)
-    _search_first([top])
+    search_first([top], again=True)
     invalidate_caches()
     try:
         yield

@@ -7,10 +7,29 @@ import os
 from collections.abc import Awaitable
 
 from horus_compile.host.importer import imported
+from horus_compile.runtime.state.plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TextIO
+
+
+class Site:
+    """The task whose body is called, and its plan."""
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self.plan, self.root = Plan(setup["state"]), setup["root"]
+        self.task = task = self.plan.task_in(setup["file"])
+        assert task.body.kind == "call"
+        self.body = task.body
+        self.ports = {port.id: port for port in (*task.inputs, *task.outputs)}
+        self.outputs = [port.id for port in task.outputs]
+        self.is_checked = False  # a typed body's code is known to be as it was compiled
+
+    def custom(self, name: str, path: str) -> Any:
+        """The artifact of a port that has a kind of the user's own, or None."""
+        plugin = self.ports[name].plugin if name in self.ports else None
+        return plugin and custom_artifact(plugin.ref, plugin.fields, self.root, name, path)
 
 
 def answer_stream() -> TextIO:

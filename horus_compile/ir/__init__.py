@@ -4,7 +4,7 @@ A checked task is written into the plan field by field, and the runtime reads it
 So nodes hold plain values only, and have no methods.
 """
 
-from horus_compile.ir.bodies import Body, Call, Code, Command, Hole, Script, Text, TypedNode
+from horus_compile.ir.bodies import Body, Call, Code, Command, Hole, Parameter, Script, Text, TypedNode
 from horus_compile.ir.placement import Container, Environment, Executor, Resources, Secret, Slurm
 from horus_compile.ir.ports import VALUE_KINDS, Column, Kind, Limits, Plugin, Port, Scalar, Value, fits
 from horus_compile.ir.workflow import (
@@ -44,6 +44,7 @@ __all__ = [
     "Map",
     "Over",
     "Plugin",
+    "Parameter",
     "Port",
     "Resources",
     "Scalar",

@@ -53,6 +53,16 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """Of a function that takes values. It is named after a port, an item, a column or `key`; `**` takes the rest."""
+
+    name: str
+    required: bool = True
+    is_path: bool = False  # by its annotation
+    item: str = ""  # whose column it is; filled in by the passes
+
+
+@dataclass(frozen=True)
 class Call:
     """Python that gets the task's ports as arguments: a plain function, or a typed task class."""
 
@@ -60,6 +70,7 @@ class Call:
     of: Literal["function", "typed"] = "function"
     takes: tuple[str, ...] | None = None  # the ports that it reads, if that is known
     code: tuple[str, ...] = field(default=(), repr=False)  # files whose change calls for checking it again
+    parameters: tuple[Parameter, ...] | None = None  # if it is a function that takes and returns values
     span: Span = place()
     kind: Literal["call"] = "call"
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from horus_compile import ir
 from horus_compile.diagnostics import NOWHERE, Refused, Source, Span
+from horus_compile.frontends.main_guard import check_main_guard
 from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.fingerprints import nodes_of
 from horus_compile.frontends.taskmaestro.one_process import why_one_process
@@ -38,6 +39,9 @@ def lower(definition: Definition) -> ir.Workflow:
         if not is_wrapper(task_node.task) and (address(task_node.task) or ("__main__",))[0] == "__main__":
             message = f"a job could not import the class of task `{task_node.name}`, {task_node.task.__qualname__}"
             raise Refused.because(message, "give it a name at the top level of a module or script", whole)
+    classes = {each.task for top in workflow.nodes.values() for each in nodes_within(top)}
+    if problems := list(check_main_guard(classes, whole)):
+        raise Refused(problems)
     try:
         dumps(definition.configuration), dumps((definition.job_input, definition.options))
     except Exception as error:

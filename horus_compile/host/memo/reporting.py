@@ -5,22 +5,21 @@ from __future__ import annotations
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
 
+from horus_compile.host.tracebacks import in_words, users_traceback
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.reporting import report_failure, tail
 from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.steps.typed_records import slot_of
 from horus_compile.runtime.units.decision import FIRST_RUN
-from horus_compile.typed.errors import MappedTaskExecutionError, as_failure, error_text
+from horus_compile.typed.errors import as_failure
 from horus_compile.typed.running.store import Attempt
 
-LIBRARY = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 LONGEST_SUMMARY = 2000
 
 
@@ -131,27 +130,6 @@ class Reporter(logging.Handler):
         log = log if os.path.exists(log) and os.path.getsize(log) else ""
         item = "" if key is None else str(key)
         report_failure(self.run, name, text, slot, item, log, False, seconds=round(attempt.seconds, 4), **facts)
-
-
-def in_words(error: BaseException) -> str:
-    if isinstance(error, ValidationError):  # its own text holds the values, which may be secrets
-        problems = [f"{'.'.join(map(str, each['loc'])) or 'input'}: {each['msg']}" for each in error.errors()]
-        return f"ValidationError: {error.title}: {'; '.join(problems)}"
-    if isinstance(error, MappedTaskExecutionError):
-        causes = "; ".join(f"{key}: {in_words(cause)}" for key, cause in error.errors.items())
-        return f"MappedTaskExecutionError: {causes}"
-    text = error_text(error)
-    return text if text == type(error).__name__ else f"{type(error).__name__}: {text}"
-
-
-def users_traceback(error: BaseException) -> str:
-    """A traceback of the user's own frames."""
-    trace: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
-    whole = trace
-    while trace:
-        trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(LIBRARY)]
-        trace = trace.__cause__ or trace.__context__
-    return "".join(whole.format()) if whole else ""
 
 
 def _flush() -> None:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
 from ..code.interpreters import body_python as body_python
+from ..code.task_code import PYTHON
 from ..code.interpreters import script_python
 from ..disk import files
 from ..disk.failure import Failure, printable
+from . import calls
+from .calls import keeps_values as keeps_values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
     from horus_compile.ir import Hole, Task, Text
 
@@ -24,10 +27,21 @@ SHELLS = {"sh": ["/bin/sh"], "bash": ["bash", "-euo", "pipefail"]}
 HOST = ("-P", "-m", "horus_compile.host")  # Python's arguments for the process that runs users' functions and classes
 LONGEST_ARGUMENT = 25_000  # characters; Linux takes 128 KiB in one argument or variable
 REFERENCES = {"word": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'"}
+OPEN_QUOTES = {"word": "", "double": '"', "single": "'"}
+# A command that needs no shell: Python, a script, plain words, and at most a file for its output. NUL is a placeholder.
+WORD = r"""(?:[\w@%+=:,./\0-]|'[^']*'|"[^"$`\\]*")++"""
+PLAIN_COMMAND = rf"\s*{PYTHON}(?: +-[uBO])* +(?!-){WORD}(?:(?:[ \t]|\\\n)+{WORD})*+([ \t]+>[ \t]+{WORD})?\s*"
 
 
 def quote(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+class PythonRun:
+    """A body as a host runs it: the interpreter with its flags, what the host is set up for, and this unit's part."""
+
+    def __init__(self, python: list[str], setup: dict[str, Any], request: dict[str, Any]) -> None:
+        self.python, self.setup, self.request = python, setup, request
 
 
 class CommandLine:
@@ -37,21 +51,63 @@ class CommandLine:
         self.plan, self.task, self.bindings, self.suffix, self.scratch = plan, task, bindings, suffix, scratch
 
     def arguments(self) -> list[str]:
-        body, plan = self.task.body, self.plan
-        if body.kind == "command":
-            return self._run(SHELLS[self.task.dialect.shell], self._shell(body.text), "body.sh")
-        if body.kind == "script":
-            named = re.fullmatch(r"\$\{?(\w+)\}?", body.script)
-            script = self.bindings[named[1]].path if named else plan.path(body.script)
-            python = body.python if self.task.executor else script_python(plan, body.python)
-            line = self._shell(body.args, f"{python if python == body.python else quote(python)} {quote(script)} ")
-            return self._run(SHELLS[self.task.dialect.shell], line, "body.sh")
-        # In an environment or a container, `python` is its own.
-        python = "python" if self.task.executor else body_python(plan)
+        body = self.task.body
+        if body.kind == "command" or body.kind == "script":
+            return self._run(SHELLS[self.task.dialect.shell], self._shell(*self._shell_text()), "body.sh")
         if body.kind == "code":
-            return self._run([python], self._code(body.text), "body.py")
-        assert body.kind == "call"
-        return [python, *HOST, body.of, self._call(body.ref)]
+            return self._run([self._python()], self._code(body.text), "body.py")
+        return [self._python(), *calls.arguments(self._call(), self.scratch)]
+
+    def python_run(self) -> PythonRun | None:
+        """None for a body that is more than one Python program."""
+        body = self.task.body
+        if body.kind == "call":
+            return PythonRun([self._python()], *self._call())
+        if body.kind == "code":
+            request = {"argv": ["-c"], "code": self._code(body.text)}
+            return PythonRun([self._python()], request, request)
+        text, before = self._shell_text()
+        outline = before + "".join(part if isinstance(part, str) else "\0" for part in text.parts)
+        if "python" not in outline or not (found := re.fullmatch(PLAIN_COMMAND, outline)):
+            return None
+        from shlex import split
+
+        pieces = [part.replace("\\\n", " ") if isinstance(part, str) else self._quoted(part) for part in text.parts]
+        if "\0" in (line := before + "".join(pieces)) or ("\\\n" in outline and re.search("""['"]""", text.written)):
+            return None
+        words = split(line)
+        if found[1] and words[-2] != ">":  # a placeholder stands for no file, or for several
+            return None
+        words, output = (words[:-2], words[-1]) if found[1] else (words, None)
+        start = next((number for number, word in enumerate(words) if number and not word.startswith("-")), 0)
+        if not start or any(flag not in ("-u", "-B", "-O") for flag in words[1:start]):
+            return None
+        argv = words[start:]
+        return PythonRun(words[:start], {"script": argv[0], "argv": argv}, {"argv": argv, "output": output})
+
+    def _python(self) -> str:
+        """In an environment or a container, `python` is its own."""
+        return "python" if self.task.executor else body_python(self.plan)
+
+    def _shell_text(self) -> tuple[Text, str]:
+        """With what stands before it."""
+        body = self.task.body
+        if body.kind == "command":
+            return body.text, ""
+        assert body.kind == "script"
+        named = re.fullmatch(r"\$\{?(\w+)\}?", body.script)
+        script = self.bindings[named[1]].path if named else self.plan.path(body.script)
+        python = body.python if self.task.executor else script_python(self.plan, body.python)
+        plain = python == body.python or re.fullmatch(PYTHON, python)
+        return body.args, f"{python if plain else quote(python)} {quote(script)} "
+
+    def _call(self) -> calls.Call:
+        return calls.call_of(self.plan, self.task, self.bindings, self.suffix)
+
+    def _quoted(self, hole: Hole) -> str:
+        words, mark = self._words(hole), OPEN_QUOTES[hole.quoting]
+        words = [words] if isinstance(words, str) else [" ".join(words)] if mark else words
+        return mark + " ".join(map(quote, words)) + mark
 
     def _run(self, interpreter: list[str], text: str, name: str) -> list[str]:
         if "\0" in text:
@@ -113,17 +169,3 @@ class CommandLine:
                 word = f"{closer} {literal} {part.opener}"
             pieces.append(word)
         return "".join(pieces)
-
-    def _call(self, ref: str) -> str:
-        """The file in which a function or typed task finds its arguments."""
-        task = self.task
-        call = {
-            "ref": ref,
-            "root": self.plan.root,
-            "task": {"id": task.id + self.suffix, "name": (task.name or task.id) + self.suffix, "file": task.file},
-            "state": self.plan.state,
-            "outputs": [port.id for port in task.outputs],
-            "ports": {name: binding.facts() for name, binding in self.bindings.items()},
-        }
-        files.replace(f"{self.scratch}/call.json", json.dumps(call).encode(), 0o600)
-        return f"{self.scratch}/call.json"

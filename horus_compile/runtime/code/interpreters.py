@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..disk import files
 
@@ -33,8 +33,13 @@ print("\\n" + json.dumps({"path": path, "finders": len(finders), "found": found}
 
 def body_python(plan: Plan) -> str:
     """The interpreter of Python bodies. They need the user's packages, which the engine's Python may lack."""
-    compiling = os.fsdecode(plan.read("python") or b"")
-    return os.environ.get("HORUS_BODY_PYTHON") or (compiling if os.path.exists(compiling) else "python3")
+    return os.environ.get("HORUS_BODY_PYTHON") or _compiling_python(plan)
+
+
+@lru_cache(maxsize=1)
+def _compiling_python(plan: Plan) -> str:
+    path = os.fsdecode(plan.read("python") or b"")
+    return path if os.path.exists(path) else "python3"
 
 
 def script_python(plan: Plan, named: str) -> str:

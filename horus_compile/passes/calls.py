@@ -1,0 +1,78 @@
+"""What each function and typed body takes of its items, which is what its slots depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+from horus_compile.diagnostics import Diagnostic, suggest
+from horus_compile.ir import Call, Over, Parameter, Task, Workflow, overs_of
+from horus_compile.ir.nodes import replace
+from horus_compile.runtime.items.columns import NoColumn, Schema, Schemas
+
+
+def bind_calls(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
+    tasks = {task.id: task for task in workflow.tasks}
+    schemas, bound = Schemas(tasks.__getitem__), []
+    for task in workflow.tasks:
+        if (body := task.body).kind == "call":
+            if body.parameters is not None and task.id not in workflow.unread:
+                body = yield from _bind(task, body, schemas)
+            task = _with_columns(replace(task, body=body), body)
+        bound.append(task)
+    return replace(workflow, tasks=tuple(bound))
+
+
+def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, None, Call]:
+    try:
+        items = {over.item: schemas.of_over(task, over) for over in overs_of(task)}
+        together = schemas.of_items(task, task.map) if task.map else Schema()
+    except (NoColumn, KeyError):  # another pass reports the collection
+        return body
+    repeat = task.map or task.loop
+    collections = {over.input for over in overs_of(task)}
+    ports = [*(port.id for port in (*task.inputs, *task.outputs)), *filter(None, [repeat and repeat.index]), "task"]
+    parameters = {parameter.name: parameter for parameter in body.parameters or ()}
+    if parameters.pop("**", None):
+        rest = [*(port.id for port in task.inputs if port.id not in collections), *items]
+        parameters = {name: Parameter(name) for name in rest} | parameters
+    bound = []
+    for name, parameter in parameters.items():
+        holders = _holders(name, items, together)
+        if name in items:
+            bound.append(replace(parameter, item=name))
+        elif name in ports and not (name in collections and holders and items[holders[0]].is_known()):
+            bound.append(parameter)
+        elif len(holders) > 1 and name != "key":
+            message = f"`{body.ref}` takes `{name}`, which is a column of `{'` and of `'.join(holders)}`"
+            yield Diagnostic(body.span, message, f"take the items themselves, and read `{holders[0]}[{name!r}]`")
+        elif holders:
+            bound.append(replace(parameter, item=holders[0]))
+        elif parameter.required:
+            choices = [*ports, *items, *(column.name for schema in items.values() for column in schema.columns())]
+            what = "argument, item, column or output" if items else "argument or output"
+            message = f"`{body.ref}` takes `{name}`, and `{task.id}` has no {what} of that name"
+            yield Diagnostic(body.span, message, suggest(name, choices))
+    return replace(body, parameters=tuple(bound))
+
+
+def _holders(name: str, items: dict[str, Schema], together: Schema) -> list[str]:
+    """The items that have a column. One that is known to have it comes before one that may have any."""
+    if name == "key":
+        return list(items)[:1]
+    found = {item: columns[0] for item, schema in items.items() if (columns := schema.candidates(name))}
+    known = [item for item, column in found.items() if column.type != "any" or column.leaf != "cell"]
+    return known[: 1 if len(together.candidates(name)) == 1 else None] or list(found)[:1]
+
+
+def _with_columns(task: Task, body: Call) -> Task:
+    def with_columns(over: Over) -> Over:
+        if body.parameters is None:
+            taken = [""] if body.takes is None or over.item in body.takes else []
+        else:
+            taken = ["" if each.name == over.item else each.name for each in body.parameters if each.item == over.item]
+        return replace(over, columns=tuple(dict.fromkeys([*over.columns, *taken])))
+
+    if not (spec := task.map):
+        return replace(task, gathers=tuple(map(with_columns, task.gathers)))
+    over, cross = tuple(map(with_columns, spec.over)), tuple(map(with_columns, spec.cross))
+    return replace(task, map=replace(spec, over=over, cross=cross))

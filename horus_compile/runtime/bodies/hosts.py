@@ -1,0 +1,178 @@
+"""A lane's side of its host, the process that spares a map's Python bodies their start and their imports."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+
+from ..code.task_code import code_of
+from ..disk import files
+from .calls import ANSWER, keeps_values
+from .processes import DEFAULT_SIGNALS, HELPERS, SIDE_VARIABLE, Child, Exit, spawn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from horus_compile.ir import Task
+
+    from ..forks.wire import Wire
+    from ..state.plan import Plan
+    from ..state.records import Record
+    from .command import CommandLine, PythonRun
+
+RUNTIME = __name__.rpartition(".bodies.")[0]
+HOME = __file__.rsplit("/", RUNTIME.count(".") + 3)[0]
+SERVE = (
+    "import sys; startup, path = set(sys.modules), [each for each in sys.path if each]; sys.path[:] = [*path, {home!r}]\n"
+    f"from {RUNTIME}.forks.server import serve; sys.path[:] = path; serve(startup)"
+)
+OF_EACH_ITEM = (SIDE_VARIABLE, "PWD")
+CODE_PARTS = ("script ", "module ", "uses ", "file ", "environment ")
+PATIENCE = 10.0  # seconds for a reused worker to finish, once it has no more items
+
+
+class Host:
+    """Starts one task's bodies: through a host if that will do, else each as a new process."""
+
+    def __init__(self, plan: Plan, task: Task) -> None:
+        self.plan, self.task = plan, task
+        self.reuse = task.process == "reused"
+        # Elsewhere than on Linux, system libraries do not survive a fork.
+        wanted = self.reuse or (task.process == "forked" and sys.platform == "linux")
+        self.usable = wanted and task.map is not None and not hasattr(task.executor, "image")
+        self.pid = 0
+        self.wire: Wire | None = None
+        self.run: PythonRun | None = None
+        self.reply: dict[str, Any] | None = None
+        self.parts: Mapping[str, str] | None = None
+        self.watched: list[str] = []
+        self.started_with: tuple[list[str], str | None, dict[str, str]] | None = None
+
+    def arguments(self, line: CommandLine, parts: Mapping[str, str]) -> list[str]:
+        """What to place and give to `start`: the body's command line, or for a host just its interpreter."""
+        self.line, self.reply = line, None
+        if self.parts is None or any(parts.get(name) != self.parts[name] for name in self.watched):
+            self._code_changed(parts)
+        self.run = line.python_run() if self.usable else None
+        self.usable = self.run is not None
+        return self.run.python if self.run else line.arguments()
+
+    def _code_changed(self, parts: Mapping[str, str]) -> None:
+        self.close()
+        given = {f"input {port.id}" for port in self.task.inputs if port.path.endswith(".py")}
+        self.parts, self.watched = parts, [name for name in parts if name.startswith(CODE_PARTS) or name in given]
+        if reach := code_of(self.plan, self.task.id).reach:
+            from ..code.modules import remove_stale_bytecode
+
+            remove_stale_bytecode(reach.modules)
+
+    def start(self, arguments: list[str], environment: Mapping[str, str], folder: str, log: int) -> Child:
+        if not (run := self.run):
+            return spawn(arguments, environment, folder, log)
+        for _ in range(2):  # the host may have died since the last item
+            if not self._is_ready(run, arguments, environment, folder):
+                break
+            assert self.wire
+            try:
+                self.wire.send((folder, {name: environment[name] for name in OF_EACH_ITEM}, run.request), log)
+                return _Hosted(self, self.pid if self.reuse else self.wire.receive())
+            except OSError:
+                self.close()
+        self.usable, fresh = False, self.line.arguments()
+        if self.task.body.kind in ("code", "call"):
+            fresh[0] = arguments[0]
+        return spawn(fresh, environment, folder, log)
+
+    def _is_ready(self, run: PythonRun, python: list[str], environment: Mapping[str, str], folder: str) -> bool:
+        """Libraries read variables as they are imported, so other variables need another host."""
+        settings = python, run.setup.get("script"), {**environment, **dict.fromkeys(OF_EACH_ITEM, "")}
+        if self.wire and settings == self.started_with:
+            return True
+        from ..forks.wire import Wire
+
+        self.close()
+        wire, theirs = Wire.pair()
+        actions = [(os.POSIX_SPAWN_DUP2, theirs.socket.fileno(), 0)]
+        silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
+        command = [*python, "-c", SERVE.format(home=HOME)]
+        try:
+            try:
+                os.chdir(folder)
+                program = _located(python[0], environment)
+                self.pid = os.posix_spawn(
+                    program, command, environment, file_actions=[*actions, *silence], setsigdef=DEFAULT_SIGNALS
+                )
+            finally:
+                theirs.socket.close()
+            HELPERS.add(self.pid)
+            self.wire, self.started_with = wire, settings
+            wire.socket.settimeout(self.task.timeout)
+            wire.send(run.setup | {"reuse": self.reuse})
+            wire.receive()
+            wire.socket.settimeout(None)
+        except OSError:
+            wire.socket.close()
+            self._end(0)
+            return False
+        return True
+
+    def wait(self) -> Exit:
+        assert self.wire
+        try:
+            status, seconds, memory, self.reply = self.wire.receive()
+        except OSError:
+            self.reply = {}
+            return Exit(self._end(PATIENCE))
+        return Exit(status, seconds, memory)
+
+    def answer(self, ending: Exit) -> Record:
+        """What a function or a typed body has to tell: the `values` that it returned, or its `error`."""
+        if self.task.body.kind != "call":
+            return {}
+        answer = self.reply
+        if answer is None:
+            answer = json.loads(files.read(path := f"{self.line.scratch}/{ANSWER}") or b"{}")
+            files.remove(self.line.scratch if keeps_values(self.task) else path)
+        if ending.failed:
+            return {"error": answer["error"]} if "error" in answer and not ending.timeout else {}
+        if "values" not in answer and keeps_values(self.task):
+            return {"error": "its process ended before the function returned"}
+        return {"values": answer["values"]} if "values" in answer else {}
+
+    def close(self) -> None:
+        self._end(PATIENCE if self.reuse else 0)
+
+    def _end(self, patience: float) -> int:
+        """Returns the host's exit status."""
+        if self.wire:
+            self.wire.socket.close()
+        pid, self.pid, self.wire, deadline = self.pid, 0, None, time.monotonic() + patience
+        if not pid:
+            return 0
+        while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+            if time.monotonic() >= deadline:
+                os.kill(pid, signal.SIGKILL)
+                ended = os.waitpid(pid, 0)
+                break
+            time.sleep(0.002)
+        HELPERS.discard(pid)
+        return os.waitstatus_to_exitcode(ended[1])
+
+
+class _Hosted(Child):
+    def __init__(self, host: Host, pid: int) -> None:
+        self.host, self.pid = host, pid
+
+    def wait(self) -> Exit:
+        return self.host.wait()
+
+
+def _located(program: str, environment: Mapping[str, str]) -> str:
+    """As the body's shell would find it."""
+    paths = (os.path.join(folder, program) for folder in ([""] if "/" in program else os.get_exec_path(environment)))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), program)
