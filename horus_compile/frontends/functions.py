@@ -10,9 +10,9 @@ from typing import Any
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
+from horus_compile.frontends.main_guard import check_main_guard
 from horus_compile.frontends.user_code import code_files, find_code, located
 from horus_compile.host.importer import is_own
-from horus_compile.frontends.main_guard import check_main_guard
 from horus_compile.host.signatures import annotations_of, is_artifact, is_loose, is_path, signature_of
 from horus_compile.ir.nodes import replace
 
@@ -113,7 +113,9 @@ class _Binder:
         values = [name for name in deciding if not is_loose(types[name]) and name not in artifacts]
         if values and artifacts:
             message = f"`{body.ref}` takes `{values[0]}` as a value, and `{artifacts[0]}` as an artifact"
-            self.problems.append(Diagnostic(body.span, message, "annotate it with `Path`, or with the type of its value"))
+            self.problems.append(
+                Diagnostic(body.span, message, "annotate it with `Path`, or with the type of its value")
+            )
         if not values and (parameters or not task.outputs):
             return replace(body, takes=self.artifacts_taken(task, body, parameters, names, items))
         taken = tuple(
@@ -133,7 +135,9 @@ class _Binder:
         for each in parameters:
             if each.default is each.empty and each.kind is not each.VAR_KEYWORD and each.name not in names:
                 message = f"`{body.ref}` takes `{each.name}`, and `{task.id}` has no artifact of that id"
-                hint = suggest(each.name, names) or "to take a column, annotate the parameter with its type" * bool(items)
+                hint = suggest(each.name, names) or "to take a column, annotate the parameter with its type" * bool(
+                    items
+                )
                 self.problems.append(Diagnostic(body.span, message, hint))
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return None

@@ -35,7 +35,11 @@ def check_main_guard(bodies: Iterable[Any], span: Span) -> Iterator[Diagnostic]:
     top = ast.parse(Path(path).read_bytes()).body
     definitions = {node.name: node for node in top if isinstance(node, DEFINITIONS)}
     guards = [node for node in top if isinstance(node, ast.If) and "'__main__'" in ast.dump(node.test)]
-    read = {name for node in _reached([definitions[n] for n in own if n in definitions], definitions) for name in _globals(node)}
+    read = {
+        name
+        for node in _reached([definitions[n] for n in own if n in definitions], definitions)
+        for name in _globals(node)
+    }
     others = {key: node for key, node in definitions.items() if key not in own}
     touched = {each for node in _reached(guards, others) for each in _touched(node, script)}
     if not (suspects := sorted(each for each in touched if each.partition(".")[0] in read)):
@@ -54,7 +58,9 @@ def _reached(nodes: Collection[ast.stmt], definitions: dict[str, Any]) -> list[a
     """The nodes, and the script's functions and classes that they name."""
     reached = list(nodes)
     for node in reached:  # it grows on the way
-        reached += [definitions[name] for name in _globals(node) & definitions.keys() if definitions[name] not in reached]
+        reached += [
+            definitions[name] for name in _globals(node) & definitions.keys() if definitions[name] not in reached
+        ]
     return reached
 
 
@@ -81,6 +87,6 @@ def _touched(node: ast.AST, script: ModuleType) -> Iterator[str]:
         first = getattr(script, steps[0])
         if isinstance(first, ModuleType) and not is_own(getattr(first, "__file__", None) or os.__file__):
             continue
-        value = reduce(lambda holder, step: getattr(holder, step, None), steps, script)
+        value = reduce(lambda holder, step: getattr(holder, step, None), steps[1:], first)
         if isinstance(getattr(each, "ctx", None), ast.Store) or not (callable(value) or isinstance(value, IMMUTABLE)):
             yield ".".join(steps)

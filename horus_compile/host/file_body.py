@@ -28,6 +28,7 @@ from horus_compile.typed.pickling import look_up
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
 
+
 class Call:
     def __init__(self, site: Site) -> None:
         self.site = site

@@ -19,7 +19,6 @@ from horus_compile.runtime.disk.failure import Failure
 from horus_compile.runtime.disk.names import column_name
 from horus_compile.runtime.items.tables import read_table
 from horus_compile.runtime.items.values import read_json
-
 from horus_compile.typed.graph.fitting import arms, collection_types, fits, type_name
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import is_model
@@ -28,7 +27,11 @@ if TYPE_CHECKING:
     from horus_compile.host.job_code import Site
     from horus_compile.ir import Column, Port
 
-CELLS: dict[str, Any] = {"int": lambda cell: int(float(cell)) if "." in cell else int(cell), "float": float, "bool": lambda cell: cell.lower() in ("true", "yes", "1")}
+CELLS: dict[str, Any] = {
+    "int": lambda cell: int(float(cell)) if "." in cell else int(cell),
+    "float": float,
+    "bool": lambda cell: cell.lower() in ("true", "yes", "1"),
+}
 KEY_FIELD = "key"  # in a map, an input field of this name gets the item's key, unless a port has the name
 
 Reading = Literal["path", "content"]
@@ -123,7 +126,9 @@ class PortReader:
         except ValidationError as error:
             problem = error.errors()[0]
             reason = ": ".join([*map(str, problem["loc"][1:]), problem["msg"]])
-            raise Failure(f"`{name}` does not fit its parameter, which takes {type_name(annotation)}: {reason}") from None
+            raise Failure(
+                f"`{name}` does not fit its parameter, which takes {type_name(annotation)}: {reason}"
+            ) from None
 
     def _read(self, name: str, path: str, kind: str, annotation: Any) -> Any:
         if reading("json", annotation) == "content" and (artifact := self.site.custom(name, path)):
@@ -150,7 +155,9 @@ def _typed_cell(column: Column | None, name: str, cell: Any) -> tuple[str, Any]:
         return name, cell
     if cell is None or (cell == "" and column.optional):
         return column.name, None
-    return column.name, CELLS[column.type](cell) if column.type in CELLS else cell if column.type == "str" else Path(cell)
+    return column.name, CELLS[column.type](cell) if column.type in CELLS else cell if column.type == "str" else Path(
+        cell
+    )
 
 
 @cache

@@ -21,8 +21,8 @@ from horus_compile.host.memo.memo import Memo
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import StartAgain
 from horus_compile.host.memo.reporting import Reporter
-from horus_compile.host.tracebacks import in_words
 from horus_compile.host.recipe import Recipe, modules_behind
+from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Failure, describe
 from horus_compile.runtime.state.plan import Plan

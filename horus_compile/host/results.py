@@ -55,7 +55,9 @@ def checked(port: Port, value: Any) -> Any:
         raise Failure(f"its output `{port.id}` {problem}")
     if port.kind == "number":
         return int(data) if port.limits and port.limits.whole else float(data) if abs(data) < 2**53 else data
-    return bool(data) if port.kind == "boolean" and not port.switch else text_of(data) if port.kind == "choice" else data
+    return (
+        bool(data) if port.kind == "boolean" and not port.switch else text_of(data) if port.kind == "choice" else data
+    )
 
 
 def write(port: Port, path: Path, value: Any, columns: Iterable[str] = ()) -> None:
@@ -100,6 +102,8 @@ def _write_table(port: Port, path: Path, value: Any, columns: list[str]) -> None
             file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
             return
         header = list(dict.fromkeys(column for row in rows for column in row)) or columns
-        sheet = csv.DictWriter(file, header, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        sheet = csv.DictWriter(
+            file, header, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
+        )
         sheet.writeheader()
         sheet.writerows(rows)

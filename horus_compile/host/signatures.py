@@ -37,7 +37,9 @@ def signature_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def _classes(annotation: Any) -> list[type]:
-    return [annotation] if isinstance(annotation, type) else [c for each in get_args(annotation) for c in _classes(each)]
+    return (
+        [annotation] if isinstance(annotation, type) else [c for each in get_args(annotation) for c in _classes(each)]
+    )
 
 
 def is_artifact(annotation: Any) -> bool:

@@ -69,7 +69,7 @@ class Call:
     ref: str  # module:name
     of: Literal["function", "typed"] = "function"
     takes: tuple[str, ...] | None = None  # the ports that it reads, if that is known
-    code: tuple[str, ...] = field(default=(), repr=False)  # files whose change calls for checking it again
+    code: tuple[str, ...] = ()  # the project's files behind it, whose change calls for checking it again
     parameters: tuple[Parameter, ...] | None = None  # if it is a function that takes and returns values
     span: Span = place()
     kind: Literal["call"] = "call"

@@ -30,7 +30,8 @@ def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, Non
         return body
     repeat = task.map or task.loop
     collections = {over.input for over in overs_of(task)}
-    ports = [*(port.id for port in (*task.inputs, *task.outputs)), *filter(None, [repeat and repeat.index]), "task"]
+    ports = [*(port.id for port in (*task.inputs, *task.outputs)), "task"]
+    ports += [repeat.index] if repeat and repeat.index else []
     parameters = {parameter.name: parameter for parameter in body.parameters or ()}
     if parameters.pop("**", None):
         rest = [*(port.id for port in task.inputs if port.id not in collections), *items]

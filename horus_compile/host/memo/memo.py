@@ -12,8 +12,8 @@ from horus_compile.host.memo.alterations import Changes, Watch
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import Recording
 from horus_compile.host.memo.reporting import Reporter
-from horus_compile.host.tracebacks import in_words
 from horus_compile.host.memo.snapshots import Snapshot
+from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
 from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of

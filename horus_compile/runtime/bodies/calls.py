@@ -52,7 +52,7 @@ def call_of(plan: Plan, task: Task, bindings: Mapping[str, Binding], suffix: str
     assert body.kind == "call"
     setup = {"ref": body.ref, "of": body.of, "root": plan.root, "state": plan.state, "file": task.file}
     if body.parameters is None:
-        ports = {name: binding.facts() for name, binding in bindings.items() if name != "task"}
+        ports = {name: binding.facts() for name, binding in bindings.items()}
         return setup, {"suffix": suffix, "ports": ports}
     given = {each.name: found for each in body.parameters if (found := _given(task, each, bindings))}
     paths = None if keeps_values(task) else {port.id: bindings[port.id].path for port in task.outputs}
@@ -67,9 +67,9 @@ def _given(task: Task, parameter: Parameter, bindings: Mapping[str, Binding]) ->
         if binding.value is None or any(port.id == name for port in task.outputs):
             return binding.path, "file" if holds_value(binding) else binding.kind  # type: ignore[arg-type]
         return binding.value, ""
+    if name == "key" and task.map:
+        return "/".join(str(bindings[over.item].words("key")) for over in (*task.map.over[:1], *task.map.cross)), ""
     item: Any = bindings[parameter.item]
-    if name != parameter.item and (parameter.required or name == "key"):
-        return item.typed(name)  # type: ignore[no-any-return]
     value, kind = item.typed("" if name == parameter.item else name)
     return (item.words(""), "file") if parameter.is_path and isinstance(kind, dict) else (value, kind)
 

@@ -6,8 +6,8 @@ import os
 import re
 
 from ..code.interpreters import body_python as body_python
-from ..code.task_code import PYTHON
 from ..code.interpreters import script_python
+from ..code.task_code import PYTHON
 from ..disk import files
 from ..disk.failure import Failure, printable
 from . import calls
@@ -123,7 +123,10 @@ class CommandLine:
 
     def _words(self, hole: Hole) -> str | list[str]:
         if hole.constant is not None:
-            of_the_task = hole.name not in self.bindings and hole.field in ("id", "name")
+            of_the_task = getattr(self.bindings.get(hole.name), "kind", "task") == "task" and hole.field in (
+                "id",
+                "name",
+            )
             return hole.constant + (self.suffix if of_the_task else "")
         words = self.bindings[hole.name].words(hole.field)
         if words is None and self.task.dialect.strict_fields:

@@ -22,13 +22,12 @@ if TYPE_CHECKING:
 
     from ..forks.wire import Wire
     from ..state.plan import Plan
-    from ..state.records import Record
     from .command import CommandLine, PythonRun
 
 RUNTIME = __name__.rpartition(".bodies.")[0]
 HOME = __file__.rsplit("/", RUNTIME.count(".") + 3)[0]
 SERVE = (
-    "import sys; startup, path = set(sys.modules), [each for each in sys.path if each]; sys.path[:] = [*path, {home!r}]\n"
+    "import sys; startup, path = set(sys.modules), [*filter(None, sys.path)]; sys.path[:] = [*path, {home!r}]\n"
     f"from {RUNTIME}.forks.server import serve; sys.path[:] = path; serve(startup)"
 )
 OF_EACH_ITEM = (SIDE_VARIABLE, "PWD")
@@ -130,7 +129,7 @@ class Host:
             return Exit(self._end(PATIENCE))
         return Exit(status, seconds, memory)
 
-    def answer(self, ending: Exit) -> Record:
+    def answer(self, ending: Exit) -> Any:
         """What a function or a typed body has to tell: the `values` that it returned, or its `error`."""
         if self.task.body.kind != "call":
             return {}

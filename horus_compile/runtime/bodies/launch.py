@@ -11,8 +11,9 @@ from ..state.pools import Share
 from ..state.secrets import masked
 from .command import CommandLine
 from .failed_line import FailedLine
+from .hosts import Host
 from .placement import Placement
-from .processes import SIDE_VARIABLE, spawn
+from .processes import SIDE_VARIABLE
 from .task_fields import Checkpoints, TaskBinding, fields_named
 
 TYPE_CHECKING = False
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from ..items.bindings import Binding
     from ..state.records import Record
     from ..state.run import Run
-    from .processes import Start
 
 
 class Attempt:
@@ -51,7 +51,10 @@ class Launch:
         self.this_run, self.plan, self.task = run, run.plan, task
         self.share = Share(run, task)
         self.placement = Placement(run, task)
-        self.start: Start = spawn
+        self.host = Host(self.plan, task)
+        # Most calls of a function that takes values print nothing, and then keep no log.
+        self.is_quiet = bool(task.map and getattr(task.body, "parameters", None))
+        self.spare: tuple[int, str] | None = None  # an empty log: renaming it is far cheaper than making a file
         self.fields = fields_named(task)
         is_bash = task.body.kind == "command" and task.dialect.shell == "bash"
         self.failed_line = FailedLine(self.plan, task) if is_bash else None
@@ -71,7 +74,10 @@ class Launch:
                 files.write_all(log, b"\n--- attempt %d ---\n" % attempt.number)
             return self._run(attempt, log)
         finally:
-            os.close(log)
+            if self.is_quiet and not os.lseek(log, 0, os.SEEK_END):
+                self.spare = log, self.log_path
+            else:
+                os.close(log)
 
     def succeeded(self) -> None:
         """The unit that ran last has been recorded as complete."""
@@ -80,13 +86,17 @@ class Launch:
 
     def command_line(self, attempt: Attempt) -> tuple[list[str], dict[str, Binding]]:
         """The body's own arguments, as they are inside its environment or container, and what its names stand for."""
+        line = self._line(attempt)
+        return line.arguments(), dict(line.bindings)
+
+    def _line(self, attempt: Attempt) -> CommandLine:
         bindings = dict(attempt.bindings)
         if self.fields and "task" not in bindings:
             wanted = "checkpoints" in self.fields
             self.checkpoints = Checkpoints(self.this_run, self.task, attempt.slot) if wanted else None
             path = self.checkpoints.path if self.checkpoints else f"{attempt.scratch}/side"
             bindings["task"] = TaskBinding(self.this_run, self.task, attempt.number, path)
-        return CommandLine(self.plan, self.task, bindings, attempt.suffix, attempt.scratch).arguments(), bindings
+        return CommandLine(self.plan, self.task, bindings, attempt.suffix, attempt.scratch)
 
     def placed(
         self, arguments: list[str], bindings: Mapping[str, Binding], scratch: str, terminal: bool = False
@@ -100,6 +110,13 @@ class Launch:
     def _open_log(self, attempt: Attempt) -> int:
         path, mode = self.plan.layout.log(self.task.id, attempt.slot), 0o600 if self.task.secrets else 0o666
         flags = os.O_WRONLY | os.O_APPEND | (os.O_TRUNC if attempt.number == 1 else 0)
+        self.log_path, spare, self.spare = path, self.spare, None
+        if spare:
+            try:
+                os.rename(spare[1], path)
+                return spare[0]
+            except OSError:
+                os.close(spare[0])
         try:
             return files.create(path, flags, mode)
         except PermissionError:  # a colleague's private log, in a folder that we share
@@ -110,16 +127,18 @@ class Launch:
         def say(text: str) -> None:
             self.this_run.say(printable(f"{self.task.id}{attempt.suffix}: {text}"))
 
-        arguments, bindings = self.command_line(attempt)
+        command = self._line(attempt)
+        arguments, bindings = self.host.arguments(command, attempt.parts), command.bindings
+        failed_line = None if self.host.usable else self.failed_line
         if self.checkpoints:
             self.checkpoints.open(attempt.parts)
-        if self.failed_line:
-            arguments = self.failed_line.watch(arguments, attempt.scratch)
+        if failed_line:
+            arguments = failed_line.watch(arguments, attempt.scratch)
         with self.share.of_attempt(attempt.number):
             self.placement.assign(self.share.devices())
             arguments, _, folder = self.placed(arguments, bindings, attempt.scratch)
             started = time.monotonic()
-            ending = self.placement.run(self.start, arguments, folder, log, attempt.outputs, say)
+            ending = self.placement.run(self.host.start, arguments, folder, log, attempt.outputs, say)
             seconds = time.monotonic() - started
         spent = self.spent
         spent |= {
@@ -130,17 +149,21 @@ class Launch:
         if ending.cpu_seconds is not None:
             spent["cpu_seconds"] = round(spent.get("cpu_seconds", 0) + ending.cpu_seconds, 3)
             spent["peak_memory_mb"] = max(spent.get("peak_memory_mb", 0), round(ending.peak_memory_mb, 1))
+        answer: Record = self.host.answer(ending)
+        if "error" in answer:
+            return spent | {"error": masked(self.plan, answer["error"])}
         if not ending.failed:
-            return spent.copy()
+            return spent | answer
         error = str(ending)
-        if (
-            self.failed_line
-            and not ending.timeout
-            and (line := self.failed_line.describe(ending.status, attempt.scratch))
-        ):
+        if failed_line and not ending.timeout and (line := failed_line.describe(ending.status, attempt.scratch)):
             error = masked(self.plan, f"{error} at {line}")
             files.write_all(log, os.fsencode(f"horus: {error}\n"))
         return spent | {"error": error}
 
     def close(self) -> None:
+        self.host.close()
+        if self.spare:
+            os.close(self.spare[0])
+            files.remove(self.spare[1])
+            self.spare = None
         os.chdir(self.plan.root)

@@ -87,12 +87,11 @@ def flush_streams() -> bool:
 def c_library(name: str, argument: int) -> Callable[[], object]:
     """A call to the C library, or to nothing in a Python without `ctypes`."""
     try:
-        from _ctypes import call_function, dlopen, dlsym  # type: ignore[attr-defined]
-
-        address = dlsym(dlopen(None), name)
+        ctypes: Any = __import__("_ctypes")
+        address = ctypes.dlsym(ctypes.dlopen(None), name)
     except (ImportError, OSError):
         return lambda: None
-    return lambda: call_function(address, (argument,))
+    return lambda: ctypes.call_function(address, (argument,))
 
 
 def end(status: int, inherited: Collection[str]) -> NoReturn:

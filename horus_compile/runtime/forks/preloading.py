@@ -38,7 +38,7 @@ def own_spec(name: str) -> ModuleSpec | None:
         folders = getattr(own_spec(parent), "submodule_search_locations", None)
         return PathFinder.find_spec(last, list(folders)) if folders else None
     spec = None if name in sys.modules or name == "horus_compile" else find_spec(name)
-    places = spec and (spec.submodule_search_locations or [spec.origin] * spec.has_location)
+    places = spec and (spec.submodule_search_locations or [spec.origin or ""] * spec.has_location)
     return spec if places and any(place and is_own(place) for place in places) else None
 
 
@@ -96,9 +96,9 @@ class Preloader:
             test = ast.dump(node.test)
             if "'__name__'" in test and "[Eq()]" in test and "'__main__'" in test:
                 return self._statements(node.body if module == "__main__" else node.orelse, module, package)
-            if "'TYPE_CHECKING'" in test and isinstance(node.test, (ast.Name, ast.Attribute)):  # noqa: UP038, RUF100
+            if "'TYPE_CHECKING'" in test and isinstance(node.test, (ast.Name, ast.Attribute)):
                 return self._statements(node.orelse, module, package)
-        if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call) and not call.args + call.keywords:  # type: ignore[operator]
+        if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call) and not call.args + call.keywords:
             if body := functions.pop(getattr(call.func, "id", ""), None):  # such as `main()`
                 self._statements(body, module, package)
             return False
@@ -116,6 +116,6 @@ def _running_now(node: ast.AST) -> Iterator[ast.AST]:
 def _has_effect(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return getattr(node.func, "attr", getattr(node.func, "id", "")) not in HARMLESS
-    if isinstance(node, (ast.Attribute, ast.Subscript)):  # noqa: UP038, RUF100
+    if isinstance(node, (ast.Attribute, ast.Subscript)):
         return not isinstance(node.ctx, ast.Load)
-    return isinstance(node, (ast.Import, ast.ImportFrom, ast.AugAssign, ast.Raise))  # noqa: UP038, RUF100
+    return isinstance(node, (ast.Import, ast.ImportFrom, ast.AugAssign, ast.Raise))

@@ -48,7 +48,9 @@ class Program:
         main = sys.modules["__main__"] = type(sys)("__main__")
         vars(main).update(__builtins__=builtins, __annotations__={})
         if self.script:
-            vars(main).update(__file__=self.script, __cached__=None, __loader__=SourceFileLoader("__main__", self.script))
+            vars(main).update(
+                __file__=self.script, __cached__=None, __loader__=SourceFileLoader("__main__", self.script)
+            )
         if request.get("output") is not None:
             _redirect(os.open(request["output"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 1)
         sys.argv = request["argv"]
