@@ -78,12 +78,18 @@ def comment(text: str) -> str:
 
 
 def description(task: Task) -> list[str]:
+    each = "".join(f", for each {over.item} in {over.input or 'its collection'}" for over in overs_of(task))
+    reads = [port.path for port in task.inputs if port.value is None]
+    paths = {"reads": reads, "writes": [port.path for port in task.outputs]}
+    notes = [f"  {verb} {', '.join(dict.fromkeys(listed))}" for verb, listed in paths.items() if listed]
+    return [f"{task.id}{each}:", *(f"    {line}" for line in command_lines(task)), *notes]
+
+
+def command_lines(task: Task) -> list[str]:
     body = task.body
     if body.kind == "script":
         text = f"{body.python} {body.script} {body.args.written}"
     else:
         text = body.ref if body.kind == "call" else body.shown if body.kind == "typed" else body.text.written
-    each = "".join(f", for each {over.item} in {over.input}" for over in overs_of(task))
     lines = text.expandtabs(4).strip("\n").splitlines()
-    cut = ["..."] if len(lines) > SHOWN_LINES else []
-    return [f"{task.id}{each}:", *(f"    {line}" for line in lines[:SHOWN_LINES] + cut)]
+    return lines[:SHOWN_LINES] + (["..."] if len(lines) > SHOWN_LINES else [])

@@ -1,4 +1,4 @@
-"""Small files of a plan that few jobs read: the names of its secrets, and where its bodies stand."""
+"""Small files of a plan that few jobs read: the names of its secrets, its bodies' text, and where those stand."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import os
 import re
 
+from horus_compile.backends.engine_file import command_lines
 from horus_compile.diagnostics import Span
 from horus_compile.ir import Secret, Workflow
 
@@ -18,6 +19,7 @@ def plan_notes(workflow: Workflow) -> dict[str, bytes]:
             for task in workflow.tasks
             if task.secrets
         },
+        "commands.json": {task.id: command_lines(task) for task in workflow.tasks},
         "bodies.json": {
             task.id: _place(task.body.text.span, workflow.folder)
             for task in workflow.tasks

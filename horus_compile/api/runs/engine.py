@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
+from copy import copy
 
 from horus_compile.api.documents.plans import DraftPlan, compiler_id
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.engines.flags import Flags, Names
 from horus_compile.runtime.engines.supervision import engine_jobs, start_engine
 from horus_compile.runtime.state.run import tell
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
     from horus_compile.api.documents.compile import Engine
     from horus_compile.api.documents.document import Document
+    from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.run import Run
 
@@ -30,6 +33,10 @@ QUESTIONS = {
 }
 
 
+class EngineError(Exception):
+    """The engine does not take its arguments, and has said so."""
+
+
 class Launcher:
     """With no `engine`, it is Make where that is installed. `arguments` are the user's own."""
 
@@ -38,7 +45,34 @@ class Launcher:
         if engine == "make" and not self.make:
             raise Refusal("GNU Make is not installed; install it, or use `--engine snakemake`")
         self.engine: Engine = "make" if self.make else "snakemake"
-        self.arguments, self.file = arguments, ""
+        self.arguments, self.file = list(arguments), ""
+        self.flags = Flags()
+
+    def read_settings(self, document: Document) -> Document:
+        """Reads Snakemake's flags, from its profiles too. Returns the document with what `--config` sets."""
+        if self.make or not (self.arguments or os.environ.get("SNAKEMAKE_PROFILE")) or self.only_asks:
+            return document
+        from horus_compile.api.runs.quick_snakemake import QUICKEST
+        from horus_compile.runtime.engines.snakemake_internals import parse_options
+
+        try:
+            options = parse_options([*QUICKEST, *self.arguments])
+        except SystemExit:  # it has said why
+            raise EngineError from None
+        for objection in options.objections(document.name):
+            raise Refusal(objection)
+        self.flags, document = options.flags(), copy(document)
+        document.settings = document.settings | self.flags.settings
+        return document
+
+    def choose(self, plan: Plan, choices: Choices) -> None:
+        """Adds the work that the engine's flags choose."""
+        if self.make and self.arguments:
+            from horus_compile.runtime.engines.make_flags import make_flags, read_arguments
+
+            letters, words, self.arguments = read_arguments(self.arguments)
+            self.flags = make_flags(plan, letters, words)
+        self.flags.apply(Names(plan, [os.curdir]), choices)
 
     @property
     def only_asks(self) -> bool:
@@ -72,15 +106,15 @@ class Launcher:
         if self.make:
             from horus_compile.runtime.engines.make import start_make
 
-            return start_make(run, command, output)
+            return start_make(run, command, self.flags.keep_going, output)
         return start_engine(run, command, {}, output)
 
-    def ask(self, rules: list[str], jobs: int) -> int:
+    def ask(self, goals: list[str], jobs: int) -> int:
         """No run begins. The engine's file looks for the stale tasks itself, as it does under a bare engine."""
         from subprocess import run
 
         environment = {name: value for name, value in os.environ.items() if name != "HORUS_RUN"}
-        command = [*self._program(), *rules, "-j", str(jobs), *self.arguments]
+        command = [*self._program(), *goals, "-j", str(jobs), *self.arguments]
         return min(abs(run(command, env=environment | {"HORUS_PYTHON": sys.executable}).returncode), 1)
 
 

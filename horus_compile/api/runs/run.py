@@ -10,12 +10,11 @@ from horus_compile.api.documents.any_workflow import document_of
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import current_plan
 from horus_compile.api.runs.choices import choose
-from horus_compile.api.runs.engine import Launcher
+from horus_compile.api.runs.engine import EngineError, Launcher
 from horus_compile.runtime.bodies.stopping import STOPS
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
-from horus_compile.runtime.engines.supervision import NOTHING_TO_DO, supervise
-from horus_compile.runtime.scan.scan import Scan
+from horus_compile.runtime.engines.supervision import supervise
 from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
@@ -50,12 +49,16 @@ def run_workflow(
     `work` is `tasks`, `trigger`, `force`, `force_all`, `limit` and `jobs`, as on the command line. The engine's own
     output is shown if `debug` is set or it is given arguments.
     """
-    document = document_of(document)
+    launcher = Launcher(engine, engine_arguments)
+    try:
+        document = launcher.read_settings(document_of(document))
+    except EngineError:
+        return 1
     plan = current_plan(document)
     choices = choose(plan, **work)
-    launcher = Launcher(engine, engine_arguments)
     if launcher.only_asks:
         return _ask_engine(launcher, document, plan, choices)
+    launcher.choose(plan, choices)
     loud = debug or bool(engine_arguments)
     choices.log_level, choices.live = log_level, bool(display and display.live and not loud)
     launcher.write_file(document, plan)
@@ -105,10 +108,6 @@ class Follower:
 
 def _ask_engine(launcher: Launcher, document: Document, plan: Plan, choices: Choices) -> int:
     if choices.force or choices.limit is not None:
-        raise Refusal("the engine's dry run knows nothing of forcing or of `--limit`; use `horus plan`")
+        raise Refusal("the engine knows nothing of `--force` or `--limit`; use `horus plan`, or the engine's own flags")
     launcher.write_file(document, plan)
-    rules = [task.rule for task in plan.rules_of(Scan(plan, choices).todo)] if choices.goals else []
-    if choices.goals and not rules:
-        tell(NOTHING_TO_DO)
-        return 0
-    return launcher.ask(rules, choices.jobs)
+    return launcher.ask([task.rule for task in plan.rules_of(choices.goals)], choices.jobs)

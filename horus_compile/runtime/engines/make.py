@@ -12,13 +12,15 @@ import signal
 import sys
 
 from ..disk import files
-from ..disk.failure import Refusal
 from ..scan.scan import Scan
 from ..state.choices import Choices
 from ..state.pools import lanes_for, pool_sizes
 from ..state.run import tell
-from .relays import make_letters, publish_team, teams_of
-from .supervision import NOTHING_TO_DO, require_fresh, start_engine, supervise, usable_cores
+from .configuring import require_fresh
+from .flags import Names
+from .make_flags import flags_of_bare_make, make_letters
+from .relays import publish_team, teams_of
+from .supervision import NOTHING_TO_DO, accept_all, start_engine, supervise, usable_cores
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,17 +35,16 @@ if TYPE_CHECKING:
 
 def lead_make(plan: Plan, *arguments: str) -> int:
     make, makefile, plan_id, command = arguments
-    require_fresh(plan, plan_id, command)
-    letters = make_letters()
-    jobs = re.search(r"(?:^| )-j(\d*)", os.environ.get("MAKEFLAGS", "").partition(" -- ")[0])
-    choices = Choices(int(jobs[1] or usable_cores()) if jobs else 1, _goals(plan))
-    if "B" in letters:
-        choices.force = {task_id: [] for task_id in plan.outline.tasks}
-    if "t" in letters:
-        raise Refusal("`make -t` cannot pass work off as done: a task is complete only by its record")
-    if "n" in letters or "q" in letters:
-        return _dry_run(plan, choices, [make, "-f", makefile], quiet="q" in letters)
+    plan = require_fresh(plan, plan_id, command, os.curdir, {})
     parent = int(os.environ.pop("HORUS_MAKE"))  # from the recipe, since it may be dead by now
+    flags = flags_of_bare_make(plan, parent)
+    jobs = re.search(r"(?:^| )-j(\d*)", os.environ.get("MAKEFLAGS", "").partition(" -- ")[0])
+    choices = Choices(int(jobs[1] or usable_cores()) if jobs else 1)
+    flags.apply(Names(plan, [os.environ.get("OLDPWD", ""), os.curdir]), choices)
+    if flags.dry:
+        return _dry_run(plan, choices, [make, "-f", makefile], quiet="q" in make_letters())
+    if flags.touch:
+        return accept_all(plan, choices)
     begun: list[Run] = []
 
     def notice_orphaning(*_: object) -> None:
@@ -55,27 +56,13 @@ def lead_make(plan: Plan, *arguments: str) -> int:
     def engine(run: Run) -> bool:
         begun.append(run)
         try:
-            return os.waitpid(start_make(run, [make, "-f", makefile]), 0)[1] == 0
+            return os.waitpid(start_make(run, [make, "-f", makefile], flags.keep_going), 0)[1] == 0
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)  # the end of a run must not be cut short
 
     signal.signal(signal.SIGALRM, notice_orphaning)
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     return supervise(plan, choices, engine)
-
-
-def _goals(plan: Plan) -> list[str]:
-    goals = os.environ.get("HORUS_GOALS", "").split()
-    if not goals or ("all" in goals and "all" not in plan.outline.tasks):
-        return []
-    ids = {name: task.id for task in plan.rules_of(plan.outline.tasks) for name in (task.rule, task.id)}
-    for goal in goals:
-        if goal not in ids:
-            from difflib import get_close_matches
-
-            near = get_close_matches(goal, ids, n=1)
-            raise Refusal(f"{plan.document} has no task `{goal}`" + (f"; did you mean `{near[0]}`?" if near else ""))
-    return [ids[goal] for goal in goals]
 
 
 def _variables(plan: Plan, teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
@@ -98,7 +85,9 @@ def _command(make: Sequence[str], variables: str) -> list[str]:
     return [make[0], "-r", "--no-print-directory", "-f", variables, *make[1:]]
 
 
-def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
+def start_make(run: Run, make: Sequence[str], keep_going: bool, output: int | None = None) -> int:
+    if keep_going:
+        run.amend(keep_going=True)
     jobs, variables = run.choices.jobs, run.layout.make_variables
     teams = teams_of(run.plan.rules_of(run.todo()), jobs)
     lines = _variables(run.plan, teams, jobs, run.pools)
@@ -114,11 +103,14 @@ def start_make(run: Run, make: Sequence[str], output: int | None = None) -> int:
 def _dry_run(plan: Plan, choices: Choices, make: list[str], quiet: bool) -> int:
     from subprocess import run
 
+    from .previews import tell_work
+
     todo = Scan(plan, choices).todo
     if quiet:
         return 1 if todo else 0
     if not todo:
         tell(NOTHING_TO_DO)
         return 0
+    tell_work(plan, choices)
     lines = _variables(plan, [[[task]] for task in plan.rules_of(todo)], choices.jobs, pool_sizes(plan, choices, todo))
     return run(_command(make, "-"), input="\n".join(lines).encode(), close_fds=False).returncode

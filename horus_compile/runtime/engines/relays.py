@@ -1,4 +1,4 @@
-"""How tasks share Make's jobs, since starting Python takes longer than a small body.
+"""How tasks share an engine's jobs, since starting Python takes longer than a small body.
 
 A relay is tasks that can only run one after another. A team is relays that wait for the same tasks, and for which
 the same tasks wait; `-j` jobs claim them one by one. Neither adds to what any task waits for.
@@ -7,14 +7,14 @@ the same tasks wait; `-j` jobs claim them one by one. Neither adds to what any t
 from __future__ import annotations
 
 import json
-import os
 
 from ..disk import files
 from ..state.queue import claim_numbers
+from .make_flags import make_letters as make_letters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
 
     from horus_compile.ir import Task
 
@@ -23,17 +23,12 @@ if TYPE_CHECKING:
     Relay = list[Task]
     Team = list[Relay]
 
-FEW_RELAYS = 8  # up to so many keep their own jobs, so that Make's messages name the right one
+FEW_RELAYS = 8  # up to so many keep their own jobs, so that the engine's messages name the right one
 
 
-def make_letters() -> str:
-    """Make's options of one letter, such as `n` and `k`."""
-    return os.environ.get("MAKEFLAGS", "").partition(" ")[0].partition("-")[0]
-
-
-def teams_of(tasks: list[Task], jobs: int) -> list[Team]:
-    """`tasks` are in running order. A map can only start a relay, with its gather step."""
-    local = {task.id for task in tasks if not (task.slurm or task.body.kind == "typed")}
+def teams_of(tasks: list[Task], jobs: int, apart: Container[str] = ()) -> list[Team]:
+    """`tasks` are in running order. A map can only start a relay, with its gather step. Those `apart` share nothing."""
+    local = {task.id for task in tasks if not (task.slurm or task.body.kind == "typed" or task.id in apart)}
     waits: dict[str, list[str]] = {}
     followers: dict[str, list[str]] = {}
     for task in tasks:

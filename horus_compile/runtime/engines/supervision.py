@@ -1,4 +1,4 @@
-"""What the plans of both engines share: staying true to their documents, and leading an engine through a run."""
+"""What the plans of both engines share: leading an engine through a run."""
 
 from __future__ import annotations
 
@@ -30,11 +30,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def require_fresh(plan: Plan, plan_id: str, command: str) -> None:
-    changed = plan.changed_source()
-    if changed or plan.outline.id != plan_id:
-        cause = f"{changed} has changed" if changed else f"{plan.document} has been compiled differently"
-        raise Refusal(f"{cause} since this plan was written. In the plan's folder, type:\n    {command}")
+def accept_all(plan: Plan, choices: Choices) -> int:
+    """An engine's `--touch`. Returns the exit status."""
+    raise Refusal("use `horus accept`")
 
 
 def engine_jobs(run: Run) -> int:

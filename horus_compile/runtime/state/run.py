@@ -15,7 +15,7 @@ from .secrets import masked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Literal
+    from typing import Any, Literal
 
     from .plan import Plan
 
@@ -33,14 +33,23 @@ class Run:
         self.layout = RunLayout(folder or f"{plan.layout.runs}/{run_id}")
         settings = files.read(self.layout.settings) if run_id else None
         if settings is None:
-            raise Refusal("this job belongs to no run; start the plan with its engine, and without --no-hooks")
-        stored = json.loads(settings)
+            raise Refusal("this job belongs to no run; start the plan with its engine")
+        self.events = Events(self.layout.folder)
+        self.engine: int | None = None  # its process, for the leader that started it
+        self._take(json.loads(settings))
+
+    def _take(self, stored: dict[str, Any]) -> None:
+        self._stored = stored
         self.choices = Choices(**stored["choices"])
         self.keep_going: bool = stored["keep_going"]
         self.pools: dict[str, int] = stored["pools"]
         self.caller: dict[str, str | None] = stored["caller"]  # variables that an engine overwrites
-        self.events = Events(self.layout.folder)
-        self.engine: int | None = None  # its process, for the leader that started it
+        self.retries: int = stored.get("retries", 0)  # for the tasks that declare none
+
+    def amend(self, **settings: object) -> None:
+        """Add what only the engine's flags tell, before any job starts."""
+        self._take(self._stored | settings)
+        files.replace(self.layout.settings, json.dumps(self._stored).encode())
 
     @classmethod
     def current(cls, plan: Plan) -> Run:
