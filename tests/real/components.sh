@@ -13,7 +13,7 @@ live=$home/live
 
 install() {
     mkdir -p "$home"
-    packages="slurm-wlm munge podman runc busybox-static"
+    packages="slurm-wlm munge podman runc busybox-static bindfs bwa samtools bcftools"
     if [ "$(dpkg-query -W -f '${db:Status-Status}\n' $packages 2>&1 | sort -u)" != installed ]; then
         apt-get update -qq
         # Left to themselves, the packages would start daemons of their own.

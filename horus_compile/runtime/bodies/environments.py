@@ -48,6 +48,16 @@ def defining_digest(plan: Plan, name: str, seen: list[tuple[int, ...]] | None = 
     return plan.digests(name).load().content(plan.path(name), (), seen)
 
 
+def prefix_of(plan: Plan, spec: Environment) -> str:
+    """The environment's folder, whether or not it has been built."""
+    contents = [defining_digest(plan, name) for name in defining_files(plan, spec)]
+    definition = [spec.python, spec.requirements, spec.channels, spec.conda_requirements, spec.recreate, contents]
+    home = plan.layout.environments
+    if spec.directory:  # other workflows may use that folder too, and do not take our lock
+        home = f"{os.path.expanduser(spec.directory)}/horus-{digest_of(plan.state)[:8]}"
+    return f"{home}/{spec.kind}-{digest_of(json.dumps(definition))[:12]}"
+
+
 def _channel_options(environment_file: str) -> list[str]:
     listed = re.search(r"(?m)^channels:(.*(?:\n[ \t#-].*)*)", environment_file)
     names = re.findall(r"\w[^\s,\]\"']*", re.sub(r"#.*", "", listed[1])) if listed else []
@@ -76,15 +86,10 @@ class InEnvironment:
 
     def _enter(self) -> None:
         spec = self.spec
-        contents = [defining_digest(self.plan, name) for name in defining_files(self.plan, spec)]
-        definition = [spec.python, spec.requirements, spec.channels, spec.conda_requirements, spec.recreate, contents]
-        name = f"{spec.kind}-{digest_of(json.dumps(definition))[:12]}"
-        if name == self.name:
+        prefix = prefix_of(self.plan, spec)
+        if (name := os.path.basename(prefix)) == self.name:
             return
-        home = self.plan.layout.environments
-        if spec.directory:  # other workflows may use that folder too, and do not take our lock
-            home = f"{os.path.expanduser(spec.directory)}/horus-{digest_of(self.plan.state)[:8]}"
-        self.prefix = f"{home}/{name}"
+        self.prefix = prefix
         builder = Builder(self.run, f"the {spec.kind} environment {name}", name, self.caller)
         if not self._is_ready():
             commands = self._commands()

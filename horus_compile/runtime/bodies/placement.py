@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # A plan that a body starts must not take itself for part of this run.
 OURS = (
     "HORUS_RUN", "HORUS_JOB", "HORUS_EXECUTABLE", "HORUS_PLAN", "HORUS_GOALS", LED,
+    "HORUS_THREADS", "HORUS_MEM_MB", "HORUS_SENDING",
     "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES",
 )  # fmt: skip
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from contextlib import contextmanager
 
 from ..disk import files
 from ..disk.failure import Failure, printable
+from ..state.locks import Lock
 from .processes import SIDE_VARIABLE, run_body
 
 TYPE_CHECKING = False
@@ -73,16 +73,15 @@ class Builder:
     @contextmanager
     def turn(self, lock: str) -> Iterator[None]:
         """The commands inherit the lock, so one that outlives a killed job still keeps the next builder out."""
-        descriptor = files.create(self.run.plan.layout.lock(f"build-{lock}"), os.O_RDWR)
+        held = Lock(self.run.plan, f"build-{lock}")
         try:
-            os.set_inheritable(descriptor, True)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            os.set_inheritable(held.descriptor, True)
+            held.take(float("inf"))
             if earlier := files.read(self.failed):
                 raise Failure(os.fsdecode(earlier))
             yield
         finally:
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-            os.close(descriptor)
+            held.release()
 
     def build(self, commands: Iterable[list[str]]) -> None:
         """A failure stands for the rest of the run: eighty tasks must not each try the same solve."""

@@ -235,7 +235,7 @@ class SnakemakePlan:
         cluster, (keep_going, retries) = self.workflow.non_local_exec, self.engine.execution()
         if self.leading:
             with _plainly():
-                self.lock = lead(self.plan)  # held until Snakemake exits
+                self.lock = lead(self.plan)
                 self.choices.jobs, self.choices.cluster = usable_cores() if cluster else self.workflow.cores, cluster
                 begin(self.plan, os.environ["HORUS_RUN"], self.choices, self.scan)
         run = Run.current(self.plan)
@@ -252,7 +252,12 @@ class SnakemakePlan:
             files.remove(f"{self.stamps}/{name}")
 
     def finish(self, succeeded: bool) -> bool:
-        return finish(Run.current(self.plan), succeeded) if self.leading else succeeded
+        if not self.leading:
+            return succeeded
+        try:
+            return finish(Run.current(self.plan), succeeded)
+        finally:
+            self.lock.release()
 
 
 def _is_sized(task: Task) -> bool:
