@@ -8,6 +8,13 @@ from functools import cached_property
 from itertools import takewhile
 from operator import eq
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from typing import TypeVar
+
+    Result = TypeVar("Result")
+
 MOST_SHOWN = 100
 MOST_COMPARED = 200
 WIDEST_LINE = 160
@@ -72,6 +79,15 @@ class Refused(Exception):
         return "\n\n".join(drawn)
 
 
+def without_mistakes(check: Generator[Diagnostic, None, Result]) -> Result:
+    """The result of a check whose mistakes somebody else reports."""
+    try:
+        while True:
+            next(check)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+
+
 def _place(diagnostic: Diagnostic) -> tuple[str, int, int]:
     return diagnostic.span.source.name, diagnostic.span.line, diagnostic.span.column
 
@@ -104,8 +120,22 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
 
 
-def suggest(word: object, choices: Iterable[str]) -> str:
-    """A hint for an unknown name: the nearest choice, else all of them."""
+class Suggestion(str):
+    """A hint for an unknown `word`. It keeps all the `choices`, which an editor offers as completions."""
+
+    word: str
+    choices: list[str]
+
+
+def suggest(word: object, choices: Iterable[str], also: str = "") -> str:
+    """A hint for an unknown name: the nearest choice, else all of them. `also` is further advice."""
+    choices = list(choices)
+    hint = Suggestion("; ".join(filter(None, [_nearest(word, choices), also])))
+    hint.word, hint.choices = str(word), choices
+    return hint
+
+
+def _nearest(word: object, choices: list[str]) -> str:
     from difflib import get_close_matches
     from heapq import nlargest
 

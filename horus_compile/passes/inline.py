@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable
 from itertools import product
 from typing import Any
 
-from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest
+from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest, without_mistakes
 from horus_compile.ir import VALUE_KINDS, Edge, Port, SubWorkflow, Task, Workflow
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.edges import as_offered, check_edges
@@ -38,12 +38,7 @@ def inline_subworkflows(workflow: Workflow) -> Generator[Diagnostic, None, Workf
 
 def offered_ports(sub: SubWorkflow) -> dict[str, Port]:
     """A sub-workflow's outputs, by the names that its parent uses. Its mistakes are left for the pass to report."""
-    adopting = _adopt(sub)
-    try:
-        while True:
-            next(adopting)
-    except StopIteration as end:
-        child: Child = end.value
+    child = without_mistakes(_adopt(sub))
     tasks = child.workflow.tasks
     ports = {(task.id, port.id): as_offered(port, bool(task.map)) for task in tasks for port in task.outputs}
     return {name: ports[origin] for name, origin in child.outlets.items()}

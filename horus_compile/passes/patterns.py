@@ -150,9 +150,9 @@ def _fill(
 def _fault(hole: Hole, params: Params, items: tuple[str, ...]) -> tuple[str, str] | None:
     if hole.name not in params:
         names = [*items, *(name for name, port in params.items() if port and port.kind in VALUE_KINDS)]
-        hint = "a path reads no variables" if hole.name.isupper() else suggest(hole.name, names)
-        what = "neither an item nor a param" if items else "no param"
-        return f"which is {what}", "; ".join(filter(None, [hint, "a dollar is written `$$`"]))
+        dollar = "a dollar is written `$$`"
+        hint = f"a path reads no variables; {dollar}" if hole.name.isupper() else suggest(hole.name, names, dollar)
+        return f"which is {'neither an item nor a' if items else 'no'} param", hint
     if (port := params[hole.name]) is None:
         return "which only a run can tell", "a path can name a param, or an item of its map"
     if port.kind not in VALUE_KINDS or port.kind in ("list", "multichoice"):

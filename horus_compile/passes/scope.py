@@ -95,6 +95,16 @@ def _item_fault(schema: Schema, field: str) -> NoColumn | None:
             is_child = itself and itself.leaf == "path" and len(schema.own) == 1
             message = f"has no field `{field}`" if is_child else str(error)
             return NoColumn(message, [*error.choices, *attributes, *PATH_FIELDS])
-        head, _, last = field.rpartition(".")
-        return NoColumn(str(error), [f"{head}.path.{last}"] if f"path.{last}" in PATH_FIELDS else [])
+        return NoColumn(str(error), _endings(schema, field))
     return None
+
+
+def _endings(schema: Schema, field: str) -> list[str]:
+    """The fields of the column that a field starts with, each after that column's name."""
+    name = field.rpartition(".")[0].removesuffix(".path")
+    columns = schema.candidates(name)
+    if len(columns) != 1:
+        return []
+    has_path = columns[0].output or columns[0].type in ("file", "folder", "path")
+    endings = ["list", "commas"] * columns[0].is_list + (PATH_FIELDS if has_path else [])
+    return [f"{name}.{ending}" for ending in endings]

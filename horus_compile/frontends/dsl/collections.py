@@ -202,7 +202,7 @@ class Collections:
                 earlier = [text_in(one.item) for one in place.earlier] if user == "`where`" else []
                 raise Mistake(path, f"{user} knows no earlier item or task `{head}`", suggest(head, earlier))
             quoted = f'text goes in double quotes: "{name}"' if user == "`where`" else ""
-            raise Mistake(path, f"there is no param `{name}`", "; ".join(filter(None, [suggest(name, params), quoted])))
+            raise Mistake(path, f"there is no param `{name}`", suggest(name, params, quoted))
         if port.kind not in ir.VALUE_KINDS and port.id not in self.wiring.lists:
             raise Mistake(path, f"{user} needs a value, and `{name}` is a {port.kind}", "name a param")
         return port.id

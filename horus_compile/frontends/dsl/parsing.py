@@ -47,6 +47,17 @@ def parse(source: Source) -> Parsed:
     raise Refused(Diagnostic(span_of(source, m.token), source.mask(m.message), source.mask(m.hint)) for m in mistakes)
 
 
+def keywords_after(text: str) -> list[str]:
+    """The keywords that could continue a text, if its syntax is sound so far."""
+    from horus_compile.frontends.dsl.syntax_errors import accepted_after
+
+    parser = _Parser([])
+    if parser.parse(tokenize(Source("", f"{text} \0"))) or parser.tokens[-1] != "\0":
+        return []
+    accepted = accepted_after(parser.tokens[:-1])
+    return [word for word, terminal in fixed_terminals().items() if word.isalpha() and terminal in accepted]
+
+
 class _Parser:
     def __init__(self, blocks: list[Token]) -> None:
         """Starts the parser inside the blocks that these braces open."""

@@ -199,12 +199,15 @@ def _details(node: syntax.Type) -> dict[str, Any]:
 
 
 def _plugin(reader: Reader, at: Token, ref: str, fields: str) -> ir.Plugin:
+    if not isinstance(data := json_in(at, fields), dict):
+        raise Mistake(at, f"the `fields` of `{ref}` must be a JSON object")
+    if not reader.folder:
+        return ir.Plugin(ref, fields, iterable=True)
+
     from pydantic import ValidationError
 
     from horus_compile.frontends.horus.custom_kinds import class_of_kind, plugin_of
 
-    if not isinstance(data := json_in(at, fields), dict):
-        raise Mistake(at, f"the `fields` of `{ref}` must be a JSON object")
     try:
         if (kind := class_of_kind(ref, reader.folder)) is None:
             raise Mistake(at, f"there is no kind `{ref}`", 'name its class: custom("module:Class")')

@@ -40,14 +40,16 @@ DEEPEST_SUB = 10
 DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "rows", "defaults", "preset", "capacity")
 
 
-def read(source: Source) -> tuple[ir.Workflow, list[Diagnostic]]:
+def read(source: Source, imports: bool = True) -> tuple[ir.Workflow, list[Diagnostic]]:
+    """Without `imports` none of the user's code runs, so it goes unchecked, and the workflow is not fit to compile."""
     includes = Includes(source)
-    reader = Reader(source, [], Path(includes.folder).resolve())
+    reader = Reader(source, [], Path(includes.folder).resolve() if imports else None)
     statements = parse(source).statements
     if not statements:
         raise Refused.because("the document is empty", "`horus init` writes a workflow to start from", Span(source))
     workflow = Scope(includes, (reader,), Presets(), ()).lower_file(statements)
-    workflow, problems = with_code(replace(workflow, sources=tuple(includes.files)), reader.folder)
+    workflow = replace(workflow, sources=tuple(includes.files))
+    workflow, problems = with_code(workflow, reader.folder) if reader.folder else (workflow, [])
     return workflow, reader.problems + problems
 
 
@@ -214,7 +216,7 @@ class Scope:
 
     def _with_class(self, task: ir.Task, wiring: Wiring) -> ir.Task:
         """Checks a typed task's class against its ports, and against the values that they will have."""
-        if task.body.kind != "call" or task.body.of != "typed":
+        if task.body.kind != "call" or task.body.of != "typed" or not self.reader.folder:
             return task
         from horus_compile.frontends.taskmaestro.file_task import with_typed_body
 

@@ -22,9 +22,9 @@ MEANT = {
 class Reader:
     """Collects the mistakes of one file. As a context manager, it turns a Mistake into a diagnostic and goes on."""
 
-    def __init__(self, source: Source, problems: list[Diagnostic], folder: Path) -> None:
+    def __init__(self, source: Source, problems: list[Diagnostic], folder: Path | None) -> None:
         self.source, self.problems = source, problems
-        self.folder = folder  # the document's, where the user's modules are
+        self.folder = folder  # the document's, where the user's modules are; None if they must not be imported
 
     def __enter__(self) -> None:
         pass

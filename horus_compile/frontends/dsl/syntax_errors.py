@@ -152,13 +152,7 @@ def _unexpected(tokens: list[Token], statement: list[Token]) -> Mistake:
     if first is found:
         hint = "no block is open here" if found == "}" else ""
         return Mistake(found, f"expected a declaration or a setting, but found {what}", hint)
-    # The parser has reduced in the hope of the last token, so what else it could take shows only on a second go.
-    grammar = load_grammar()
-    parser = grammar.parse_interactive()
-    for token in tokens[:-1]:
-        parser.feed_token(token)  # type: ignore[arg-type]
-    parser.parser_state.value_stack[:] = [None] * len(parser.parser_state.value_stack)
-    accepted = parser.accepts() - {"$END"}  # type: ignore[no-untyped-call]
+    grammar, accepted = load_grammar(), accepted_after(tokens[:-1])
     if "_NEWLINE" in accepted:
         accepted.discard("RBRACE")
     words = sorted(IN_WORDS.get(name) or f"`{grammar.get_terminal(name).pattern.value}`" for name in accepted)
@@ -166,6 +160,15 @@ def _unexpected(tokens: list[Token], statement: list[Token]) -> Mistake:
     if found.type == "NAME" and (near := get_close_matches(f"`{found}`", words, n=1, cutoff=0.75)):
         hint = f"did you mean {near[0]}?"
     return Mistake(found, f"expected {_either(words)}, but found {what}", hint)
+
+
+def accepted_after(tokens: list[Token]) -> set[str]:
+    """The terminals that could follow. A parser that has refused a token has reduced for it, so use a new one."""
+    parser = load_grammar().parse_interactive()
+    for token in tokens:
+        parser.feed_token(token)  # type: ignore[arg-type]
+    parser.parser_state.value_stack[:] = [None] * len(parser.parser_state.value_stack)
+    return parser.accepts() - {"$END"}  # type: ignore[no-untyped-call, no-any-return]
 
 
 def _either(choices: list[str], mark: str = "") -> str:
