@@ -9,6 +9,7 @@ from ..disk import files
 from ..disk.failure import printable
 from ..state.pools import Share
 from ..state.secrets import masked
+from .attempts import Attempts
 from .command import CommandLine
 from .failed_line import FailedLine
 from .hosts import Host
@@ -59,15 +60,19 @@ class Launch:
         is_bash = task.body.kind == "command" and task.dialect.shell == "bash"
         self.failed_line = FailedLine(self.plan, task) if is_bash else None
         self.checkpoints: Checkpoints | None = None
+        self.attempts = Attempts(run, task)
         self.spent: Record = {}  # by the attempts of the present unit
+        self.slot = ""
 
     def run(self, attempt: Attempt) -> Record:
         """Returns what the unit's record gains: what its attempts cost, and an `error` if this one failed.
 
         May raise Failure.
         """
-        if attempt.number == 1:
-            self.spent = {}
+        if attempt.number == 1 or attempt.slot != self.slot:
+            self.spent, self.slot = {}, attempt.slot
+        if self.this_run.choices.cluster:
+            self.this_run.written.update(attempt.outputs)
         log = self._open_log(attempt)
         try:
             if attempt.number > 1:
@@ -81,6 +86,7 @@ class Launch:
 
     def succeeded(self) -> None:
         """The unit that ran last has been recorded as complete."""
+        self.attempts.forget()
         if self.checkpoints:
             self.checkpoints.discard()
 

@@ -36,6 +36,7 @@ class Run:
             raise Refusal("this job belongs to no run; start the plan with its engine")
         self.events = Events(self.layout.folder)
         self.engine: int | None = None  # its process, for the leader that started it
+        self.written: set[str] = set()  # the outputs of this job, if it is on a cluster
         self._take(json.loads(settings))
 
     def _take(self, stored: dict[str, Any]) -> None:
