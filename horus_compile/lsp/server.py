@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 
 from lsprotocol import types
@@ -17,7 +18,7 @@ from horus_compile.lsp.draft import Draft
 from horus_compile.lsp.meanings import Meaning, meaning_at
 from horus_compile.version import __version__
 
-PAUSE = 0.01  # seconds before a check, so that edits which have queued up cost one
+PAUSE = 0.002  # seconds before a check, so that edits which have queued up cost one
 
 
 class Server(LanguageServer):
@@ -124,4 +125,5 @@ def build_server() -> Server:
         whole = types.Range(types.Position(0, 0), server.range_of(draft.span(len(draft.text), 0)).end)
         return [] if text == draft.text else [types.TextEdit(whole, text)]
 
+    gc.freeze()  # what is loaded by now stays, so no collection need look at it again
     return server
