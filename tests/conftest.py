@@ -39,3 +39,15 @@ def on_both(tmp_path, request):
     """The same project, once for each engine."""
     with Project(tmp_path, request.param) as scratch:
         yield scratch
+
+
+@pytest.fixture
+def written(project):
+    """Writes a workflow's statements, under a `workflow` line, and returns the project."""
+
+    def write(text, files=None):
+        project.document = "wf.horus"
+        project.write({"wf.horus": f"workflow test\n{text}", **(files or {})})
+        return project
+
+    return write
