@@ -6,6 +6,24 @@ from collections.abc import Callable
 
 import click
 
+
+def _where(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for text in given:
+        column, sign, value = text.partition("=")
+        if not (sign and column.strip()):
+            raise click.BadParameter(f"write it as COLUMN=VALUE, not `{text}`")
+        where.setdefault(column.strip(), []).append(value)
+    return where
+
+
+takes_where = click.option(
+    "--where",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_where,
+    help="Take only the rows with this value, in which * is any text. Repeat it for alternatives, or for more columns.",
+)
 PARAMETERS = (
     click.argument("tasks", metavar="[TASK]...", nargs=-1),
     click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="The cores to use; by default, all."),
@@ -18,7 +36,9 @@ PARAMETERS = (
         help="Run a task, or one slot such as 'dock[aspirin]', even if it is complete.",
     ),
     click.option("--force-all", "--no-skip-all", "force_all", is_flag=True, help="Run even what is complete."),
-    click.option("--limit", type=click.IntRange(1), metavar="N", help="Take only the first N items of each map."),
+    click.option("--limit", type=click.IntRange(1), metavar="N", help="Take only the first N items, through all maps."),
+    takes_where,
+    click.option("--keep-temp", is_flag=True, help="Delete no temporary output."),
     click.option("--trigger", metavar="TASK", help="Run this task, what comes after it, and all that they need."),
 )
 

@@ -49,6 +49,7 @@ class Over:
     clauses: tuple[Clause, ...] = ()  # in order, after `key`, `glob` and `match`
     on: tuple[tuple[str, str], ...] = ()  # of a join: each column of the items before, with one of this collection
     pair_clauses: tuple[Clause, ...] = ()  # those that follow `on`
+    numbered_files: bool = False  # each item, even a folder's child, is at `<items_folder>/<slot>`, with no suffix
     span: Span = place()
 
     # The passes fill in the rest.
@@ -164,6 +165,7 @@ class Task:
     branches: bool = False  # some of those need not wait for each other, so a lane may run them side by side
     rows_from: tuple[str, ...] = ()  # the maps of which it needs only some rows
     takers: tuple[str, ...] = ()  # the tasks that have this map as a collection
+    reads_temps: tuple[str, ...] = ()  # the tasks whose temporary outputs it names
     seen: bool = False  # a task reads a folder that holds one of its outputs
     inner: tuple[str, ...] = ()  # the later tasks whose outputs lie in a folder that it reads or changes
     former: tuple[tuple[str, str], ...] = ()  # its `fingerprint` as records of format 1 have it

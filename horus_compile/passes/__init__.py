@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from horus_compile.diagnostics import MOST_SHOWN, Diagnostic
 from horus_compile.ir import Workflow
 from horus_compile.passes.bodies import parse_bodies
+from horus_compile.passes.calls import bind_calls
 from horus_compile.passes.collections import mark_chains
 from horus_compile.passes.edges import check_edges, check_types
 from horus_compile.passes.fingerprints import fingerprint_tasks
@@ -19,7 +20,9 @@ from horus_compile.passes.names import check_ignores, check_names
 from horus_compile.passes.order import order_tasks
 from horus_compile.passes.paths import check_paths, resolve_paths
 from horus_compile.passes.patterns import fill_paths
+from horus_compile.passes.pipelines import fuse_maps
 from horus_compile.passes.placement import check_placement
+from horus_compile.passes.readers import trace_rows
 from horus_compile.passes.rules import name_tasks
 from horus_compile.passes.sharing import share_paths
 from horus_compile.passes.skips import fence_paths
@@ -42,8 +45,11 @@ PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
     share_paths,
     mark_chains,
     parse_bodies,
+    bind_calls,
     place_items,
     fence_paths,
+    trace_rows,
+    fuse_maps,
     name_tasks,
     fingerprint_tasks,
 )

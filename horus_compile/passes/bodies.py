@@ -17,9 +17,7 @@ from horus_compile.passes.quoting import HOLE, ShellScanner, lone_words, python_
 from horus_compile.passes.scope import Scope
 from horus_compile.passes.words import path_words
 from horus_compile.runtime.disk.names import column_name
-from horus_compile.runtime.items.bindings import is_path_field
 from horus_compile.runtime.items.columns import NoColumn, Schema
-from horus_compile.runtime.items.item import ATTRIBUTES
 
 PATH_TYPES = ("file", "folder", "path", "json", "table", "lines", "pickle", "custom")
 
@@ -173,10 +171,16 @@ def _with_needs(task: Task, root: str) -> Task:
         return task
 
     def with_columns(over: Over) -> Over:
-        named = [hole.field for hole in _holes(task, over.item) if hole.field]
-        return replace(
-            over, columns=tuple(f for f in dict.fromkeys(named) if f not in ATTRIBUTES and not is_path_field(f))
-        )
+        body = task.body
+        if body.kind == "call" or body.kind == "typed":
+            named = list(over.columns or ("",))
+        else:
+            named = [hole.field for hole in _holes(task, over.item)]
+        if body.kind == "script" and (script := PLACEHOLDER.fullmatch(body.script)) and over.item in script.group(1, 2):
+            named.append(script[3] or "")
+        parts = (part for port in task.outputs for part in port.pattern)
+        named += [part.field for part in parts if isinstance(part, Hole) and part.name == over.item]
+        return replace(over, columns=tuple(dict.fromkeys(named)))
 
     unread = {over.input for over in overs_of(task) if over.source != "range" and not reads(task, over.input)}
     inputs = tuple(replace(port, tracked=False) if port.id in unread else port for port in task.inputs)

@@ -13,7 +13,7 @@ from horus_compile.ir.nodes import replace
 from horus_compile.passes.placeholders import find_after
 from horus_compile.runtime.disk.names import column_name
 from horus_compile.runtime.items.columns import CAPTURE, input_of
-from horus_compile.runtime.items.slots import MOST_SLOTS
+from horus_compile.runtime.items.pairing import MOST_SLOTS
 
 LISTABLE = ("folder", "json", "table", "lines")
 IN_WORDS = {"map": "the rows of a map", "parts": "combined rows", "lines": "a file of lines"}

@@ -11,10 +11,12 @@ from horus_compile.ir import Map, Over, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.bodies import reads
 from horus_compile.passes.collections import title, with_overs
+from horus_compile.passes.columns import is_as_in_yaml
 from horus_compile.passes.names import reserved_names
+from horus_compile.passes.paths import Speller
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 from horus_compile.runtime.items.columns import input_of
-from horus_compile.runtime.items.slots import MOST_SLOTS
+from horus_compile.runtime.items.pairing import MOST_SLOTS
 
 
 def check_maps(workflow: Workflow) -> Iterator[Diagnostic]:
@@ -60,11 +62,13 @@ def check_loops(workflow: Workflow) -> Iterator[Diagnostic]:
 
 
 def place_items(workflow: Workflow) -> Workflow:
-    """Settles where the items that are no files yet are written."""
+    """Settles where the items that are no files yet are written. Only the dialect of Horus YAML shows them."""
     claimed: dict[str, tuple[str, str | None]] = {}
 
     def placed(task: Task, over: Over) -> Over:
-        port = input_of(task, over.input)
+        if over.numbered_files:
+            return replace(over, items_folder=Speller(workflow).from_run_directory(f"{task.id}.items"))
+        port = input_of(task, over.input) if is_as_in_yaml(task, over) else None
         if not port or not (port.kind == "json" or (port.kind == "table" and reads(task, over.item))):
             return over
         folder = f"{posixpath.splitext(port.path)[0]}.items"

@@ -17,7 +17,7 @@ def share_paths(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
     tasks = {task.id: task for task in workflow.tasks}
     writers: dict[str, list[str]] = defaultdict(list)
     for task in workflow.tasks:
-        for path in dict.fromkeys(port.path for port in task.outputs):
+        for path in dict.fromkeys(port.path for port in task.outputs if not port.pattern):
             writers[path].append(task.id)
     for path, names in writers.items():
         if len(names) > 1:
@@ -67,13 +67,14 @@ def _order_writers(
                 yield Diagnostic(span, f"`{earlier}` and `{later}` both write `{path}`, in no fixed order", hint)
         else:
             order.link(earlier, later)
-    maps = [tasks[name] for name in names if tasks[name].map and tasks[name].outputs[0].path == path]
+    maps = [tasks[name] for name in names if tasks[name].map]
+    spans = [port.span for task in maps for port in task.outputs if port.path == path]
     if len(maps) > 1:
         message = f"the maps `{maps[0].id}` and `{maps[1].id}` would both keep their slots in `{path}`"
-        yield Diagnostic(maps[1].outputs[0].span, message, "give each its own folder; one may lie inside the other")
+        yield Diagnostic(spans[1], message, "give each its own folder; one may lie inside the other")
     elif maps and names[0] in readers:
         message = f"`{names[0]}` changes your own `{path}` in place, and map `{maps[0].id}` keeps its slots there"
-        yield Diagnostic(maps[0].outputs[0].span, message, "give the map a folder of its own, which may lie inside")
+        yield Diagnostic(spans[0], message, "give the map a folder of its own, which may lie inside")
 
 
 def _read(

@@ -27,6 +27,11 @@ def fence_paths(workflow: Workflow) -> Workflow:
             outputs=tuple(fences.with_writers(task, port) for port in task.outputs),
             words=fences.words(task),
         )
+    seen = {name for task in fenced.values() for port in task.inputs for name in port.writers}
+    for name, task in fenced.items():
+        in_chain = any(port.follows or port.followers or port.edited for port in task.outputs)
+        if (inner := fences.later_inside(task)) or (name in seen and not in_chain):
+            fenced[name] = replace(task, seen=name in seen and not in_chain, inner=inner)
     return _watch_chains(replace(workflow, tasks=fences.order.applied(fenced)))
 
 
@@ -44,6 +49,29 @@ class Fences:
         # Both by absolute path.
         self.at: dict[str, list[str]] = defaultdict(list)
         self.inside: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
+        self.patterns = {port.path for task in workflow.tasks for port in task.outputs if port.pattern}
+        self.chained = {
+            task.id for task in workflow.tasks if any(port.follows or port.followers for port in task.outputs)
+        }
+        self.declared: dict[str, dict[str, None]] = defaultdict(dict)  # the user's own inputs, by each folder around
+        unfed = (port.path for task in workflow.tasks for port in task.inputs if not port.source and port.value is None)
+        for path in {*unfed, *(script for task in workflow.tasks for script in task.scripts)}:
+            for around in enclosing(self.folder, path):
+                self.declared[around][path] = None
+        outputs += [
+            (task.id, port.path + end)
+            for task in workflow.tasks
+            for port in task.outputs
+            if not port.file
+            for end in port.companions
+        ]
+        self.patterns |= {
+            port.path + end
+            for task in workflow.tasks
+            for port in task.outputs
+            if port.pattern
+            for end in port.companions
+        }
         for owner, path in (*outputs, *((None, path) for path in (*self.values, *items))):
             self.at[absolute(self.folder, path)] += [owner] if owner else []
             for around in enclosing(self.folder, path):
@@ -55,20 +83,40 @@ class Fences:
     def _writers_around(self, path: str) -> list[str]:
         return [name for around in enclosing(self.folder, path) for name in self.at.get(around, ())]
 
+    def _skipping(self, port: Port, skip: list[tuple[str | None, str]]) -> Port:
+        maps = (owner for owner, path in skip if owner and path in self.patterns)
+        paths = (path for _, path in skip if path not in self.patterns)
+        return replace(port, skip=tuple(dict.fromkeys(paths)), skip_maps=tuple(dict.fromkeys(maps))) if skip else port
+
+    def later_inside(self, task: Task) -> tuple[str, ...]:
+        """The later tasks whose outputs it would meet. Slots are too many to move for a task that only reads."""
+        folders = [
+            port for port in (*task.inputs, *task.outputs) if (port.follows if port in task.outputs else port.tracked)
+        ]
+        owners = (
+            owner
+            for port in folders
+            for owner, _ in self._written_inside(port.path)
+            if owner and (owner in self.plain or port.follows) and owner not in self.chained | self.editors
+        )
+        return tuple(owner for owner in dict.fromkeys(owners) if self.order.before(task.id, owner))
+
     def output(self, task: Task, port: Port) -> Port:
         """With the paths inside it that are not the task's. Their writers wait for the task, unless they come first."""
-        skip = []
+        skip: list[tuple[str | None, str]] = []
         for owner, path in self._written_inside(port.path):
-            if owner != task.id:
-                skip.append(path)
+            if owner != task.id or (task.map and path != port.path):
+                skip.append((owner, path))
                 if owner and not self.order.before(task.id, owner):
                     self.order.link(task.id, owner)
         if not port.follows:
             # What a task reads was there before it ran, so it is no leftover, even inside a folder that the task made.
             place, own = absolute(self.folder, port.path) + "/", [other.path for other in task.outputs]
             read = [self.document, *task.scripts, *(other.path for other in task.inputs if other.path not in own)]
-            skip += [path for path in read if absolute(self.folder, path).startswith(place)]
-        return replace(port, skip=tuple(dict.fromkeys(skip))) if skip else port
+            skip += [(None, path) for path in read if absolute(self.folder, path).startswith(place)]
+        if guarded := self.declared.get(absolute(self.folder, port.path)):
+            port = replace(port, guarded=tuple(sorted(guarded)))
+        return self._skipping(port, skip)
 
     def with_writers(self, task: Task, port: Port) -> Port:
         """An output, with the earlier tasks that may write it as part of a folder, in order."""
@@ -83,16 +131,15 @@ class Fences:
         """With the tasks that it waits for since they write around or inside it, and the paths that it leaves out."""
         order = self.order
         writers = [] if port.source else [name for name in self._writers_around(port.path) if order.link(name, task.id)]
-        skip = []
+        skip: list[tuple[str | None, str]] = []
         for owner, path in self._written_inside(port.path):
             # Tasks that share a folder which another made do not thereby read each other's outputs.
             if owner and (order.before(owner, task.id) or not port.source) and order.link(owner, task.id):
                 writers.append(owner)
             else:
-                skip.append(path)
-        if not writers and not skip:
-            return port
-        return replace(port, writers=tuple(dict.fromkeys([*port.writers, *writers])), skip=tuple(dict.fromkeys(skip)))
+                skip.append((owner, path))
+        port = replace(port, writers=tuple(dict.fromkeys([*port.writers, *writers]))) if writers else port
+        return self._skipping(port, skip)
 
     def wait_for_scripts(self, task: Task) -> None:
         for script in task.scripts:

@@ -24,7 +24,7 @@ def path_words(task: Task, body: Text, root: str) -> Iterator[str]:
     )
     text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
     words: list[str] = []
-    targets = set()
+    targets = set(map(posixpath.normpath, _rewritten(text)))
     for redirection, word in (found := SHELL_WORD.findall(text)):
         if word == HOLE:
             continue
@@ -44,3 +44,28 @@ def path_words(task: Task, body: Text, root: str) -> Iterator[str]:
             path = posixpath.normpath(posixpath.join(root, path)).removeprefix(root + "/")
         if path not in targets and len(path) < 1024 and not ELSEWHERE.search(path):
             yield path
+
+
+def _commands(text: str) -> Iterator[list[str]]:
+    """The words of each simple command, less its redirections."""
+    words: list[str] = []
+    end = 0
+    for found in SHELL_WORD.finditer(text := text.replace("\\\n", " ")):
+        if re.search(r"[;&|()`\n]", text[end : found.start()]):
+            yield words
+            words = []
+        words += [] if found[1] or text[end : found.start()].rstrip().endswith("<") else [unquoted(found[2])]
+        end = found.end()
+    yield words
+
+
+def _rewritten(text: str) -> Iterator[str]:
+    """The targets of `tee`, `sed -i` and `-o`."""
+    for words in _commands(text) if re.search(r"tee|sed|-o", text) else []:
+        yield from (word for before, word in pairwise(words) if before == "-o")
+        names = list(map(posixpath.basename, words))
+        if "tee" in names:
+            yield from words[names.index("tee") + 1 :]
+        elif "sed" in names and any(re.fullmatch(r"-[nrEsuz]*i.*|--in-place(=.*)?", word) for word in words):
+            rest = words[names.index("sed") :]
+            yield from (word for before, word in pairwise(rest) if not re.fullmatch(r"-\w*f|--file", before))

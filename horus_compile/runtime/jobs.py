@@ -13,7 +13,7 @@ import os
 import signal
 import time
 
-from .bodies.processes import end_processes, interrupt_on_sigterm
+from .bodies.stopping import end_processes, interrupt_on_stop
 from .disk.failure import Failure, Refusal, describe
 from .disk.files import WRITER, replace
 from .scan.conditions import takes_part
@@ -31,13 +31,15 @@ if TYPE_CHECKING:
 
 
 def main(plan: Plan, arguments: list[str]) -> int:
-    interrupt_on_sigterm()
+    interrupt_on_stop()
     try:
         if arguments[0] == "make":
             from .engines.make import lead_make
 
             return lead_make(plan, *arguments[1:])
         run = Run.current(plan)
+        plan.layout.elsewhere = {name: plan.path(folder) for name, folder in run.claims.get("elsewhere", {}).items()}
+        plan.rivals = run.claims.get("rivals", {})
         Lock(plan, "jobs").share()
         if arguments[0] == "placed":
             return _placed_job(run, *arguments[1:])
@@ -74,15 +76,24 @@ def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
     if run.flagged("over"):
         return 1
     outcome = _attempt(run, task, action, batch)
-    if outcome:
-        run.mark(task.id, outcome)
-    if outcome in ("skipped", "blocked", "left out"):
-        run.events.emit("skip", task.id, reason=outcome)
+    # The jobs that fused maps share speak for none of them.
+    if outcome and (action in ("task", "gather") or len(task.fused) == 1):
+        _conclude(run, task, outcome)
     if outcome == "failed" and not run.keep_going:
         run.flag("halted")
         return 1
     # Under `failure_policy: continue` the engine must carry on, with no flag. The leader fails the run.
     return 0
+
+
+def _conclude(run: Run, task: Task, outcome: Outcome) -> None:
+    run.mark(task.id, outcome)
+    if outcome in ("skipped", "blocked", "left out"):
+        run.events.emit("skip", task.id, reason=outcome)
+    if task.reads_temps and outcome not in ("failed", "blocked"):
+        from .steps.temporaries import Sweep
+
+        list(map(Sweep(run.plan, run.choices, run).sweep, map(run.plan.task, task.reads_temps)))
 
 
 def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None = None) -> int:
@@ -114,16 +125,38 @@ def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | 
     return outcome
 
 
-def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
-    if action in ("task", "list"):
-        outcomes = {link.task: run.outcome(link.task) for link in task.links if link.task}
-        if not {"failed", "blocked"}.isdisjoint(outcomes.values()):
-            return "blocked"
-        if not takes_part(run.plan, task, lambda name: outcomes.get(name) != "left out", lambda _: False):
-            return "left out"
-    elif action == "gather" and run.outcome(task.id):
+def _is_blocked(run: Run, task: Task) -> bool:
+    outcomes = {link.task: run.outcome(link.task) for link in task.links if link.task}
+    return any(
+        one in ("failed", "blocked") or (one == "partial" and name not in task.rows_from)
+        for name, one in outcomes.items()
+    )
+
+
+def _kept_out(run: Run, steps: Steps, task: Task) -> Outcome | None:
+    """Why a task does not start, if it does not."""
+    if _is_blocked(run, task):
+        return "blocked"
+    if takes_part(run.plan, task, lambda name: run.outcome(name) != "left out", lambda _: False):
         return None
-    pipeline = Pipeline(Steps(run.plan, run.choices).of(task))
+    if task.seen:
+        steps.of(task).withdraw(run)
+    return "left out"
+
+
+def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
+    steps = Steps(run.plan, run.choices, run)
+
+    def admit(member: Task) -> bool:
+        if outcome := _kept_out(run, steps, member):
+            _conclude(run, member, outcome)
+        return not outcome
+
+    if action == "task" and (outcome := _kept_out(run, steps, task)):
+        return outcome
+    if action == "gather" and (run.outcome(task.id) or _is_blocked(run, task)):
+        return None if run.outcome(task.id) else "blocked"
+    pipeline = Pipeline(task, steps.of)
     if task.slurm and not run.choices.cluster and action in ("task", "lane"):
         from .engines.dispatch import dispatch
 
@@ -133,8 +166,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
     if action == "gather":
         return pipeline.gather(run)
     if action == "list":
-        pipeline.list_slots(run)
-        return None
+        return None if pipeline.list_slots(run, admit) else "failed"
     return None if pipeline.work(run, batch) else "failed"
 
 

@@ -20,7 +20,7 @@ from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
     from typing import TypedDict
 
     from horus_compile.api.documents.naming import Names
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
         force_all: bool
         limit: int | None
         jobs: int | None
+        where: Mapping[str, str | Sequence[str]]
+        keep_temp: bool
 
 
 def choose(
@@ -45,11 +47,17 @@ def choose(
     force_all: bool = False,
     limit: int | None = None,
     jobs: int | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    keep_temp: bool = False,
 ) -> Choices:
     for name, number in (("limit", limit), ("jobs", jobs)):
         if number is not None and number < 1:
             raise Refusal(f"`{name}` must be at least 1, not {number}")
-    choices = Choices(jobs or usable_cores(), limit=limit)
+    choices = Choices(jobs or usable_cores(), limit=limit, keep_temp=keep_temp)
+    if where:
+        from horus_compile.api.documents.row_filters import filter_rows
+
+        filter_rows(plan, choices, where)
     choices.force = {task: [] for task in plan.outline.tasks if force_all}
     if not (tasks or trigger or force):
         return choices
@@ -58,19 +66,23 @@ def choose(
     if plan.in_one_process and tasks:
         raise Refusal(f"all the tasks of {plan.document} run in one process, so a run cannot stop at one of them")
     choices.goals = [] if plan.in_one_process else goals
+    forced = units_named(plan, force, limit)
+    for task in sorted(forced.keys() - plan.needed(choices.goals)):
+        tell(printable(f"`{task}` is forced, but does not run: the tasks asked for do not need it"))
+    choices.force = forced | choices.force
+    return choices
+
+
+def units_named(plan: Plan, names: Sequence[str], limit: int | None = None) -> dict[str, list[str]]:
+    """Each task with the slots that are meant. None is all of them."""
     whole, slots = [], []
-    for written in several(force):
+    for written in several(names):
         task, slot = split_unit(plan, written)
         if slot is None:
             whole += tasks_named(plan, task)
         else:
             slots.append((task, slot))
-    forced = _forced_slots(plan, slots, limit)
-    forced |= {task: [] for task in whole}
-    for task in sorted(forced.keys() - plan.needed(choices.goals)):
-        tell(printable(f"`{task}` is forced, but does not run: the tasks asked for do not need it"))
-    choices.force = forced | choices.force
-    return choices
+    return _forced_slots(plan, slots, limit) | {task: [] for task in whole}
 
 
 def _triggered(plan: Plan, trigger: str) -> list[str]:

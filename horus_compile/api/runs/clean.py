@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from horus_compile.api.documents.document import Document
@@ -14,13 +15,22 @@ from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.disk.names import digest_of
 from horus_compile.runtime.engines.leader import outlast_previous_run
-from horus_compile.runtime.outputs.map_folder import MapFolder
-from horus_compile.runtime.outputs.output import Output
+from horus_compile.runtime.engines.turns import alone
+from horus_compile.runtime.outputs.attic import Attic
+from horus_compile.runtime.outputs.chains import with_inner_chains
+from horus_compile.runtime.outputs.kept import shelves
+from horus_compile.runtime.outputs.map_folder import folders_of
+from horus_compile.runtime.outputs.output import ONLY_COPY
 from horus_compile.runtime.outputs.owned import read_ledger
+from horus_compile.runtime.outputs.places import Places
+from horus_compile.runtime.outputs.results import Results
 from horus_compile.runtime.outputs.scratch import scratch_root
-from horus_compile.runtime.state.locks import lead
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.claims import CLAIM, Claims
+from horus_compile.runtime.state.locks import is_running
 from horus_compile.runtime.state.plan import Plan
 from horus_compile.runtime.state.records import SETTLED, Records
+from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.steps.task_unit import TaskUnit
 
 if TYPE_CHECKING:
@@ -28,14 +38,15 @@ if TYPE_CHECKING:
 
     from horus_compile.api.documents.document import PathLike
     from horus_compile.ir import Task
+    from horus_compile.runtime.outputs.kept import Shelf
     from horus_compile.runtime.state.records import Record
 
 
 class Cleaning:
     """What was removed, or with `dry_run` would be. Paths start at the document's folder."""
 
-    def __init__(self, plan: Plan, dry_run: bool) -> None:
-        self.plan, self.dry_run = plan, dry_run
+    def __init__(self, plan: Plan, attic: Attic | None) -> None:
+        self.plan, self.attic, self.dry_run = plan, attic, attic is None
         self.removed: dict[str, int] = {}  # each file, with its size
         self.kept: dict[str, str] = {}  # each path that is not as a run wrote it, with why
         self.forgotten = 0  # units that will run again
@@ -49,7 +60,10 @@ class Cleaning:
             os.unlink(path)
 
     def _keep(self, path: str, why: str) -> None:
-        self.kept[self.plan.shown(path)] = why
+        if why == ONLY_COPY and self.attic:
+            self.attic.take(path, why)
+        else:
+            self.kept[self.plan.shown(path)] = why
 
     def _prune(self, folder: str) -> bool:
         return not self.dry_run and files.remove_if_empty(folder)
@@ -58,14 +72,19 @@ class Cleaning:
         """Files go before records, so that a kill in between leaves tasks that are plainly stale."""
         staying: dict[str, dict[str, Record]] = {}
         for task in reversed(tasks):  # inner outputs before the folders that hold them, as a rule
-            records = Records(self.plan.layout.units(task.id)).load()
+            places = Places(self.plan, with_inner_chains(self.plan, task))
+            results = Results(places, self.plan.records(task))
+            records = results.records.load()
             self.forgotten += sum(record["state"] != "cleaned" for record in records.values())
-            if task.map and not task.outputs[0].follows:
-                MapFolder(self.plan, task).take_back(self._keep, self._delete)
+            if self.attic:
+                for record in records.values():
+                    results.discard_scratch(record, self.attic)
             if task.map or task.loop:
-                records = self._clean_slots(task, records)
-            else:
-                TaskUnit(self.plan, task).clear(records.get(""), self._keep, self._delete)
+                records = self._clean_slots(places, records)
+            elif records:
+                TaskUnit(places).remove(records.get(""), self._keep, self._delete)
+            if task.outputs:
+                self.empty(results.shelf)
             staying[task.id] = records
             self.plan.unload_digests(task)
         if self.dry_run:
@@ -73,6 +92,22 @@ class Cleaning:
         for task in tasks:
             keeps = task.map or task.loop or self._keeps_any(port.path for port in task.outputs)
             self._forget(task, staying[task.id] if keeps else {})
+
+    def empty(self, shelf: Shelf) -> None:
+        for entry in list(shelf.each()):
+            for stored in entry["roots"].values():
+                self.removed |= {
+                    f"{stored}/{n}" if n else stored: size
+                    for n, size in enumerate(files.sizes_in(self.plan.path(stored)))
+                }
+            if self.attic:
+                shelf.drop(entry, self.attic.take)
+        if self.attic:
+            shelf.index.close()
+            for name in files.names_in(shelf.folder):
+                if name.endswith((".journal", SETTLED)):
+                    files.remove(f"{shelf.folder}/{name}")
+            self._prune(shelf.folder)
 
     def clean_typed(self, names: list[str]) -> None:
         """Remove the records of typed tasks, which hold their outputs."""
@@ -90,22 +125,25 @@ class Cleaning:
         tops = tuple(f"{self.plan.shown(self.plan.path(output))}/" for output in outputs)
         return any(f"{path}/".startswith(tops) for path in self.kept)
 
-    def _clean_slots(self, task: Task, records: dict[str, Record]) -> dict[str, Record]:
+    def _clean_slots(self, places: Places, records: dict[str, Record]) -> dict[str, Record]:
         """Returns the records of the slots or rounds in which something stays."""
-        written = task.loop.folder if task.loop else task.outputs[0].path
-        folder, digests = self.plan.path(written), self.plan.digests(written).load()
-        skip = {self.plan.path(other) for port in task.outputs for other in port.skip}
-        staying = {}
+        task, staying = places.task, {}
+        folders = [] if task.loop else folders_of(places)
+        for folder in folders:
+            if not folder.port.follows:
+                folder.take_back(self._keep, self._delete)
+        for port in task.outputs:
+            self.plan.digests(task.loop.folder if task.loop else port.path).load()
         for slot, record in records.items():
             before = len(self.kept)
-            if slot:
-                Output(f"{folder}/{slot}", "", digests, skip).clear(record, self._keep, self._delete)
+            places.clear(record.get("places", ()), record, self._keep, self._delete)
             if len(self.kept) > before:
                 staying[slot] = record
-            while (slot := os.path.dirname(slot)) and self._prune(f"{folder}/{slot}"):
-                continue
+            for folder in folders if not self.dry_run else []:
+                folder.prune_above(slot)
         if os.path.isdir(self.plan.layout.units(task.id)):
-            self._prune(folder)
+            for path in [self.plan.path(task.loop.folder)] if task.loop else [folder.path for folder in folders]:
+                self._prune(path)
         return staying
 
     def _forget(self, task: Task, staying: dict[str, Record]) -> None:
@@ -116,13 +154,14 @@ class Cleaning:
                 if record["state"] != "started":  # a start note tells what a killed body left
                     record["state"] = "cleaned"
             Records(folder).settle(staying)
-            for name in set(files.names_in(folder)) - {SETTLED}:
+            for name in set(files.names_in(folder)) - {SETTLED, CLAIM}:
                 files.remove(f"{folder}/{name}")
         else:
             # The settled records go first: alone, they could pass for the newest.
             files.remove(f"{folder}/{SETTLED}")
             files.remove(folder)
         files.remove(scratch_root(self.plan, task))
+        files.remove(self.plan.layout.items(task.id))
 
     def clean_owned(self) -> None:
         """Root values, the items of lists, and a typed workflow's result."""
@@ -154,16 +193,13 @@ class Cleaning:
 
 
 @contextmanager
-def _alone(plan: Plan, dry_run: bool) -> Iterator[None]:
-    """Keep out other runs, and what a killed one left."""
-    lock = None if dry_run else lead(plan)
-    try:
-        if lock:
-            outlast_previous_run(plan)
-        yield
-    finally:
-        if lock:
-            lock.release()
+def _alone(plan: Plan, dry_run: bool, tasks: Sequence[str] = ()) -> Iterator[Attic | None]:
+    """Keep out other runs, and what a killed one left. A dry run has no attic."""
+    if dry_run:
+        yield None
+        return
+    with alone(plan, tasks, outlast_previous_run), TemporaryDirectory() as notes:
+        yield Attic(Run.aside(plan, Choices(), notes))
 
 
 def _with_chains(plan: Plan, names: Iterable[str]) -> list[Task]:
@@ -182,9 +218,11 @@ def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry
     """Remove the files that are exactly as these tasks, or all, wrote them. Whatever else is there stays in place."""
     plan = present_plan(Document.of(document))
     names = [task for name in several(tasks) for task in tasks_named(plan, name)]
-    cleaning = Cleaning(plan, dry_run)
-    if os.path.isdir(plan.state):
-        with _alone(plan, dry_run):
+    cleaning = Cleaning(plan, None)
+    if os.path.isdir(plan.layout.home):
+        with _alone(plan, dry_run, names or plan.outline.tasks) as attic:
+            cleaning = Cleaning(plan, attic)
+            Claims(plan)
             if not names or plan.outline.result:  # a result stands only while all tasks are complete
                 cleaning.clean_owned()
             if plan.outline.result:
@@ -194,6 +232,20 @@ def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry
             if not names:
                 cleaning.clean_history()
     return cleaning
+
+
+def empty_kept(document: Document | PathLike, dry_run: bool = False) -> tuple[int, int]:
+    """Delete the kept results of the document's folder. Returns how many files they held, and their bytes."""
+    plan = present_plan(Document.of(document))
+    if not os.path.isdir(plan.layout.kept):
+        return 0, 0
+    with _alone(plan, dry_run) as attic:
+        if attic and (busy := [other.document for other in plan.layout.others() if is_running(Plan(other.state))]):
+            raise Refusal(f"a run of {busy[0]} is in progress, and shares the kept results; wait for it to end")
+        cleaning = Cleaning(plan, attic)
+        for shelf in shelves(plan):
+            cleaning.empty(shelf)
+    return len(cleaning.removed), sum(cleaning.removed.values())
 
 
 def empty_attic(document: Document | PathLike, dry_run: bool = False) -> tuple[int, int]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from horus_compile.api.runs.choices import Work
     from horus_compile.runtime.state.choices import Choices
     from horus_compile.runtime.state.plan import Plan
-    from horus_compile.runtime.steps.step import Prediction
+    from horus_compile.runtime.steps.prediction import Prediction, UnitPrediction
 
 
 class Estimate(NamedTuple):
@@ -40,7 +40,7 @@ class Forecast:
         """Each unit with its action and reason. A map stands for its slots while its collection is not known."""
         for task, prediction in self.predictions.items():
             if prediction.slots is None:
-                action = "skip" if prediction.action == "left out" else prediction.action
+                action = "skip" if prediction.action in ("left out", "wait") else prediction.action
                 yield {"id": task, "task": task, "action": action, "reason": prediction.reason}
             for slot in prediction.slots or ():
                 name = self.plan.unit_id(task, slot.slot)
@@ -66,7 +66,9 @@ class Forecast:
 
     def _timings(self, task: str, prediction: Prediction) -> list[tuple[str, float]] | None:
         """Each pending unit's action and seconds. One that has not finished before counts as its siblings' mean."""
-        listed: Sequence[Prediction] = prediction.slots or [prediction]
+        if prediction.action in ("restore", "left out"):
+            return []
+        listed: Sequence[UnitPrediction] = prediction.slots or [prediction]
         # How soon a body failed says nothing of how long it takes.
         units = [(unit.action, None if unit.failed else unit.seconds) for unit in listed]
         if prediction.slots is None and unit_noun(self.plan, task):
@@ -97,6 +99,7 @@ class Forecast:
         estimate = self.estimate
         tasks = [
             {"id": task, "action": prediction.action, "reason": prediction.reason}
+            | ({"set_aside": prediction.leaving} if prediction.leaving else {})
             | ({} if prediction.slots is None else {"slots": len(prediction.slots)})
             for task, prediction in self.predictions.items()
         ]

@@ -23,18 +23,20 @@ MOST_LISTED = 20
 @may_take_document("[TASK]...", most=None)
 @click.option("-n", "--dry-run", is_flag=True, help="List what would be removed, and remove nothing.")
 @click.option("--attic", is_flag=True, help="Empty the attic, and leave all else.")
-def command(document: Document, names: tuple[str, ...], dry_run: bool, attic: bool) -> None:
+@click.option("--kept", is_flag=True, help="Delete the results that were set aside, and leave all else.")
+def command(document: Document, names: tuple[str, ...], dry_run: bool, attic: bool, kept: bool) -> None:
     """Remove what runs wrote, of some tasks or of all. A file that was edited or added since stays."""
-    from horus_compile.api.runs.clean import clean_workflow, empty_attic
+    from horus_compile.api.runs.clean import clean_workflow, empty_attic, empty_kept
 
     verb = "would remove" if dry_run else "removed"
-    if not attic:
+    if not (attic or kept):
         show(_lines(clean_workflow(document, names, dry_run), verb))
     elif names:
-        raise click.UsageError("--attic takes no task: the attic belongs to the whole workflow")
-    else:
-        count, held = empty_attic(document, dry_run)
-        show([f"{verb} {counted(count, 'file')} ({size(held)}) from the attic" if count else "the attic is empty"])
+        raise click.UsageError(f"--{'attic' if attic else 'kept'} takes no task: it belongs to the whole workflow")
+    for asked, empty, what in ((kept, empty_kept, "the store of kept results"), (attic, empty_attic, "the attic")):
+        if asked:
+            count, held = empty(document, dry_run)
+            show([f"{verb} {counted(count, 'file')} ({size(held)}) from {what}" if count else f"{what} is empty"])
 
 
 def _lines(cleaning: Cleaning, verb: str) -> Iterator[str]:

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from horus_compile.api.documents.document import Document
     from horus_compile.api.runs.plan import Forecast
 
-WORDS = {"run": "will run", "maybe": "may run", "skip": "complete", "left out": "left out"}
+WORDS = {
+    "run": "will run",
+    "maybe": "may run",
+    "restore": "restored",
+    "skip": "complete",
+    "left out": "left out",
+    "wait": "waiting",
+}
 FIRST_FEW = 5
 
 
@@ -48,7 +55,10 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
     head = f"{painted(WORDS[prediction.action], 8)}  {bold(printable(task))}"
     if prediction.slots is None:
         unknown = " (its slots are not known yet)" if part == "slot" and prediction.pending else ""
-        yield head + (printable(f": {prediction.reason}{unknown}") if prediction.pending else "")
+        first, *rest = f"{prediction.reason}{unknown}".split("\n")
+        aside = ", and its results will be set aside" * prediction.withdraws
+        yield head + (printable(f": {first}{aside}") if prediction.pending or prediction.action == "wait" else "")
+        yield from (f"{'':12}{printable(line)}" for line in rest)
         return
     total, counts = counted(len(prediction.slots), part), forecast.counts(task)
     pending = [slot for slot in prediction.slots if slot.action != "skip"]
@@ -58,7 +68,16 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
         yield f"{head}: from round {pending[0].slot}"
     else:
         more = f", and {counts['maybe']:,} more may" if counts["run"] and counts["maybe"] else ""
-        yield f"{head}: {counts['run'] or counts['maybe']:,} of {total}{more}"
+        more += (
+            f", and {counts['restore']:,} will be restored"
+            if counts["restore"] and prediction.action != "restore"
+            else ""
+        )
+        yield f"{head}: {counts['run'] or counts['maybe'] or counts['restore']:,} of {total}{more}"
+    if prediction.leaving:
+        yield f"{'':12}{counted(prediction.leaving, part)} will be set aside"
+    if waiting := sum(map(bool, prediction.fates or ())):
+        yield dim(f"{'':12}{counted(waiting, 'other')} not asked for, and not complete")
     listed = prediction.slots if verbose else sorted(pending, key=lambda slot: slot.action != "run")[:FIRST_FEW]
     titles = [unit_title(forecast.plan.unit_id(task, slot.slot), slot.slot, slot.label) for slot in listed]
     width = width_of(titles)
@@ -74,6 +93,9 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
 
 
 def _totals(forecast: Forecast) -> Iterator[str]:
+    from horus_compile.runtime.units.code_parts import changed_packages
+
+    yield from (printable(note) for task in forecast.predictions for note in changed_packages(forecast.plan, task))
     counts: Counter[str] = Counter()
     for task in forecast.predictions:
         counts.update(forecast.counts(task))
@@ -90,4 +112,4 @@ def _totals(forecast: Forecast) -> Iterator[str]:
         untimed = f", and {counted(len(estimate.untimed), 'task')} not timed before" * bool(estimate.untimed)
         yield f"{'Under a second' if estimate.longest < 1 else time} at -j {forecast.choices.jobs}{untimed}."
     if forecast.choices.limit is not None:
-        yield f"Only the first {counted(forecast.choices.limit, 'item')} of each map: the results would be partial."
+        yield f"Only the first {counted(forecast.choices.limit, 'item')}: the results would be partial."

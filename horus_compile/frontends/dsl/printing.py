@@ -93,6 +93,7 @@ class Printer:
         for node, entries in ((task.map, settings.MAP), (task.loop, settings.LOOP), (task, settings.TASK)):
             lines += settings_of(node, entries) if node else []
         lines += [f"{setting} true" for process, setting in PROCESS_SETTINGS.items() if task.process == process]
+        lines += ["numbered_files true"] * any(over.numbered_files for over in ir.overs_of(task))
         lines += settings_of(task.resources, settings.RESOURCES)
         lines += settings_of(task.dialect, settings.DIALECT, self.dialect)
         lines += _naming("unfingerprinted_inputs", [port.id for port in task.inputs if not port.tracked])

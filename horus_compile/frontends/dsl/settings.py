@@ -239,7 +239,7 @@ MAP = table(
     index_input=("index", word),
     slot_file=("file", file_name),
 )
-SLOTS = table(slots=OneOf("keyed", "numbered"))
+SLOTS = table(slots=OneOf("keyed", "numbered"), numbered_files=flag)
 INDEX = table(index=("number", word))  # `index_input` names a file that holds the number; this, the number itself
 LOOP = table(until=word, max_iterations=positive, index_input=("index", word))
 

@@ -194,6 +194,12 @@ def _map(reader: Reader, collections: Collections, found: Found) -> ir.Map:
     if "index" in found and (spec.cross or keyed or any(c.kind != "where" for one in spec.over for c in one.clauses)):
         hint = "use `${ITEM.key}`; or number the slots, with `slots numbered` and no `by` or `cross`"
         reader.note(decl.name, f"the slots of `{decl.name}` have names, so there is no index `{found['index']}`", hint)
+    if found.get("numbered_files") and spec.over:
+        first, *others = (*spec.over, *spec.cross)
+        if others or first.source != "port" or first.clauses or first.match:
+            message = f"`numbered_files` needs `{decl.name}` to go over one folder, JSON file or table, with no clauses"
+            reader.note(decl.name, message)
+        spec = replace(spec, over=(replace(first, numbered_files=True), *spec.over[1:]))
     return replace(spec, **fields_in(found, settings.MAP))
 
 

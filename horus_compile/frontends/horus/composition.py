@@ -92,7 +92,7 @@ def lower_older_map(lowering: TaskLowering, entry: OlderMapTask, at: Location) -
         span, output_span = (lowering.span(at, "map", "over", key) for key in ("source_task", "source_output"))
         source, port = lowering.origin(over.source_task, over.source_output, output_span)
         inputs += (ir.Port(name, "folder", f"{entry.id}.collection", span=output_span),)
-        spec = replace(spec, over=(ir.Over(name, over.item_input, span=output_span),))
+        spec = replace(spec, over=(ir.Over(name, over.item_input, numbered_files=True, span=output_span),))
         places = {"span": span, "target_span": span, "output_span": output_span, "input_span": output_span}
         edges.append(ir.Edge(source, entry.id, port, name, True, None, source is not None, **places))
     if gather := block.gather:

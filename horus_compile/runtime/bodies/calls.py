@@ -39,12 +39,7 @@ sys.exit(main(*sys.argv[1:]))
 
 def keeps_values(task: Task) -> bool:
     """Whether the task is a map whose outputs all come back as values, so that its slots need no files."""
-    body = task.body
-    if body.kind != "call" or not body.parameters or not task.map or task.dialect.start_in != "document":
-        return False
-    names = {parameter.name for parameter in body.parameters}
-    returned = all(holds_value(port) and port.id not in names for port in task.outputs)
-    return returned and "task" not in names and not hasattr(task.executor, "image")
+    return any(port.inline for port in task.outputs)
 
 
 def call_of(plan: Plan, task: Task, bindings: Mapping[str, Binding], suffix: str) -> Call:

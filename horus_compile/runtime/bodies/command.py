@@ -128,7 +128,7 @@ class CommandLine:
                 "name",
             )
             return hole.constant + (self.suffix if of_the_task else "")
-        words = self.bindings[hole.name].words(hole.field)
+        words = self.bindings[hole.name].fill(hole)
         if words is None and self.task.dialect.strict_fields:
             raise Failure(f"`{hole.name}` has no field `{hole.field}`")
         return f"${{{hole.name}.{hole.field}}}" if words is None else words

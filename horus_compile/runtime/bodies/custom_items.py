@@ -32,10 +32,11 @@ def custom_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
     listed = [(kind, place, os.path.basename(place)) for kind, place in json.loads(done.stdout)]
     kept = set(matching(over, [name for _, _, name in listed]))
     items = [_item(kind, place, key_of(over, name), name) for kind, place, name in listed if name in kept]
-    return with_slots(plan, over, port, items, over.key is not None)
+    return with_slots(items, over.key is not None, port.path)
 
 
 def _item(kind: str, path: str, key: str, name: str) -> Item:
     if kind == "json" and os.path.isfile(path):
-        return Item(path, "json", json.dumps(values.read_json(path, f"its item {name}")), key, name)
+        data = values.read_json(path, f"its item {name}")
+        return Item(path, "json", json.dumps(data), key, name, data if isinstance(data, dict) else {})
     return Item(path, "child", None, key, name)

@@ -45,7 +45,7 @@ def defining_files(plan: Plan, spec: Environment) -> list[str]:
 def defining_digest(plan: Plan, name: str, seen: list[tuple[int, ...]] | None = None) -> str:
     if not os.path.isfile(plan.path(name)):
         raise Failure(f"its environment file {name} does not exist")
-    return plan.digests(name).load().content(plan.path(name), (), seen)
+    return plan.digests(name).load().content(plan.path(name), stats=seen)
 
 
 def prefix_of(plan: Plan, spec: Environment) -> str:

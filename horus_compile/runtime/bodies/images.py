@@ -8,6 +8,7 @@ from functools import cache
 
 from ..disk import files
 from ..disk.failure import Failure, printable
+from ..disk.fences import Fence
 from ..disk.names import digest_of
 from .programs import Builder, MissingProgram, ask, find_program
 
@@ -32,7 +33,7 @@ def image_version(plan: Plan, spec: Container, seen: Stats | None) -> str:
     names = [spec.image] if spec.kind == "apptainer" else list(_built_from(plan, spec))
     skip = _made_later(plan, spec) if spec.build_context else ()
     present = [name for name in names if os.path.exists(plan.path(name)) and plan.path(name) not in skip]
-    digests = [plan.digests(name).load().content(plan.path(name), skip, seen) for name in present]
+    digests = [plan.digests(name).load().content(plan.path(name), Fence(skip), seen) for name in present]
     return digest_of(repr([present, digests]))
 
 

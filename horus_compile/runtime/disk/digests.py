@@ -11,23 +11,29 @@ from hashlib import sha256
 from stat import S_ISDIR, S_ISREG
 
 from . import files
+from .fences import OPEN
+from .large_files import LARGE
 from .names import digest_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Iterable
+
+    from .fences import Fence
+    from .large_files import LargeFiles
 
     Stats = list[tuple[int, ...]]  # of the files behind a digest: what shows that one was written since
     Digester = Callable[[Stats | None], str]  # gives one part of a fingerprint, and adds to the stats
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
 FEW_NAMES = 32
+MOST_READERS = 16
 MANY_ENTRIES = 50_000
 CHUNK = 1 << 20
 COARSE_CLOCK = 5  # Linux stamps files from this one
 TICK = 1_000_000 + int(1e9 * (time.clock_getres(COARSE_CLOCK) if sys.platform == "linux" else 0.01))  # ns
 SLOW_TICK = 2_000_000_000  # for a file system that keeps whole seconds
-BOOKKEEPING = (".horus", ".snakemake")
+MANY_FILES = 50  # a folder with more is not walked again for each body, or each link
 
 
 class Digests:
@@ -38,8 +44,11 @@ class Digests:
     Losing any of it costs only time.
     """
 
-    def __init__(self, top: str, cache: str) -> None:
-        self.top, self.cache = top, cache
+    def __init__(self, top: str, cache: str, large: LargeFiles | None = None) -> None:
+        self.top, self.cache, self.large = top, cache, large
+        self.linked: dict[tuple[int, int, Fence], list[str]] = {}  # what lies in the large folders that links lead to
+        self.fresh: dict[str, str] = {}
+        self.read_large = False  # it has had to read a large file
         self.known: dict[str, str] = {}
         self.learnt: dict[str, str] = {}
         self.loaded = self.bloated = False
@@ -90,8 +99,13 @@ class Digests:
         entry = self.known.get(key)
         if entry is not None and entry[:-32] == signature:
             return entry[-32:]
+        if self.fresh and (entry := self.fresh.get(path)) and entry[:-32] == signature:
+            return entry[-32:]
         if not S_ISREG(status.st_mode):
             return "special"  # reading a pipe or a device would eat it, or never end
+        large = self.large if size > LARGE else None
+        if large and (digest := large.recall(status, signature)):
+            return digest
         tick, wait = _unsettled(status)
         if 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
             time.sleep(wait / 1e9)
@@ -100,10 +114,20 @@ class Digests:
             digest = _read_digest(path, size)
         except PermissionError:  # nor can a body read it, so its times will do
             return digest_of(signature)
-        if wait <= 0:
+        if wait <= 0 and large:
+            large.remember(status, signature + digest)
+            self.read_large = True
+        elif wait <= 0:
             self.known[key] = self.learnt[key] = signature + digest
             self.unsaved_bytes += size + 4096
         return digest
+
+    def hand_on(self, path: str, status: os.stat_result, digest: str) -> None:
+        """Spare the next step of a row from reading a file again that is too fresh for the cache."""
+        if status.st_size > SMALL and S_ISREG(status.st_mode):
+            if len(self.fresh) > FEW_NAMES:
+                self.fresh.clear()
+            self.fresh[path] = _signature(status) + digest
 
     def _names(self, folder: str, key: str, status: os.stat_result) -> list[str]:
         """A folder's children, from the cache if it can.
@@ -126,17 +150,43 @@ class Digests:
         state = os.path.dirname(os.path.dirname(self.cache))
         return os.stat(state).st_dev if os.path.isdir(state) else None
 
-    def content(self, path: str, skip: Collection[str] = (), stats: Stats | None = None) -> str:
+    def warm(self, paths: Iterable[str]) -> None:
+        """Read the large files among these side by side, so that their digests are known when they are asked for."""
+        statuses = {}
+        for path in paths:
+            try:
+                if (status := os.stat(path)).st_size > LARGE and S_ISREG(status.st_mode):
+                    statuses[status.st_dev, status.st_ino] = path, status
+            except OSError:
+                continue
+        large = self.large
+        unknown = [pair for pair in statuses.values() if large and not large.recall(pair[1], _signature(pair[1]))]
+        if len(unknown) > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self.load()
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS)) as pool:
+                for path, status in unknown:
+                    pool.submit(self.file, path, status)
+
+    def content(self, path: str, fence: Fence = OPEN, stats: Stats | None = None, patient: bool = True) -> str:
         """The digest of a file or a whole folder, through links. `stats` collects what `disturbed` compares."""
-        status = os.stat(path)
+        status, patient = os.stat(path), patient and stats is not None
         if S_ISDIR(status.st_mode):
-            return self._folder(path, status, skip, stats)
+            return self._folder(path, status, fence, stats, patient)
         if stats is not None:
             stats.append(_stat_fields(status))
-        return self.file(path, status, stats is not None)
+        return self.file(path, status, patient)
 
-    def _folder(self, top: str, status: os.stat_result, skip: Collection[str], stats: Stats | None) -> str:
-        lines, top_key = ["folder"], self._key(top)
+    def _folder(self, top: str, status: os.stat_result, fence: Fence, stats: Stats | None, patient: bool) -> str:
+        lines, top_key, hides = ["folder"], self._key(top), fence.hides
+        large: list[tuple[int, str, os.stat_result]] = []
+
+        def read_large() -> None:
+            self.warm(top + child for _, child, _ in large)
+            for line, child, status in large:
+                lines[line] += self.file(top + child, status, patient, top_key + child)
+            large.clear()
 
         def walk(folder: str, status: os.stat_result, above: tuple[int, ...]) -> None:
             """`folder` starts at `top`."""
@@ -148,7 +198,7 @@ class Digests:
             for name in names:
                 child = f"{folder}/{name}"
                 path = top + child
-                if name in BOOKKEEPING or (skip and path in skip):
+                if hides(path, name):
                     continue
                 try:
                     status = os.stat(path)
@@ -160,15 +210,29 @@ class Digests:
                 if not S_ISDIR(status.st_mode):
                     if stats is not None:
                         stats.append(_stat_fields(status))
-                    lines.append(f"{child}\0{self.file(path, status, stats is not None, top_key + child)}")
+                    if status.st_size > LARGE:
+                        large.append((len(lines), child, status))
+                        lines.append(f"{child}\0")
+                    else:
+                        lines.append(f"{child}\0{self.file(path, status, patient, top_key + child)}")
                     continue
                 # A folder on the way to somebody else's output comes and goes with that output.
-                if not (skip and any(other.startswith(path + "/") for other in skip)):
+                if path not in fence.above:
                     lines.append(f"{child}\0folder")
-                if status.st_ino not in above or not _leads_back(path):
+                if self.linked and (inside := self.linked.get((status.st_dev, status.st_ino, fence))):
+                    lines.extend(child + line for line in inside)
+                elif status.st_ino not in above or not _leads_back(path):
+                    start = len(lines)
                     walk(child, status, (*above, status.st_ino))
+                    if len(lines) > start + MANY_FILES and os.path.islink(path):
+                        read_large()
+                        self.linked[status.st_dev, status.st_ino, fence] = [
+                            line[len(child) :] for line in lines[start:]
+                        ]
 
         walk("", status, (status.st_ino,))
+        if large:
+            read_large()
         digest = digest_of("\0".join(lines))
         lines.clear()  # `walk` refers to itself, so they would stay until the next collection
         return digest

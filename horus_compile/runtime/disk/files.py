@@ -8,6 +8,14 @@ HOST = os.uname().nodename.partition(".")[0]
 WRITER = f"{HOST}-{os.getpid()}"
 
 
+def _become_another_writer() -> None:
+    global WRITER
+    WRITER = f"{HOST}-{os.getpid()}"
+
+
+os.register_at_fork(after_in_child=_become_another_writer)
+
+
 def read(path: str) -> bytes | None:
     """None if there is no such file."""
     try:
@@ -46,13 +54,37 @@ def replace(path: str, data: bytes | bytearray, mode: int = 0o666) -> None:
     draft = f"{os.path.dirname(path)}/.{WRITER}.draft"
     descriptor = create(draft, os.O_WRONLY | os.O_TRUNC, mode)
     try:
-        write_all(descriptor, data)
+        try:
+            write_all(descriptor, data)
+        finally:
+            os.close(descriptor)  # NFS reports a full quota only now
         os.replace(draft, path)
     except OSError as error:
         os.unlink(draft)
         raise OSError(error.errno, error.strerror, path) from None
-    finally:
-        os.close(descriptor)
+
+
+def move(path: str, to: str) -> None:
+    """Rename a file or folder of our own, making the folders on the way."""
+    try:
+        os.rename(path, to)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(to), exist_ok=True)
+        os.rename(path, to)
+    except PermissionError:  # moving a folder writes its `..`, and a body may have left it read-only
+        mode = os.lstat(path).st_mode
+        if os.path.islink(path) or not os.path.isdir(path) or mode & 0o200:
+            raise
+        os.chmod(path, mode | 0o200)
+        move(path, to)
+        os.chmod(to, mode)
+
+
+def sizes_in(path: str) -> list[int]:
+    """Of the files at or under a path. A link counts as itself."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        return [os.lstat(path).st_size] if os.path.lexists(path) else []
+    return [os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(path) for name in names]
 
 
 def names_in(folder: str) -> list[str]:

@@ -51,3 +51,12 @@ def task_file(task_id: str) -> str:
 def column_name(name: str) -> str:
     """What is left of a sheet's column name once case and spacing are ignored."""
     return " ".join(name.split()).casefold()
+
+
+def size_text(count: float) -> str:
+    """A number of bytes, in the unit that suits it."""
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 999.95 or unit == "TB":
+            break
+        count /= 1000
+    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"

@@ -6,19 +6,26 @@ import json
 import os
 import time
 
-from ..bodies.processes import end_processes
+from ..bodies.stopping import end_processes
 from ..disk import files
 from ..disk.failure import printable
+from ..disk.names import size_text
 from ..items import values
-from ..outputs.attic import Attic
+from ..outputs.attic import GREW, Attic
 from ..outputs.owned import Owned
+from ..state.claims import Claims
+from ..state.fates import publish_shortfall
 from ..state.layout import RunLayout
 from ..state.locks import GRACE, Lock
 from ..state.pools import pool_sizes
 from ..state.run import Run, tell
+from ..steps.step import store_amended
+from .turns import paths_in_use, rivals_in_flight, turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from ..scan.scan import Scan
     from ..state.choices import Choices
     from ..state.plan import Plan
@@ -41,14 +48,75 @@ def _value_files(plan: Plan) -> dict[str, bytes]:
     return {port.path: values.file_bytes(port) for port in plan.outline.values}
 
 
-def has_chores(plan: Plan) -> bool:
+def has_chores(scan: Scan) -> bool:
     """Whether a run has work of its own even if no task is stale."""
-    stale = any(files.read(plan.path(path)) != data for path, data in _value_files(plan).items())
-    return stale or plan.unsaved_bytes() > WORTH_REMEMBERING
+    plan, predictions = scan.plan, scan.predictions
+    if any(files.read(plan.path(path)) != data for path, data in _value_files(plan).items()):
+        return True
+    if (
+        plan.unsaved_bytes() > WORTH_REMEMBERING
+        or scan.claims.unsettled
+        or any(p.amended for p in predictions.values())
+    ):
+        return True
+    spare = [name for name, prediction in predictions.items() if prediction.has_spare_temporaries]
+    if not spare or scan.choices.where or scan.choices.limit is not None:
+        return False
+    from ..steps.temporaries import Sweep
+
+    return any(map(Sweep(plan, scan.choices).sweep, map(plan.task, spare)))
+
+
+def left_undone(scan: Scan) -> Iterator[str]:
+    """What a run that has nothing to do, or has done all that it could, has not done."""
+    left_out = [name for name, prediction in scan.predictions.items() if prediction.action == "left out"]
+    if left_out:
+        yield f"left out by a condition: {some_of(left_out)}"
+    if waiting := [
+        name for name, each in scan.predictions.items() if each.action == "wait" or (each.fates and scan.choices.where)
+    ]:
+        yield f"left waiting for rows that `--where` does not choose: {some_of(waiting)}"
+
+
+def some_of(names: list[str]) -> str:
+    more = f", and {len(names) - FAILURES_LISTED:,} more" if len(names) > FAILURES_LISTED else ""
+    return printable(", ".join(names[:FAILURES_LISTED]) + more)
 
 
 def begin(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
+    if any(port.kind == "table" for name in scan.todo for port in plan.task(name).inputs):
+        from ..scan.headers import check_headers
+
+        check_headers(plan, scan.todo)
     outlast_previous_run(plan)
+    with turn(plan):
+        run = _open(plan, run_id, choices, scan)
+    run.events.emit("begin", jobs=choices.jobs)
+    for name, prediction in scan.predictions.items():
+        if prediction.amended:
+            store_amended(plan, plan.task(name), prediction.amended)
+        if name not in scan.todo and prediction.fates:
+            publish_shortfall(run, name, prediction.fates)
+        if name not in scan.todo and (prediction.action == "wait" or (prediction.fates and choices.where)):
+            run.mark(name, "blocked" if prediction.action == "wait" else "partial")
+    for task_id in scan.left_out:
+        run.mark(task_id, "left out")
+    if plan.outline.values:
+        Owned(plan, "values", Attic(run)).write(_value_files(plan))
+    if scan.todo and plan.outline.result:
+        from ..steps.typed_pipeline import TypedPipeline
+
+        # A run that fails or is killed must leave no result.
+        TypedPipeline(plan, plan.task(plan.outline.result), choices).result.clear(run)
+    plan.save_digests()
+    return run
+
+
+def _open(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
+    paths = paths_in_use(plan, plan.needed(choices.goals), scan.todo)
+    for other in rivals_in_flight(plan, paths):
+        outlast_previous_run(other)
+    Claims(plan).settle(scan.todo)
     runs = plan.layout.runs
     older = sorted((f"{runs}/{name}" for name in files.names_in(runs) if name != "latest"), key=os.path.getmtime)
     for folder in older[: 1 - RUNS_KEPT]:
@@ -61,24 +129,17 @@ def begin(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
         "keep_going": plan.outline.keep_going,
         "pools": pool_sizes(plan, choices, scan.todo),
         "caller": {name: os.environ.get(name) for name in ENGINE_VARIABLES},
+        "claims": {
+            "elsewhere": {name: plan.shown(folder) for name, folder in plan.layout.elsewhere.items()},
+            "rivals": plan.rivals,
+        },
     }
     layout = RunLayout(f"{runs}/{run_id}")
     files.replace(layout.todo, json.dumps(scan.todo).encode())
+    files.replace(layout.paths, json.dumps(paths).encode())
     files.replace(layout.settings, json.dumps(settings).encode())
     files.replace(plan.layout.latest_run, run_id.encode())
-    run = Run(plan, run_id)
-    run.events.emit("begin", jobs=choices.jobs)
-    for task_id in scan.left_out:
-        run.mark(task_id, "left out")
-    if plan.outline.values:
-        Owned(plan, "values", Attic(run)).write(_value_files(plan))
-    if scan.todo and plan.outline.result:
-        from ..steps.typed_pipeline import TypedPipeline
-
-        # A run that fails or is killed must leave no result.
-        TypedPipeline(plan, plan.task(plan.outline.result), choices).result.clear(run)
-    plan.save_digests()
-    return run
+    return Run(plan, run_id)
 
 
 def outlast_previous_run(plan: Plan) -> None:
@@ -111,6 +172,24 @@ def end_what_went_away(run: Run) -> None:
         Cluster(run).cancel_all()
 
 
+def _tidy_up(run: Run) -> None:
+    """Delete the temporary outputs that are done with, and the kept results past the cap."""
+    plan = run.plan
+    tasks = list(map(plan.task, plan.needed(run.choices.goals)))
+    if makers := [task for task in tasks if any(port.readers for port in task.outputs)]:
+        from ..steps.temporaries import Sweep
+
+        list(map(Sweep(plan, run.choices, run).sweep, makers))
+    if os.path.exists(run.layout.flag(GREW)):
+        from ..outputs.kept import kept_size, trim
+
+        dropped, (count, size) = trim(plan, Attic(run).take), kept_size(plan)
+        past = f"; the oldest {dropped:,} were past the cap, and are deleted" if dropped else ""
+        if count or dropped:
+            held = f"{count:,} file{'s' * (count != 1)} ({size_text(size)})"
+            run.say(f"the kept results hold {held}{past}; `horus clean --kept` deletes them")
+
+
 def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     """Sum up the failures, for people and for scripts. Returns whether the run succeeded."""
     run.close()
@@ -133,8 +212,16 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
         if len(listing) > FAILURES_LISTED:
             lines.append(f"  ... and {len(listing) - FAILURES_LISTED:,} more")
         run.say("\n".join(lines))
+    if not interrupted:
+        _tidy_up(run)
+    outcomes = {name: run.outcome(name) for name in run.plan.needed(run.choices.goals)}
+    if left_out := [name for name, outcome in outcomes.items() if outcome == "left out"]:
+        run.say(f"left out by a condition: {some_of(left_out)}")
+    waiting = [name for name, outcome in outcomes.items() if outcome in ("blocked", "partial")]
+    if waiting and succeeded:
+        run.say(f"left waiting for rows that `--where` does not choose: {some_of(waiting)}")
     if run.choices.limit is not None:
-        run.say(f"each map was limited to {run.choices.limit:,} of its items, so the results are partial")
+        run.say(f"it was limited to the first {run.choices.limit:,} of the items, so the results are partial")
     if engine_succeeded:
         files.remove(run.layout.queues)
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")

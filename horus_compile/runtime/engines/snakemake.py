@@ -161,7 +161,7 @@ class SnakemakePlan:
 
     def goal(self) -> list[str]:
         """The input of the rule `all`. A rule with no input always runs, which is wanted only if `begin` has chores."""
-        return self.after(*self.done_by) or ([] if self.leading and has_chores(self.plan) else [os.curdir])
+        return self.after(*self.done_by) or ([] if self.leading and has_chores(self.scan) else [os.curdir])
 
     def job(self, action: str, file: str) -> str:
         """A rule's command. The bodies follow as comments, for `-p` and for the message of a job that fails."""

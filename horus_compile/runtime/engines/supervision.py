@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from ..bodies.processes import DEFAULT_SIGNALS
 from ..bodies.stopping import LED, STOPS, Witness, end_processes
-from ..disk.failure import Refusal
+from ..disk.failure import Refusal, printable
 from ..scan.scan import Scan
 from ..state.locks import lead
 from ..state.run import tell
-from .leader import begin, end_what_went_away, finish, has_chores, new_run_id
+from .leader import begin, end_what_went_away, finish, has_chores, left_undone, new_run_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,14 @@ def usable_cores() -> int:
 
 def accept_all(plan: Plan, choices: Choices) -> int:
     """An engine's `--touch`. Returns the exit status."""
-    raise Refusal("use `horus accept`")
+    from .accepting import accept
+
+    choices.accept, choices.force = {name: [] for name in plan.needed(choices.goals)}, {}
+    acceptance = accept(plan, choices)
+    for unit, reason in acceptance.refused.items():
+        tell(printable(f"{unit} cannot be accepted: {reason}"))
+    tell(f"accepted {len(acceptance.accepted):,} as complete")
+    return 0
 
 
 def engine_jobs(run: Run) -> int:
@@ -47,7 +54,9 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
         scan = Scan(plan, choices)
         if not scan.todo:
             tell(NOTHING_TO_DO)
-            if not has_chores(plan):
+            if not has_chores(scan):
+                for note in left_undone(scan):
+                    tell(note)
                 plan.save_digests()
                 return 0
         run = begin(plan, new_run_id(), choices, scan)

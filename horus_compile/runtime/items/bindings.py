@@ -53,16 +53,32 @@ class Binding:
             text = PATH_FIELDS[step](text)
         return text
 
+    def write_files(self) -> None:
+        """Make the files that its words name and that no task writes."""
+
     def facts(self) -> dict[str, Any]:
         """For a body that takes objects instead of text."""
         return {"path": self.path, "kind": self.kind, "value": self.value}
 
 
+class Unwritten(Binding):
+    """An input whose optional output was not written. It is no word."""
+
+    def words(self, field: str) -> list[str]:
+        return []
+
+    def facts(self) -> dict[str, Any]:
+        return {**super().facts(), "unwritten": True}
+
+
 def bind_ports(plan: Plan, task: Task) -> dict[str, Binding]:
-    bindings = {}
+    bindings: dict[str, Binding] = {}
     for port in task.inputs:
         path, value = plan.path(port.path), None
-        if values.holds_value(port):
+        if port.optional and not os.path.exists(path):
+            bindings[port.id] = Unwritten(path, port.kind)
+            continue
+        if values.holds_value(port) and not (port.source and plan.task(port.source).map):
             value = values.read_value(port, path) if port.value is None else port.value
         bindings[port.id] = Binding(path, port.kind, value)
     return bindings | {port.id: Binding(plan.path(port.path), port.kind, port.value) for port in task.outputs}

@@ -41,19 +41,21 @@ class Column:
     """
 
     def __init__(
-        self,
-        name: str,
-        type: str,
-        leaf: Leaf,
-        cell: str = "",
-        output: tuple[Task, Port] | None = None,
-        route: tuple[int, ...] = (),
+        self, name: str, type: str, leaf: Leaf, cell: str = "", output: tuple[Task, Port] | None = None
     ) -> None:
-        self.name, self.type, self.leaf, self.cell, self.output, self.route = name, type, leaf, cell, output, route
+        self.name, self.type, self.leaf, self.cell, self.output = name, type, leaf, cell, output
+        self.route: tuple[int, ...] = ()
+        self.optional = False
+        self.origin = "."  # the declared path of the sheet or folder that it comes from
+
+    def changed(self, **fields: object) -> Column:
+        other = object.__new__(Column)
+        vars(other).update(vars(self), **fields)
+        return other
 
     def behind(self, steps: Sequence[int], name: str = "") -> Column:
         inner = tuple(AGREED if step == MEMBERS else step for step in self.route) if steps else self.route
-        return Column(name or self.name, self.type, self.leaf, self.cell, self.output, (*steps, *inner))
+        return self.changed(name=name or self.name, route=(*steps, *inner))
 
     @property
     def is_list(self) -> bool:
@@ -82,6 +84,7 @@ class Schema:
         self.keys: tuple[str, ...] = ()  # the columns that make its key
         self.itself: Column | None = None  # what the bare name of its item stands for, unless that is the whole row
         self.grouped = False
+        self.listed = False  # its rows are items, straight from a file, a folder or the document
 
     def changed(self, **fields: object) -> Schema:
         other = Schema()
@@ -255,7 +258,8 @@ class Schemas:
         if over.parts:
             return self.of_items(task, over.parts)
         if over.column:
-            column = (before or self.of_items(task, task.map, over) if task.map else Schema()).column(over.column)
+            before = before or (self.of_items(task, task.map, over) if task.map else Schema())
+            column = before.column(over.column)
             if column.type not in ("folder", "path", "table", "lines", "json"):
                 raise NoColumn(f"cannot go over `{over.column}`, which holds no folder, table or lines")
             return source_schema(over, column.output[1] if column.output else None, None)
@@ -273,6 +277,13 @@ class Schemas:
 
 def source_schema(over: Over, port: Port | None, header: Sequence[str] | None) -> Schema:
     """Of items that are listed from a file, a folder or the document. With no port, it is a folder."""
+    schema = _source_schema(over, port, header)
+    for column in schema.own.values():
+        column.origin = port.path if port else "."
+    return schema.changed(listed=True)
+
+
+def _source_schema(over: Over, port: Port | None, header: Sequence[str] | None) -> Schema:
     kind = port.kind if port else "folder"
     if over.source in ("list", "range") or kind == "lines":
         type = "int" if over.source == "range" else "str" if kind == "lines" else "any"
@@ -291,6 +302,9 @@ def source_schema(over: Over, port: Port | None, header: Sequence[str] | None) -
         Column(name, type, "file" if type in ("file", "folder") else "cell", column_name(name) if folds else name)
         for name, type in types.items()
     ]
+    optional = {column.name for column in port.columns or () if column.optional}
+    for column in own:
+        column.optional = column.name in optional
     keys = (over.key,) if over.key else ()
     sheet = port.path if header else ""
     return Schema(own).changed(open=header is None and not port.columns, folds=folds, sheet=sheet, keys=keys)

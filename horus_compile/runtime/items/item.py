@@ -11,22 +11,38 @@ from .bindings import Binding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
     from horus_compile.ir import Over, Task
 
+    Ident = str | tuple[str | None, ...]  # a key as it is compared. None is a part of it that is not known
+
 ATTRIBUTES = ("id", "name", "kind", "description", "key", "value")
-NO_FILES: Mapping[str, str] = {}
+NOTHING: Mapping[str, Any] = {}
+row_text = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class Item(Binding):
-    """An item's `kind` is `child` if it lies on disk, `json` for an element of a list, and `row` for a row.
+    """An item's `kind` is `child` if it lies on disk, `json` for an element, `row` for a row, or `scalar`.
 
-    The `value` of an element or a row is JSON text, which is also what its file holds.
+    The `value` of an element is its JSON text. `cells` has a row's cells, an element's fields, a child's captures, or
+    under "" a scalar. `files` has the paths of a row's `file` and `folder` cells.
     """
 
-    __slots__ = ("alias", "collection", "fields_first", "files", "key", "label", "slot")
+    __slots__ = (
+        "alias",
+        "cells",
+        "collection",
+        "fields_first",
+        "files",
+        "flags",
+        "ident",
+        "key",
+        "label",
+        "slot",
+        "tests",
+    )
 
     def __init__(
         self,
@@ -35,53 +51,70 @@ class Item(Binding):
         value: str | None,
         key: str,
         label: str,
-        files: Mapping[str, str] = NO_FILES,
+        cells: Mapping[str, Any] = NOTHING,
+        files: Mapping[str, str] = NOTHING,
         slot: str = "",
+        ident: Ident | None = None,
     ) -> None:
-        self.path, self.kind, self.value = path, kind, value
-        self.key, self.label, self.files, self.slot = key, label, files, slot
+        self.path, self.kind, self.value, self.cells, self.files = path, kind, value, cells, files
+        self.key, self.label, self.slot = key, label, slot
+        self.ident: Ident = key if ident is None else ident if isinstance(ident, str) else tuple(ident)
+        self.flags = 0
+        self.tests: tuple[Any, ...] = ()
 
-    def packed(self) -> dict[str, Any]:
-        """The arguments that make this item again, as JSON data for a queue."""
-        return {name: getattr(self, name) for name in ("path", "kind", "value", "key", "label", "files", "slot")}
+    def packed(self) -> list[Any]:
+        """The arguments that make this item again, as JSON data."""
+        return [self.path, self.kind, self.value, self.key, self.label, self.cells, self.files, self.slot, self.ident]
 
-    def file_bytes(self) -> bytes:
-        return str(self.value).encode()
+    def copy(self) -> Item:
+        other = Item(*self.packed())
+        other.flags, other.tests = self.flags, self.tests
+        return other
+
+    def text(self) -> str:
+        """What its file holds."""
+        return row_text(self.cells) if self.value is None else str(self.value)
 
     def named(self, over: Over, task: Task) -> Item:
         self.alias, self.collection = over.item, over.input
         # Documents written for the original expect `${item.name}` to be the attribute.
-        self.fields_first = self.kind == "row" or task.dialect.strict_fields or over.key not in (None, "value")
+        self.fields_first = task.dialect.strict_fields or over.key not in (None, "value")
         return self
 
     def words(self, field: str) -> str | list[str] | None:
         if not field:
-            return self.path
-        data: Any = None if self.value is None else json.loads(self.value)
-        if self.kind == "row" and (column := column_name(field)) in data:
-            return self.files.get(column) or str(data[column])
-        if self.kind == "json" and (self.fields_first or field not in (*ATTRIBUTES, "path")):
-            found, inner = dig(data, field)
-            if found and field != "key":
+            return values.words_of(self.cells[""]) if self.kind == "scalar" else self.path
+        if self.kind == "row" and (column := column_name(field)) in self.cells:
+            return self.files.get(column) or values.words_of(self.cells[column])
+        if self.kind == "json" and (self.fields_first or field not in (*ATTRIBUTES, "path") or field == "key"):
+            found, inner = dig(self.cells, field)
+            if found:
                 return values.words_of(inner)
         if field == "value":
-            return None if self.value is None else values.words_of(data)
+            return None if self.kind == "child" else values.words_of(json.loads(self.text()))
         if field in ATTRIBUTES:
-            kind = "json" if self.value is not None else "folder" if os.path.isdir(self.path) else "file"
-            name = f"{self.collection}:{os.path.basename(self.path) if self.value is None else self.key}"
+            kind = "json" if self.kind != "child" else "folder" if os.path.isdir(self.path) else "file"
+            name = f"{self.collection}:{os.path.basename(self.path) if self.kind == 'child' else self.key}"
             return {"name": name, "kind": kind, "key": self.key, "description": ""}.get(field, self.alias)
         return super().words(field)
 
     def facts(self) -> dict[str, Any]:
-        if self.value is None:
+        if self.kind == "child":
             return {"path": self.path, "kind": self.words("kind"), "value": None, "key": self.key}
-        value = json.loads(self.value)
+        value = json.loads(self.text())
         return {
             "path": self.path,
             "kind": "json",
             "value": value | self.files if self.files else value,
             "key": self.key,
         }
+
+
+class Listed:
+    """A collection's items, the columns that a sheet or a list turned out to have, and what to tell the user."""
+
+    def __init__(self, items: list[Item], header: list[str] | None = None, notes: Iterable[str] = ()) -> None:
+        self.items, self.header, self.notes = items, header, list(notes)
 
 
 def dig(data: Any, field: str) -> tuple[bool, Any]:

@@ -12,11 +12,11 @@ from ..disk.names import column_name as fold
 Lines = list[tuple[int, list[str]]]  # each with its number, as a spreadsheet shows it
 
 DELIMITERS = ",\t;|"
+SECTION = re.compile(r"\[[\w -]+\]")
 HEADER_WITHIN = 50  # rows
 
 
-def read_sheet(path: str, name: str, wanted: list[str]) -> Lines:
-    """The header, and the rows below it that are not blank. `wanted` columns help to tell the header from a title."""
+def read_text(path: str, name: str) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read()
@@ -24,10 +24,15 @@ def read_sheet(path: str, name: str, wanted: list[str]) -> Lines:
         raise Failure(f"{name} is not UTF-8 text; save it as CSV UTF-8") from None
     if "\0" in text:
         raise Failure(f"{name} is not UTF-8 text (it holds NUL bytes); save it as CSV UTF-8")
-    return _split(text, wanted, name)
+    return text
 
 
-def _split(text: str, wanted: list[str], name: str) -> Lines:
+def read_sheet(path: str, name: str, wanted: list[str], header_only: bool = False) -> Lines:
+    """The header, and the rows below it that hold data. `wanted` columns help to tell the header from a title."""
+    return _split(read_text(path, name), wanted, name, header_only)
+
+
+def _split(text: str, wanted: list[str], name: str, header_only: bool) -> Lines:
     """By the separator under which the header makes most sense."""
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     stated = re.match(r'"?sep=(.)"?\n', text)
@@ -51,7 +56,11 @@ def _split(text: str, wanted: list[str], name: str) -> Lines:
     number = first - 1
     try:
         for number, cells in enumerate(reader, first):
-            if number >= start and "".join(cells).strip():
+            if number < start or not (joined := "".join(cells).strip()):
+                continue
+            if lines and (header_only or (joined[0] == "[" and filled(cells) == 1 and SECTION.fullmatch(joined))):
+                break
+            if not lines or cells[0].lstrip()[:1] != "#":
                 lines.append((number, cells))
     except csv.Error as error:
         raise Failure(f"{name}, row {number + 1}: a quote is misplaced or never closed ({error})") from None

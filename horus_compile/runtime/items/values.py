@@ -6,6 +6,7 @@ import json
 import re
 
 from ..disk.failure import Failure
+from ..disk.names import digest_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ def words_of(value: Any) -> str | list[str]:
     return [text_of(element) for element in value] if isinstance(value, list | tuple) else text_of(value)
 
 
+def short(value: Any) -> str:
+    """A value as a part of a fingerprint: itself, unless its digest is shorter."""
+    text = value if isinstance(value, str) else "" if value is None else "=" + json.dumps(value)
+    return text if len(text) < 32 else digest_of(text)
+
+
 def file_bytes(port: Port) -> bytes:
     text = text_of(port.value) if port.kind in TEXT_KINDS else json.dumps(port.value)
     return text.encode(errors="surrogateescape")
@@ -60,9 +67,9 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def read_value(port: Port, path: str) -> Any:
+def read_value(port: Port, path: str, shown: str = "") -> Any:
     """The value that a task, or the user, left in a file."""
-    what = f"the value `{port.id}` ({port.path})"
+    what = f"the value `{port.id}` ({shown or port.path})"
     if port.kind in TEXT_KINDS:
         with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             value: Any = file.read()

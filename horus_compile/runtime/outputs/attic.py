@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_IWUSR
 
+from ..disk import files
 from ..disk.failure import printable
 
 TYPE_CHECKING = False
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from ..state.run import Run
 
 MOST_ANNOUNCED = 10
+GREW = "kept"  # a run's flag: it has added to the store of kept results
 
 
 class Attic:
@@ -19,6 +21,12 @@ class Attic:
         self.run = run
         self.folder = f"{run.plan.layout.attic}/{run.id}"
         self.moved = 0
+        self._grew = False
+
+    def grew(self) -> None:
+        if not self._grew:
+            self._grew = True
+            os.close(files.append_to(self.run.layout.flag(GREW)))
 
     def take(self, path: str, why: str) -> None:
         from shutil import move

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from types import SimpleNamespace
 
-from ..state.records import Records
 from .output import FOLDER
 
 TYPE_CHECKING = False
@@ -20,22 +19,42 @@ if TYPE_CHECKING:
 
 def left_by(plan: Plan, task_id: str) -> Record | None:
     """A task's record. For a map, one like it: its slots, on top of what it took over."""
-    records, task = Records(plan.layout.units(task_id)).load(), plan.task(task_id)
+    task = plan.task(task_id)
+    records = plan.records(task).load()
     if not task.map:
         return records.get("")
-    port = task.outputs[0]
-    return as_one(records, port, left_by(plan, port.follows) if port.follows else None)
+    before = next((port.follows for port in task.outputs if port.follows), None)
+    return _as_one(records, task, latest_before(plan, task) if before else None)
 
 
-def as_one(records: dict[str, Record], port: Port, before: Record | None = None) -> Record:
-    wrote = dict(before["wrote"]) if before else {}
+def _as_one(records: dict[str, Record], task: Task, before: Record | None) -> Record:
+    wrote, every = dict(before["wrote"]) if before else {}, [*filter(None, [before]), *records.values()]
+    folders = [port.path for port in task.outputs if not port.pattern]
     for slot, record in records.items():
-        wrote |= {f"{port.path}/{slot}/{name}": digest for name, digest in record["wrote"].items()}
+        wrote |= record["wrote"]
         while slot:
-            wrote[f"{port.path}/{slot}"] = FOLDER
+            wrote |= {f"{folder}/{slot}": FOLDER for folder in folders}
             slot = os.path.dirname(slot)
-    serial = max([before["serial"] if before else 0, *(record["serial"] for record in records.values())])
-    return {"serial": serial, "state": "complete", "wrote": wrote, "places": [port.path]}
+    serial = max((record["serial"] for record in every), default=0)
+    consumed = any(record.get("consumed") for record in every)
+    return {"serial": serial, "state": "complete", "wrote": wrote, "places": folders, "consumed": consumed}
+
+
+def earlier_writers(plan: Plan, port: Port) -> list[str]:
+    """The tasks that write an output before its own, the last of them first."""
+    names = []
+    while port.follows:
+        names.append(port.follows)
+        port = next((other for other in plan.task(port.follows).outputs if other.path == port.path), port)
+        if port.follows == names[-1]:
+            break
+    return names
+
+
+def latest_before(plan: Plan, task: Task, port: Port | None = None) -> Record | None:
+    """The record of what a task takes over. A condition may have left out the writer just before it."""
+    names = [name for each in ([port] if port else task.outputs) for name in earlier_writers(plan, each)]
+    return max(filter(None, (left_by(plan, name) for name in names)), key=lambda record: record["serial"], default=None)
 
 
 def latest_at(plan: Plan, port: Port, own: Record | None, *others: str) -> Record | None:

@@ -1,4 +1,4 @@
-"""A map's output folder: its slots, and what else lies there."""
+"""The folder that holds the slots of one output of a map, and what else lies there."""
 
 from __future__ import annotations
 
@@ -6,33 +6,28 @@ import os
 from functools import cached_property
 
 from ..disk import files
-from ..disk.digests import BOOKKEEPING
-from .chains import latest_at, left_by
-from .output import Output
+from ..disk.fences import is_litter
+from .chains import latest_at, latest_before, left_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator
 
-    from horus_compile.ir import Task
+    from horus_compile.ir import Port
 
-    from ..state.plan import Plan
     from ..state.records import Record
     from .output import Keeper
+    from .places import Places
+
+
+def folders_of(places: Places) -> list[MapFolder]:
+    return [MapFolder(places, port) for port in places.task.outputs if not port.pattern]
 
 
 class MapFolder:
-    def __init__(self, plan: Plan, task: Task) -> None:
-        self.plan, self.task, self.port = plan, task, task.outputs[0]
-        self.path = plan.path(self.port.path)
-        self.skip = {plan.path(other) for other in self.port.skip}
-        self.digests = plan.digests(self.port.path)
-
-    def output(self, slot: str) -> Output:
-        """With no slot, the whole folder, as a plain task's record describes it."""
-        if slot:
-            return Output(f"{self.path}/{slot}", "", self.digests, self.skip)
-        return Output(self.path, self.port.path, self.digests, self.skip)
+    def __init__(self, places: Places, port: Port) -> None:
+        self.places, self.plan, self.task, self.port = places, places.plan, places.task, port
+        self.path = self.plan.path(port.path)
 
     @cached_property
     def overtaken(self) -> Record | None:
@@ -46,23 +41,26 @@ class MapFolder:
     def take_back(self, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         """Clear the folder, if later tasks have changed it."""
         if self.overtaken:
-            self.output("").clear(self.overtaken, keep, delete)
+            whole = self.places.output(self.port.path, port=self.port)
+            whole.exclusive = whole.in_slot = False
+            whole.through_link = os.path.islink(self.path) and self.port.path not in self.overtaken["wrote"]
+            whole.clear(self.overtaken, keep, delete)
             self.overtaken = None
 
     def strays(self, slots: Collection[str]) -> Iterator[str]:
-        """Folders here that are no slots. A consumer would take them for some."""
+        """Folders here that are no slots. A consumer would take them for some. No slot is hidden."""
         if self.overtaken:
             return
-        before = left_by(self.plan, self.port.follows) if self.port.follows else None
+        before = latest_before(self.plan, self.task, self.port)
         prepared = before["wrote"] if before else {}
+        spared = {path for fence in self.places.fences(self.port) for path in (*fence.paths, *fence.above)}
         above = {name[:at] for name in slots if "/" in name for at, letter in enumerate(name) if letter == "/"}
         for parent in ["", *(f"{name}/" for name in above)]:
             for child in files.names_in(f"{self.path}/{parent}"):
                 name = parent + child
-                if name not in slots and name not in above and child not in BOOKKEEPING:
+                if name not in slots and name not in above and child[0] != "." and not is_litter(child):
                     path = f"{self.path}/{name}"
-                    theirs = any((other + "/").startswith(path + "/") for other in self.skip)
-                    if not theirs and f"{self.port.path}/{name}" not in prepared and os.path.isdir(path):
+                    if path not in spared and f"{self.port.path}/{name}" not in prepared and os.path.isdir(path):
                         yield name
 
     def prune_above(self, slot: str) -> None:

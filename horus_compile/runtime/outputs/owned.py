@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cached_property
 
 from ..disk import files
 from ..disk.names import digest_of
@@ -38,6 +39,14 @@ class Owned:
             self.write({}, prune=True)
             files.remove_if_empty(folder)
 
+    @cached_property
+    def _others(self) -> list[dict[str, list[str]]]:
+        return [read_ledger(f"{layout.owned}/{self.name}.json") for layout in self.plan.layout.others()]
+
+    def _by_another(self, name: str, present: bytes) -> bool:
+        """Whether another document of this folder wrote it."""
+        return any(digest_of(present) in ledger.get(name, ()) for ledger in self._others)
+
     def _write(self, wanted: dict[str, bytes], prune: bool) -> None:
         before = read_ledger(self.ledger)
         after = {name: [digest_of(data)] for name, data in wanted.items()}
@@ -50,7 +59,7 @@ class Owned:
             present = None if os.path.isdir(path) else files.read(path)
             if present is not None and present == wanted.get(name):
                 continue
-            if present is not None and digest_of(present) in before.get(name, ()):
+            if present is not None and (digest_of(present) in before.get(name, ()) or self._by_another(name, present)):
                 os.unlink(path)
             elif os.path.lexists(path):
                 self.attic.take(path, "not as we wrote it")
@@ -63,5 +72,5 @@ class Owned:
 def read_ledger(path: str) -> dict[str, list[str]]:
     try:
         return dict(json.loads(files.read(path) or b"{}"))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, PermissionError):
         return {}

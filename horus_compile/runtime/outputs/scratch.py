@@ -45,10 +45,6 @@ class Scratch:
         kept, self.name = self.name, ""
         return kept
 
-    def discard(self, name: str) -> None:
-        if name and name != self.name and "/" not in name and name[0] != ".":
-            files.remove(f"{self.root}/{name}")
-
     def close(self) -> None:
         if self.name:
             for folder in ("work", "side"):

@@ -7,6 +7,7 @@ import os
 
 from ..disk.failure import Failure
 from ..items import values
+from ..items.comparisons import OPERATORS, text_as_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,20 +20,6 @@ if TYPE_CHECKING:
 
     # Says of a task id whether it takes part; None if that cannot be told yet.
     Presence = Callable[[str], bool | None]
-
-OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "truthy": lambda found, _: found,
-    "exists": lambda found, _: found is not None,
-    "eq": lambda found, value: found == value,
-    "ne": lambda found, value: found != value,
-    "lt": lambda found, value: found < value,
-    "le": lambda found, value: found <= value,
-    "gt": lambda found, value: found > value,
-    "ge": lambda found, value: found >= value,
-    "in": lambda found, value: found in value,
-    "not_in": lambda found, value: found not in value,
-    "contains": lambda found, value: value in found,
-}
 
 
 def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str], bool]) -> bool | None:
@@ -65,24 +52,13 @@ def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
         return port.value
     what, path = f"`{port.id}` ({port.path}), which its condition reads,", plan.path(port.path)
     if not os.path.exists(path):
+        if port.optional:
+            return None
         raise Failure(f"{what} does not exist")
     if not values.holds_value(port):
         return values.read_json(path, what)
     found = values.read_value(port, path)
-    return _text_as_json(found.rstrip("\r\n"), operand) if port.kind in values.TEXT_KINDS else found
-
-
-def _text_as_json(text: str, operand: Any) -> Any:
-    """A text value as JSON data.
-
-    It stays text if it is not JSON, or is a number or a truth that is compared with text.
-    """
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-    with_text = isinstance(operand, str) or (isinstance(operand, list) and text in operand)
-    return text if with_text and not isinstance(data, str | list | dict) else data
+    return text_as_json(found.rstrip("\r\n"), operand) if port.kind in values.TEXT_KINDS else found
 
 
 def _holds(plan: Plan, condition: Condition) -> bool:
@@ -91,7 +67,7 @@ def _holds(plan: Plan, condition: Condition) -> bool:
     found = _subject(plan, condition, port)
     if condition.ref:
         return _ask(plan, condition.ref, found)
-    for step in condition.key.split(".") if condition.key else ():
+    for step in filter(None, (condition.key or "").split(".")):
         found = found.get(step) if isinstance(found, dict) else None
     try:
         return bool(OPERATORS[condition.op](found, json.loads(condition.value)))

@@ -2,31 +2,82 @@
 
 from __future__ import annotations
 
+import gc
+
+from ..state.claims import Claims
 from .steps import Steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from horus_compile.ir import Task
+
     from ..state.choices import Choices
     from ..state.plan import Plan
-    from ..steps.step import Prediction
+    from ..steps.prediction import Prediction
 
 
 class Scan:
     """`todo` is the stale tasks and all that comes after them. Each of their jobs decides again for itself.
 
-    A `thorough` scan also predicts the tasks after stale ones, and every slot.
+    A `thorough` scan also predicts the tasks after stale ones, and every slot. `for_a_run`, it leaves in `choices`
+    the temporary outputs that must be made again.
     """
 
-    def __init__(self, plan: Plan, choices: Choices, thorough: bool = False) -> None:
+    def __init__(self, plan: Plan, choices: Choices, thorough: bool = False, for_a_run: bool = True) -> None:
+        self.plan, self.choices, self.claims = plan, choices, Claims(plan)
+        tasks = list(map(plan.task, plan.needed(choices.goals)))
+        choices.remake = {}
+        thorough |= bool(choices.where or choices.accept) or choices.limit is not None
+        collecting = gc.isenabled()
+        gc.disable()  # it makes many rows and no garbage, so collections would only take a third of its time
+        try:
+            self._pass(tasks, thorough)
+            if not thorough and any(plan.task(name).reads_temps for name in self.todo):
+                self._pass(tasks, True)
+            while for_a_run and not choices.accept and self._ask_for_temporaries():
+                self._pass(tasks, True)
+        finally:
+            if collecting:
+                gc.enable()
+        self.left_out = [
+            name for name, each in self.predictions.items() if each.action == "left out" and name not in self.todo
+        ]
+
+    def _pass(self, tasks: list[Task], thorough: bool) -> None:
         self.predictions: dict[str, Prediction] = {}
-        steps, tasks = Steps(plan, choices), list(map(plan.task, plan.needed(choices.goals)))
+        self.steps = Steps(self.plan, self.choices)
         stale: set[str | None] = set()
         for task in tasks:
             waits = any(link.task in stale for link in task.links)
             if thorough or not waits:
-                self.predictions[task.id] = steps.predict(task, self.predictions, thorough)
-                plan.unload_digests(task)
+                self.predictions[task.id] = self.steps.predict(task, self.predictions, thorough)
+                self.plan.unload_digests(task)
             if waits or self.predictions[task.id].pending:
                 stale |= {task.id, task.pipeline}
         self.todo = [task.id for task in tasks if task.pipeline in stale]
-        self.left_out = [name for name, prediction in self.predictions.items() if prediction.action == "left out"]
+
+    def _ask_for_temporaries(self) -> bool:
+        """Returns whether a reader needs one that no earlier pass asked for, and whose unit would not run anyway."""
+        wanted: dict[tuple[str, str], set[str | None]] = {}
+        for prediction in self.predictions.values():
+            for task, port, slot in prediction.needs:
+                wanted.setdefault((task, port), set()).add(slot)
+        grew = False
+        for (task, port), slots in wanted.items():
+            source, known = self.predictions[task], self.choices.remake.get(task, {}).get(port)
+            units = [(slot.slot, slot) for slot in source.slots] if source.slots is not None else []
+            if None in slots or source.slots is None:
+                idle = (source.slots is None and source.action != "run") or any(
+                    unit.action != "run" for _, unit in units
+                )
+                more: list[str] | None = [] if idle and known != [] else None
+            else:
+                fresh = [name for name, unit in units if name in slots and unit.action != "run"]
+                more = (
+                    sorted({*fresh, *(known or ())})
+                    if fresh and known != [] and not set(fresh) <= set(known or ())
+                    else None
+                )
+            if more is not None:
+                self.choices.remake.setdefault(task, {})[port], grew = more, True
+        return grew

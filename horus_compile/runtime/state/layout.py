@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..disk import files
 from ..disk.names import digest_of, hashed_name, task_file
 
 HOME = ".horus"
@@ -16,6 +17,9 @@ class Layout:
     def __init__(self, root: str, document: str) -> None:
         self.home = os.path.join(root, HOME)
         self.gitignore = f"{self.home}/.gitignore"
+        self.kept = f"{self.home}/kept"
+        self.large_files = f"{self.home}/.large-files"
+        self.turns = f"{self.home}/.turns"  # the lock under which the runs of a folder's documents begin
         self.document = document
         self.state = state = f"{self.home}/{document}"
         self.plan = f"{state}/plan"
@@ -29,12 +33,26 @@ class Layout:
         self.runs = f"{state}/runs"
         self.latest_run = f"{state}/runs/latest"
         self.all_units = f"{state}/units"
+        self.parked = f"{state}/parked"  # the records of outputs that the document no longer declares
+        self.given_up = f"{state}/given-up"  # the same, in format 1
+        self.all_items = f"{state}/items"
+        self.elsewhere: dict[str, str] = {}  # the tasks whose records lie under another name or document
         self.correlation_id = f"{state}/units/.correlation-id"
         self.typed_scratch = f"{state}/scratch-of-tasks"
 
     def units(self, task_id: str) -> str:
         """The folder of a task's records and logs."""
-        return f"{self.all_units}/{task_file(task_id)}"
+        return self.elsewhere.get(task_id) or f"{self.all_units}/{task_file(task_id)}"
+
+    def items(self, task_id: str) -> str:
+        """The folder of the files that stand for a task's items."""
+        return f"{self.all_items}/{task_file(task_id)}"
+
+    def others(self) -> list[Layout]:
+        """The layouts of the folder's other documents, whether or not those still exist."""
+        root, names = os.path.dirname(self.home), sorted(files.names_in(self.home))
+        layouts = (Layout(root, name) for name in names if name != self.document and name[0] != ".")
+        return [layout for layout in layouts if layout.state != self.kept]
 
     def slot_index(self, task_id: str) -> str:
         """The file in which a gathered map lists its slots, each with its key."""
@@ -47,10 +65,6 @@ class Layout:
     def log(self, task_id: str, slot: str = "") -> str:
         name = slot.replace("/", "~") if len(os.fsencode(slot)) < LONGEST_LOG_NAME else hashed_name(slot)
         return f"{self.units(task_id)}/" + (f"logs/{name}.log" if slot else "task.log")
-
-    def given_up(self, path: str) -> str:
-        """The record of what a task left at a path that it no longer declares."""
-        return f"{self.state}/given-up/{digest_of(path)}"
 
     def digest_cache(self, path: str) -> str:
         return f"{self.state}/digests/{digest_of(path)}.jsonl"
@@ -80,6 +94,7 @@ class RunLayout:
         self.folder = folder
         self.settings = f"{folder}/run.json"
         self.todo = f"{folder}/todo.json"
+        self.paths = f"{folder}/paths.json"  # what the run writes, and what it relies on
         self.make_variables = f"{folder}/todo.mk"
         self.engine_log = f"{folder}/engine.log"
         self.events = f"{folder}/events"
@@ -91,6 +106,10 @@ class RunLayout:
 
     def outcome(self, task_id: str) -> str:
         return f"{self.folder}/outcomes/{task_file(task_id)}"
+
+    def shortfall(self, task_id: str) -> str:
+        """The slots of a map that are not complete when it ends, each with its fate."""
+        return f"{self.queues}/{task_file(task_id)}.shortfall"
 
     def flag(self, name: str) -> str:
         return f"{self.folder}/{name}"

@@ -10,8 +10,11 @@ from types import SimpleNamespace
 from ..disk import files
 from ..disk.digests import Digests
 from ..disk.failure import Refusal
+from ..disk.fences import OPEN, Fence, Ignores
+from ..disk.large_files import LargeFiles
 from ..disk.names import digest_of, task_file
 from .layout import Layout
+from .records import Records
 from .restarts import unsynced_times
 
 TYPE_CHECKING = False
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from horus_compile.ir import Port, Resources, Task
+
+    Rival = tuple[str, Any]  # a folder of records, and its claim
 
     class Outline:
         """The part of a plan that is about the whole workflow."""
@@ -47,6 +52,7 @@ class Plan:
         self.root = os.path.realpath(os.path.dirname(above))
         self.layout = Layout(self.root, self.document)
         self.state = self.layout.state
+        self.rivals: dict[str, list[Rival]] = {}  # by task; a scan finds them, and a run tells its jobs
         self._tasks: dict[str, Task] = {}
         self._digests: dict[str, Digests] = {}
 
@@ -109,16 +115,32 @@ class Plan:
         return self._tasks[file]
 
     def path(self, written: str) -> str:
+        if written[:1] not in "./" and "/." not in written and "//" not in written and written[-1] != "/":
+            return f"{self.root}/{written}" if self.root != "/" else f"/{written}"
         return os.path.normpath(os.path.join(self.root, written))
 
     def shown(self, path: str) -> str:
         """A path as the user knows it: from the document's folder."""
         return path.removeprefix(self.root + "/")
 
+    def records(self, task: Task) -> Records:
+        slots_in = task.loop.folder if task.loop else task.outputs[0].path if task.map and task.outputs else ""
+        return Records(self.layout.units(task.id), slots_in)
+
+    def fence(self, port: Port | None, ignores: Collection[str] = ()) -> Fence:
+        """What lies in a port's folder and is none of its business."""
+        paths = list(port.skip) if port else []
+        for name in port.skip_maps if port else ():
+            paths += [place for record in self.records(self.task(name)).each() for place in record.get("places", ())]
+        return Fence(map(self.path, paths), Ignores(self.root, ignores)) if paths or ignores else OPEN
+
     def digests(self, written: str) -> Digests:
         """The digests of what lies at a declared path. Each has its own cache, so no job reads them all."""
         if written not in self._digests:
-            self._digests[written] = Digests(self.path(written), self.layout.digest_cache(written))
+            # The files of a path that names its items lie in the folder before the first such name.
+            top = self.path(os.path.dirname(written.partition("${")[0]) if "${" in written else written)
+            large = LargeFiles(self.layout.large_files)
+            self._digests[written] = Digests(top, self.layout.digest_cache(written), large)
         return self._digests[written]
 
     def save_digests(self) -> None:

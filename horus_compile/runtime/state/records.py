@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Literal, TypedDict
 
-    State = Literal["started", "complete", "failed", "disturbed", "cleaned", "damaged"]
+    State = Literal["started", "complete", "failed", "disturbed", "cleaned", "damaged", "gone"]
 
     class CallData(TypedDict, total=False):
         """What the record of a typed call, or of a whole typed map, holds beyond other records."""
@@ -47,8 +47,16 @@ if TYPE_CHECKING:
         parts: dict[str, str]  # the fingerprint
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there
-        places: list[str]  # the outputs that `found` covers
-        links: dict[str, str]  # the outputs that are the user's links to files, with their targets
+        places: list[str]  # the outputs that `found` and `wrote` cover
+        links: dict[str, str]  # the outputs that are the user's links, with their targets
+        targets: list[str]  # where the links that it wrote lead
+        root: str  # the project's folder, if one of those names it
+        consumed: bool  # an input changed or went while its body ran, so its outputs may be the only copy
+        values: dict[str, Any]  # the outputs that have no file
+        stands: dict[str, str]  # the digests that readers know its temporary outputs by
+        temps: dict[str, list[str]]  # the places of each of those
+        remade: dict[str, str]  # those outputs' own digests, where they came out differently since
+        format: int  # set while it is still as an earlier format had it
         label: str  # the item, as the user knows it
         run: str
         seconds: float  # like the next two, of all its attempts in that run
@@ -58,13 +66,13 @@ if TYPE_CHECKING:
         host: str
         scratch: str
         error: str
-        changed: list[str]  # files that the body names, and changes itself
+        changed: list[str]  # files that the body names, and made itself
         doubt: bool  # a damaged journal may have held a newer record
         data: CallData | list[str]  # of a typed call; or, at the end of a chain, digests of the user's own files
         checksum: int  # of a typed call's data
 
 
-FORMAT = 1
+FORMAT = 2
 HEADER = b'{"format":%d}\n' % FORMAT
 CHUNK = 1 << 18
 SETTLED = "records.jsonl"
@@ -73,8 +81,9 @@ encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Records:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, slots_in: str = "") -> None:
+        """`slots_in` is the folder of a map's slots or a loop's rounds, from which format 1 counts their files."""
+        self.folder, self.slots_in = folder, slots_in
         self.damaged: set[str] = set()  # the files in which reading has met a bad line
         self._journal: int | None = None
 
@@ -92,8 +101,11 @@ class Records:
         def newest() -> Iterator[Record]:
             for record in self._read(f"{self.folder}/{SETTLED}"):
                 later = recent.pop(record["slot"], None)
-                yield later if later and later["serial"] > record["serial"] else record
-            yield from recent.values()
+                if not later or later["serial"] <= record["serial"]:
+                    yield record
+                elif later["state"] != "gone":
+                    yield later
+            yield from (record for record in recent.values() if record["state"] != "gone")
 
         # A journal's unreadable line may have voided any of them.
         lost_news = any(path.endswith(".journal") for path in self.damaged)
@@ -133,9 +145,23 @@ class Records:
                 records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
                 unsound += len(lines) - len(records)
                 sound += len(records)
-                yield from records  # type: ignore[misc]
+                yield from records if version != 1 else map(self._from_format_1, records)  # type: ignore[misc, arg-type]
             if unsound or (path.endswith(SETTLED) and not sound):
                 self.damaged.add(path)
+
+    def _from_format_1(self, record: Record) -> Record:
+        record["format"] = 1
+        if record["state"] == "disturbed":  # nothing says by whom
+            record["consumed"] = True
+        if self.slots_in and record["slot"]:
+            place = f"{self.slots_in}/{record['slot']}"
+            inside = {f"{place}/{name}": digest for name, digest in record["wrote"].items()}
+            record["places"], record["wrote"] = [place], {place: "folder", **inside}
+        return record
+
+    def forget(self, record: Record) -> None:
+        """Note that a unit has no result any more."""
+        self.add({"slot": record["slot"], "state": "gone", "parts": {}, "wrote": {}}, record)
 
     def add(self, record: Record, previous: Record | None) -> Record:
         record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
     from .plan import Plan
 
-    Outcome = Literal["ran", "skipped", "failed", "blocked", "left out"]
+    Outcome = Literal[
+        "ran", "skipped", "failed", "blocked", "left out", "partial"
+    ]  # the last, of a map with rows undone
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
@@ -45,6 +47,9 @@ class Run:
         self.keep_going: bool = stored["keep_going"]
         self.pools: dict[str, int] = stored["pools"]
         self.caller: dict[str, str | None] = stored["caller"]  # variables that an engine overwrites
+        self.claims: dict[str, Any] = stored.get(
+            "claims", {}
+        )  # what the leader found out about whose records are whose
         self.retries: int = stored.get("retries", 0)  # for the tasks that declare none
 
     def amend(self, **settings: object) -> None:

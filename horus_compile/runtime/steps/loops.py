@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from ..disk import files
 from ..disk.failure import Failure
+from ..disk.fences import Fence
 from ..items import values
 from ..items.bindings import Binding
+from ..items.rows import Row
 from ..outputs.attic import Attic
-from ..outputs.output import Output
-from ..units.decision import COMPLETE, decide, start_reason
-from .slot_unit import index_binding, make_slot, slot_contents
-from .step import Prediction, SlotPrediction, Step
+from ..units.decider import Decider, Question
+from ..units.decision import COMPLETE, start_reason
+from .prediction import Prediction, SlotPrediction
+from .slot_unit import index_binding, make_folder
+from .step import Step, store_amended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +24,8 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..units.decision import Decision, Parts
+    from ..units.decider import Verdict
+    from ..units.decision import Parts
     from ..units.inputs import Observation
 
 
@@ -33,7 +38,8 @@ class Round:
         self.slot = self.label = str(number)
         self.suffix = f"#{number}"
         self.folder = self.plan.path(self.loop.folder)
-        self.output = Output(f"{self.folder}/{number}", "", self.plan.digests(self.loop.folder))
+        self.places, self.place, self.row = step.places, f"{self.loop.folder}/{number}", Row("", "", self.slot, "", ())
+        self.output = step.places.output(self.place)
 
     def bindings(self) -> dict[str, Binding]:
         bindings = {p.id: Binding(f"{self.output.path}/{p.id}", p.kind, p.value) for p in self.task.outputs}
@@ -46,15 +52,24 @@ class Round:
         before = f"{self.folder}/{self.number - 1}"
         return {"round": (self.output.digests.load().content(before), [])} if self.number > 1 else {}
 
+    def parts(self, former: bool) -> Parts:
+        if former and self.number > 1:
+            return {"round": self.output.digests.content(f"{self.folder}/{self.number - 1}", Fence(litter=True))}
+        return {name: seen[0] for name, seen in self.observe().items()}
+
+    def clear(self, record: Record | None, attic: Attic) -> None:
+        self.places.clear([self.place], record, attic.take)
+
     def prepare(self, record: Record | None, attic: Attic) -> Record:
-        make_slot(self.output, record, attic)
+        make_folder(self.places, self.place, record, attic)
         for port in self.task.outputs:
             if port.kind == "folder" and self.task.dialect.make_folders:
                 os.mkdir(f"{self.output.path}/{port.id}")
-        return {}
+        return {"places": [self.place]}
 
-    def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": slot_contents(self.output)}
+    def collect(self, note: Record, values: dict[str, object]) -> Record:
+        record: Record = {"wrote": self.output.written({}, {})}
+        record |= self.places.links_of([self.output])
         try:
             for port in self.task.outputs:
                 if not os.path.exists(f"{self.output.path}/{port.id}"):
@@ -79,16 +94,8 @@ class LoopStep(Step):
         while this.goes_on():
             yield (this := Round(self, this.number + 1))
 
-    def _parts(self, this: Round, pending: Collection[str] = ()) -> Parts:
-        return self.inputs.parts(pending) | {name: seen[0] for name, seen in this.observe().items()}
-
-    def _decide(self, this: Round, record: Record | None, pending: Collection[str] = ()) -> Decision:
-        return decide(
-            record,
-            self.forced(this.slot),
-            lambda: self._parts(this, pending),
-            lambda record: self.lost_in(this.output, record),
-        )
+    def _decide(self, decider: Decider, this: Round, record: Record | None) -> Verdict:
+        return decider.decide(Question((this.slot,), record, this.parts, self.results.kept(this.slot)))
 
     def _later(self, last: Round, records: Collection[str]) -> list[int]:
         """The rounds that a longer run has left."""
@@ -107,12 +114,15 @@ class LoopStep(Step):
     def predict(self, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
         records = self.records.load()
         prediction = Prediction(*COMPLETE)
-        prediction.slots = []
+        decider = Decider(self.inputs, self.places, self.choices, self.pending_among(earlier))
+        prediction.slots, prediction.amended, prediction.accepted = [], decider.amended, decider.accepted
         for this in self._rounds():
             record = records.get(this.slot)
-            prediction.action, prediction.reason = decision = self._decide(this, record, self.pending_among(earlier))
+            verdict = self._decide(decider, this, record)
+            prediction.action, prediction.reason = decision = verdict.action, verdict.reason
             prediction.slots.append(SlotPrediction(this.slot, this.slot, this.slot, decision, record))
             if prediction.pending:
+                prediction.needs = set(self.shared_needs())
                 return prediction
         if not self._ends_at(this, records):
             prediction.action, prediction.reason = "run", "it has rounds to clear away"
@@ -123,31 +133,44 @@ class LoopStep(Step):
 
         self.inputs.check()
         records = self.records.load()
-        worker = None
-        cleared = False
+        worker, changed = None, False
+        cleared, attic = False, Attic(run)
         for this in self._rounds():
             record = records.get(this.slot)
-            action, reason = self._decide(this, record)
-            if action != "run":
+            decider = Decider(self.inputs, self.places, self.choices)
+            verdict = self._decide(decider, this, record)
+            reason = verdict.reason
+            if decider.amended:
+                store_amended(self.plan, self.task, decider.amended)
+            if verdict.action == "skip":
                 continue
+            if verdict.kept and (
+                restored := self.results.restore(verdict.kept, record, partial(this.clear, record, attic), attic)
+            ):
+                records[this.slot], changed = restored, True
+                continue
+            if verdict.mode == "forced":
+                self.results.discard(this.slot, attic)
             if run.flagged("over"):
                 raise Failure("its run has ended")
             if not worker:
                 run.events.emit("start", self.task.id)
                 run.announce(self.task.id, f"from round {this.number}: {start_reason(record, reason)}")
-                worker = Worker(run, self.inputs, self.records)
+                worker = Worker(run, self.inputs, self.results)
             # A body that looks for the latest round must not find one of an earlier run. They stay only while a
             # round is made again just as it was.
-            if not cleared and (self.task.always or not record or record["parts"] != self._parts(this)):
+            if not cleared and (
+                self.task.always or not record or record["parts"] != {**decider.shared, **this.parts(False)}
+            ):
                 self._clear_after(this, records, run)
                 cleared = True
-            records[this.slot] = worker.perform(this, record, reason)
+            records[this.slot] = worker.perform(this, record, reason, verdict.mode)
             if records[this.slot]["state"] == "failed":
                 worker.close()
                 return "failed"
         if worker:
             worker.close()
-        elif self._ends_at(this, records):
+        elif not changed and self._ends_at(this, records):
             return "skipped"
         self._clear_after(this, records, run)
         link, target = self._last(this)
@@ -158,6 +181,8 @@ class LoopStep(Step):
 
     def _clear_after(self, last: Round, records: dict[str, Record], run: Run) -> None:
         for number in self._later(last, records):
-            Round(self, number).output.clear(records.pop(str(number), None), Attic(run).take)
+            record, attic = records.pop(str(number), None), Attic(run)
+            self.results.replace(record, attic)
+            Round(self, number).clear(record, attic)
             files.remove(self.plan.layout.log(self.task.id, str(number)))
         self.records.settle(records)

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
-from ..disk.failure import Failure
+from ..disk.failure import Failure, describe, printable
+from ..state.fates import COMPLETE, publish_shortfall
 from ..state.queue import Queue
+from ..state.reporting import report_failure
 from .step import FanOut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    from horus_compile.ir import Task
+
+    from ..items.item import Ident
+    from ..state.queue import Entry, Listing
     from ..state.run import Outcome, Run
+    from .map_listing import MapListing
+    from .prediction import Prediction
     from .step import Step
 
 
 class Pipeline:
-    """`step` is that of its last task, whose job also runs the others."""
+    """`task` is the one that a job names: any task of the pipeline, and for listing and for lanes the first."""
 
-    def __init__(self, step: Step) -> None:
-        self.step, self.task = step, step.task
+    def __init__(self, task: Task, step_of: Callable[[Task], Step]) -> None:
+        self.task, self.step_of, self.step = task, step_of, step_of(task)
 
     @property
     def _map(self) -> FanOut:
@@ -30,37 +41,121 @@ class Pipeline:
         """Do a pipeline with no axis, in this one job."""
         return self.step.run(run)
 
-    def list_slots(self, run: Run) -> None:
-        entries, listing = self._map.list_slots(run)
+    def list_slots(self, run: Run, admit: Callable[[Task], bool]) -> bool:
+        """`admit` tells whether a map takes part. Returns False if a failure must stop the run."""
+        if self.task.body.kind == "typed":
+            if admit(self.task):
+                entries, listing = self._map.list_slots(run)
+                self._open(run, self.task, listing)
+                Queue(run, self.task).publish(entries)
+            return True
+        from .map_listing import MapListing
+
+        listings: list[MapListing] = []
+        earlier: dict[str, Prediction] = {}
+        for task in run.plan.fused_with(self.task, run.todo()):
+            try:
+                if not admit(task):
+                    continue
+                one = MapListing(run, self.step if task is self.task else self.step_of(task), earlier)  # type: ignore[arg-type]
+                earlier[task.id] = one.arrange()
+                self._open(run, task, one.listing())
+            except (Failure, OSError) as error:
+                report_failure(run, task.id, describe(error))
+                run.mark(task.id, "failed")
+                if not run.keep_going:
+                    return False
+            else:
+                listings.append(one)
+        if any(one.task.reads_temps or set(one.task.takers) - set(self.task.fused) for one in listings):
+            for one in listings:
+                one.evaluation.save_snapshots()
+        run.plan.save_digests()
+        Queue(run, self.task).publish(_rows(run, listings))
+        return True
+
+    def _open(self, run: Run, task: Task, listing: Listing) -> None:
         total, stale = len(listing["slots"]), len(listing["stale"])
-        if stale or not listing.get("unchanged"):
-            run.events.emit("start", self.task.id, slots=total, stale=stale)
-            run.announce(self.task.id, f"{stale:,} of {total:,} slots")
-        if stale and (self.task.executor or self.task.secrets):
+        if stale and (task.executor or task.secrets):
             from ..bodies.placement import prepare
 
-            prepare(run, self.task)  # here, or each lane would report the same failure
-        Queue(run, self.task).publish(entries, listing)
+            prepare(run, task)  # here, or each lane would report the same failure
+        if stale or not listing.get("unchanged"):
+            stuck = [fate for slot, fate in listing.get("fates", {}).items() if slot]
+            counts: dict[str, Any] = {
+                "restored": listing.get("restored", 0),
+                "held": stuck.count("held back"),
+                "waiting": stuck.count("waiting"),
+            }
+            run.events.emit("start", task.id, slots=total, stale=stale, **counts)
+            run.announce(task.id, f"{stale:,} of {total:,} slots")
+        Queue(run, task).publish_listing(listing)
 
     def work(self, run: Run, batch: int | None) -> bool:
         """Run one batch, or as a lane all that can be claimed. Returns False if a failure must stop the run."""
-        return self._map.work(run, Queue(run, self.task), batch)
+        queue = Queue(run, self.task)
+        if self.task.body.kind == "typed":
+            return self._map.work(run, queue, batch)
+        if not len(queue):
+            return True
+        from .lanes import Lane
+
+        return Lane(run, self.task, self.step_of, batch).work()
 
     def gather(self, run: Run) -> Outcome:
         """Verify every slot: under the engine's `-k`, lanes that were stopped end as if all were well."""
         assert self.task.map
-        listing = Queue(run, self.task).listing()
+        listing, policy = Queue(run, self.task).listing(), self.task.map.on_item_failure
         if listing is None:
             raise Failure("its slots were not listed")
-        latest, total = self._map.latest_records() if listing["stale"] else {}, len(listing["slots"])
-        ran = [record for slot in listing["stale"] if (record := latest.get(slot)) and record.get("run") == run.id]
-        failed = [record for record in ran if record["state"] == "failed"]
-        undone = len(listing["stale"]) - sum(record["state"] != "started" for record in ran)
-        if undone or (failed and (self.task.map.on_item_failure != "drop" or len(failed) == total)):
-            self._map.report_shortfall(run, failed, undone, total)
-            return "failed"
-        self._map.close(run, listing, {record["slot"] for record in failed})
+        fates, failed = self._map.fates(run, listing)
+        undone = [slot for slot in listing["stale"] if slot not in fates]
+        short = {slot: fate for slot, fate in fates.items() if fate not in COMPLETE}
+        short |= listing.get("fates", {}) | dict.fromkeys(undone, "held back")
+        publish_shortfall(run, self.task.id, short)
+        kinds, total = list(short.values()), len(listing["slots"])
+        all_dropped = failed and len(failed) == total - kinds.count("left out")
+        if undone or "failed" in kinds or all_dropped:
+            self._map.report_shortfall(run, failed, len(undone), total)
+            goes_on = self.task.body.kind != "typed" and (run.keep_going or (policy == "collect_all" and not undone))
+            return "partial" if goes_on and (undone or "failed" in kinds) else "failed"
+        if left_out := kinds.count("left out"):
+            run.say(printable(f"{self.task.id}: {left_out:,} of {total:,} rows were left out"))
+        if "held back" in kinds or ("waiting" in kinds and run.choices.where):
+            run.events.emit("skip", self.task.id, reason="held back" if "held back" in kinds else "waiting")
+            return "partial"
+        self._map.close(run, listing, short.keys())
         if listing.get("unchanged"):
             return "skipped"
         run.events.emit("complete", self.task.id, dropped=len(failed))
         return "ran"
+
+
+def _rows(run: Run, listings: list[MapListing]) -> Iterator[Entry]:
+    """Each row with the units that it has to go through. Those that an earlier run took furthest go first."""
+    rows: dict[Ident, list[tuple[int, int]]] = {}
+    for stage, one in enumerate(listings):
+        for number, (slot, _, _) in enumerate(one.stale):
+            rows.setdefault(slot.ident, []).append((stage, number))
+    here = {one.task.id: one for one in listings}
+    live = {
+        name: {slot.ident for slot in one.decisions.slots.values()}
+        for name, one in here.items()
+        if one.task.reads_temps
+    }
+    for ident, members in sorted(rows.items(), key=lambda row: -row[1][0][0]):
+        units = {
+            listings[stage].task.id: listings[stage].entry(*listings[stage].stale[number]) for stage, number in members
+        }
+        first = next(iter(units.values()))
+        row: Entry = {"slot": first["slot"], "label": first["label"], "units": units}
+        for name in units if live and not run.choices.keep_temp else []:
+            ours = [
+                port.id
+                for port in here[name].task.outputs
+                if port.readers
+                and all(reader in units or (reader in live and ident not in live[reader]) for reader in port.readers)
+            ]
+            if ours:
+                row.setdefault("temps", {})[name] = ours
+        yield row

@@ -2,77 +2,123 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import os
 
-from ..disk.failure import Failure, describe
-from ..items.slots import item_digest
-from ..units.decision import decide
+from ..items.made import facts_of, has_facts
+from ..items.rows import ABSENT, HELD, OUTSIDE, PENDING, PLACEHOLDER, STUCK, UNSURE, WAITING, Unknown
+from ..units.decider import SKIP, Question, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
 
-    from ..items.slots import Slot
+    from ..items.rows import Row
+    from ..outputs.results import Results
     from ..state.records import Record
-    from ..units.decision import Decision, Parts
+    from ..units.decider import Decider
+    from ..units.item_inputs import ItemInputs
+    from .prediction import Need
     from .slot_unit import MapShape
-    from .step import Step
+
+HELD_BACK = Verdict(("wait", "a row that it needs has failed"))
+LEFT_WAITING = Verdict(("wait", "it is not among the rows asked for, or needs one that is not"))
 
 
 class SlotDecisions:
-    def __init__(
-        self,
-        step: Step,
-        shape: MapShape,
-        slots: list[Slot],
-        pending: Collection[str] = (),
-        changing: Collection[str] = (),
-        restart: str | None = None,
-    ) -> None:
-        """`changing` has the paths of items that a `pending` map may rewrite. `restart` is a reason to run them all."""
-        self.step, self.shape, self.pending, self.changing, self.restart = step, shape, pending, changing, restart
-        self.slots = {slot.name: slot for slot in slots}
+    """Deciding a slot sets its flags and facts, for the maps that take it."""
+
+    def __init__(self, shape: MapShape, decider: Decider, results: Results, rows: Sequence[Row]) -> None:
+        self.shape, self.decider, self.results, self.items = shape, decider, results, shape.items
+        self.slots = {row.name: row for row in rows if not row.flags & (ABSENT | PLACEHOLDER)}
+        self.unlisted = [row for row in rows if row.flags & (ABSENT | PLACEHOLDER) == PLACEHOLDER]
+        self.chosen: Callable[[Row], bool] | None = None  # under `--where`
+        self.restart: str | None = None  # a reason to run them all
         self.gone: dict[str, Record] = {}  # the records of slots that no longer exist
-        self.sources = list(enumerate(zip(shape.part_names, shape.caches, strict=False)))
+        self.needs: set[Need] = set()
+        self.has_spare_temporaries = False
+        self._temporaries = [
+            (at, made)
+            for at, made in enumerate(self.items.made)
+            if made and made.port.temp and self.items.uses[at].part
+        ]
 
-    def each(self) -> Iterator[tuple[Slot, Record | None, Decision]]:
-        """Yields each slot with its record and decision, in no useful order."""
-        step, folder, undecided = self.step, self.shape.folder, self.slots.copy()
-        forcing = step.task.always or step.task.id in step.choices.force
-
-        def parts() -> Parts:
-            return self._parts(slot)
-
-        def lost(record: Record) -> str | None:
-            return None if folder.overtaken else step.lost_in(folder.output(slot.name), record)
-
-        for record in step.records.each():
-            if record["slot"] in undecided:
-                slot = undecided.pop(record["slot"])
-                forced = step.forced(slot.name, slot.key, slot.label) if forcing else None
-                yield slot, record, decide(record, forced or self.restart, parts, lost)
-            elif record["slot"] not in self.slots:
-                self.gone[record["slot"]] = record
+    def each(self) -> Iterator[tuple[Row, Record | None, Verdict]]:
+        """Yields each slot with its record and verdict, in no useful order."""
+        undecided, decider, items = self.slots.copy(), self.decider, self.items
+        quick = decider.is_plain and not (self.restart or self.chosen or has_facts(self.shape.task))
+        loaded, lost = False, decider.lost
+        for record in self.results.records.each():
+            slot = undecided.pop(record["slot"], None)
+            if slot is None:
+                if record["slot"] not in self.slots:
+                    self.gone[record["slot"]] = record
+                continue
+            if not loaded:
+                items.load_digests()
+                loaded = True
+            # Nearly every slot of a large map is complete, so that is found first and with the least work.
+            plain = quick and record["state"] == "complete" and not slot.flags and "format" not in record
+            if plain and record["parts"] == {**decider.shared, **items.parts(items.cells(slot))} and not lost(record):
+                yield slot, record, SKIP
+                continue
+            yield slot, record, self._decide(slot, record)
         for slot in undecided.values():
-            yield slot, None, decide(None, None, parts, lost)
+            yield slot, None, self._decide(slot, None)
+        for row in self.unlisted:
+            if not row.flags & STUCK:
+                self._note_needs(row, self.items.cells(row), certain=True)
 
-    def stale(self) -> list[tuple[Slot, Record | None, str]]:
-        """The slots that must run, in their order, each with its reason."""
-        found = {slot.name: (slot, record, why) for slot, record, (action, why) in self.each() if action == "run"}
-        return [found[name] for name in self.slots if name in found]
+    def _decide(self, slot: Row, record: Record | None) -> Verdict:
+        slot.facts = facts_of(record)
+        if slot.flags & STUCK:
+            return HELD_BACK if slot.flags & HELD else LEFT_WAITING
+        cells, asked = self.items.cells(slot), not slot.flags & OUTSIDE and (self.chosen is None or self.chosen(slot))
+        names, kept = (slot.name, slot.key, slot.label), self.results.kept(slot.name)
+        question = Question(names, record, lambda former: self.items.parts(cells, former), kept)
+        question.places = self.shape.places_of(slot) if slot.paths and self.decider.choices.accept else ()
+        verdict = self.decider.decide(question, self.restart, may_force=asked)
+        if slot.flags & UNSURE and (verdict.action != "run" or slot.tests):
+            why = "" if verdict.action != "run" else f"{verdict.reason}, if "
+            verdict = Verdict(("maybe", f"{why}it passes its `where`" if why else "its rows may change"), verdict.mode)
+        if verdict.action == "skip":
+            if record and "temps" in record and not self.has_spare_temporaries:
+                places = self.shape.places.temporaries(record)
+                self.has_spare_temporaries = any(os.path.lexists(self.shape.plan.path(place)) for place in places)
+            return verdict
+        if not asked and verdict.mode != "remake":
+            slot.flags |= WAITING
+            return LEFT_WAITING
+        if verdict.kept:
+            slot.facts = {**(facts_of(verdict.kept["result"]) or {}), "kept": verdict.kept["roots"]}
+        if verdict.mode == "remake":
+            slot.facts = {**(slot.facts or {}), "remaking": True}
+        if verdict.action != "restore":
+            slot.flags |= PENDING
+            certain = verdict.action == "run" or bool(slot.flags & UNSURE or self.decider.is_wanted(slot.name))
+            self._note_needs(slot, cells, certain)
+        return verdict
 
-    @cached_property
-    def _shared(self) -> Parts:
-        for digests in self.shape.caches:
-            digests.load()
-        return self.step.inputs.parts(self.pending)
+    def _note_needs(self, slot: Row, cells: Sequence[object], certain: bool) -> None:
+        if self._temporaries:
+            self.needs.update(needs_of(self.items, cells, certain or None in self.decider.shared.values()))
 
-    def _parts(self, slot: Slot) -> Parts:
-        parts = {**self._shared}
-        for number, (name, digests) in self.sources:
-            item = slot.items[number]
-            try:
-                parts[name] = None if self.changing and item.path in self.changing else item_digest(item, digests, None)
-            except (Failure, OSError) as error:  # this slot's trouble alone, which running it reports
-                parts[name] = describe(error)
-        return parts
+
+def needs_of(items: ItemInputs, cells: Sequence[Any], certain: bool) -> Iterator[Need]:
+    """The temporary outputs that a unit which may run takes from its items.
+
+    Unless that is `certain`, a temporary is not needed if it is itself the only cause for doubt: then either it is
+    made anew, or the unit turns out complete.
+    """
+    doubts: set[tuple[str, str] | None] = set()
+    taken: list[Need] = []
+    for use, made, cell in zip(items.uses, items.made, cells, strict=True):
+        if cell is Unknown:
+            doubts.add(None)
+            taken += [(made.task.id, made.port.id, None)] if made and made.port.temp and use.part else []
+        elif made and use.part:
+            for slot in filter(None, cell if use.many else [cell]):
+                if slot.flags & PENDING:
+                    doubts.add((made.task.id, slot.name))
+                taken += [(made.task.id, made.port.id, slot.name)] if made.port.temp else []
+    yield from (need for need in taken if certain or doubts != {(need[0], need[2])})

@@ -7,85 +7,121 @@ import os
 from ..disk import files
 from ..disk.failure import Failure
 from ..items.bindings import Binding
-from ..items.slots import item_digest
-from ..outputs.map_folder import MapFolder
+from ..items.made import Made
+from ..units.item_bindings import bind_items
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from horus_compile.ir import Map, Task
+    from collections.abc import Sequence
+    from typing import Any
 
-    from ..disk.digests import Stats
-    from ..items.slots import Slot
+    from horus_compile.ir import Task
+
+    from ..items.rows import Row
     from ..outputs.attic import Attic
-    from ..outputs.output import Output
+    from ..outputs.places import Places
     from ..state.plan import Plan
     from ..state.records import Record
     from ..units.inputs import Observation
+    from ..units.item_inputs import ItemInputs
 
 
 class MapShape:
     """What all the slots of one map share."""
 
-    def __init__(self, plan: Plan, task: Task, spec: Map) -> None:
-        self.plan, self.task, self.spec = plan, task, spec
-        self.folder = MapFolder(plan, task)
-        self.overs = [*spec.over, *spec.cross]
-        ports = {port.id: port for port in task.inputs}
-        self.ports = [ports[over.input] for over in self.overs]
-        self.caches = [plan.digests(port.path) for port in self.ports]
-        self.part_names = ["item", *(f"item {over.item}" for over in self.overs[1:])]
+    def __init__(self, places: Places, items: ItemInputs) -> None:
+        self.plan, self.task, self.places, self.items = places.plan, places.task, places, items
+        self.outputs = [Made(self.plan, self.task, port) for port in self.task.outputs]
+
+    def places_of(self, slot: Row) -> list[str]:
+        return [place for made in self.outputs for place in made.places(slot)]
 
 
 class SlotUnit:
     """A slot, as a worker sees it."""
 
-    def __init__(self, shape: MapShape, slot: Slot) -> None:
-        self.shape, self.items = shape, slot.items
-        self.slot, self.label, self.suffix = slot.name, slot.label, f"[{slot.name}]"
-        self.output = shape.folder.output(slot.name)
-        self.path = f"{self.output.path}/{shape.spec.file}" if shape.spec.file else self.output.path
+    def __init__(self, shape: MapShape, row: Row, cells: Sequence[Any]) -> None:
+        self.shape, self.row, self.cells = shape, row, cells
+        self.slot, self.label, self.suffix = row.name, row.label, f"[{row.name}]"
+        self.places = shape.places_of(row)
 
     def bindings(self) -> dict[str, Binding]:
-        shape = self.shape
-        bindings = {shape.folder.port.id: Binding(self.path, "file" if shape.spec.file else "folder")}
-        for over, item in zip(shape.overs, self.items, strict=True):
-            bindings[over.item] = item.named(over, shape.task)
-        if shape.spec.index:
+        shape, spec = self.shape, self.shape.task.map
+        assert spec
+        bindings = bind_items(shape.items, self.cells, self.slot)
+        for made in shape.outputs:
+            bindings[made.port.id] = Binding(
+                made.path(self.row), "file" if spec.file else made.port.kind, made.port.value
+            )
+        if spec.index:
             if not self.slot.isdecimal():
-                raise Failure(f"`{shape.spec.index}` holds an index, and this slot has a name instead")
-            bindings[shape.spec.index] = index_binding(shape.plan, shape.task, shape.spec.index, int(self.slot))
+                raise Failure(f"`{spec.index}` holds an index, and this slot has a name instead")
+            bindings[spec.index] = index_binding(shape.plan, shape.task, spec.index, int(self.slot))
         return bindings
 
     def observe(self) -> Observation:
-        observed: Observation = {}
-        for name, item, digests in zip(self.shape.part_names, self.items, self.shape.caches, strict=False):
-            seen: Stats = []
-            observed[name] = item_digest(item, digests, seen), seen
-        return observed
+        return self.shape.items.observe(self.cells)
+
+    def clear(self, record: Record | None, attic: Attic) -> None:
+        self.shape.places.clear(dict.fromkeys([*self.places, *(record or {}).get("places", ())]), record, attic.take)
 
     def prepare(self, record: Record | None, attic: Attic) -> Record:
-        make_slot(self.output, record, attic)
-        return {}
+        if record:
+            self.clear(record, attic)
+        for made in self.shape.outputs:
+            places = made.places(self.row)
+            if made.port.inline:
+                continue
+            if made.ending or (made.port.kind == "folder" and not (made.port.optional and made.port.pattern)):
+                make_folder(self.shape.places, places[0], record, attic)
+                places = places[1:]
+            if places and not record:
+                self.shape.places.clear(places, None, attic.take)
+            if places and not os.path.isdir(above := os.path.dirname(self.shape.plan.path(places[0]))):
+                os.makedirs(above, exist_ok=True)
+        return {"places": self.places}
 
-    def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": slot_contents(self.output)}
-        if not os.path.exists(self.path):
-            record["error"] = f"it did not leave its output {self.shape.plan.shown(self.path)}"
+    def collect(self, note: Record, values: dict[str, object]) -> Record:
+        shape = self.shape
+        written = [made for made in shape.outputs if made.port.id not in values]
+        for made in written:
+            if made.port.optional and made.port.kind == "folder":
+                files.remove_if_empty(made.path(self.row))
+        outputs = [shape.places.output(place, port=made.port) for made in written for place in made.places(self.row)]
+        record: Record = {"wrote": {}, "places": [output.name for output in outputs]}
+        for output in outputs:
+            record["wrote"] |= output.written({}, {})
+        record |= shape.places.links_of(outputs)
+        try:
+            for made in written:
+                self._check(made, made.path(self.row), made.place(self.row) + made.ending in record["wrote"])
+        except Failure as error:
+            record["error"] = str(error)
         return record
 
+    def _check(self, made: Made, path: str, written: bool) -> None:
+        port, shown = made.port, self.shape.plan.shown
+        if port.optional and not written:
+            return
+        for each in (path, *(path + end for end in port.companions)):
+            if not os.path.exists(each):
+                raise Failure(f"it did not leave its output {shown(each)}")
+        if port.pattern and port.kind == "folder" and not os.path.isdir(path):
+            raise Failure(f"its output `{port.id}` is not a folder: {shown(path)}")
+        if made.holds_value:
+            from ..items.values import read_value
 
-def make_slot(output: Output, record: Record | None, attic: Attic) -> None:
+            read_value(port, path, shown(path))
+
+
+def make_folder(places: Places, place: str, record: Record | None, attic: Attic) -> None:
     """Make a slot's folder empty, whatever was there."""
+    path = places.plan.path(place)
     try:
-        os.mkdir(output.path)
+        os.mkdir(path)
     except (FileExistsError, FileNotFoundError):
-        output.clear(record, attic.take)
-        os.makedirs(output.path, exist_ok=True)
-
-
-def slot_contents(output: Output) -> dict[str, str]:
-    """What a body wrote in a folder that began empty. It may have removed the folder itself."""
-    return output.written({}, {}) if os.path.isdir(output.path) else {}
+        places.clear([place], record, attic.take)
+        os.makedirs(path, exist_ok=True)
 
 
 def index_binding(plan: Plan, task: Task, name: str, index: int) -> Binding:

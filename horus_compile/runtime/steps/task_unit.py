@@ -5,162 +5,171 @@ from __future__ import annotations
 import os
 
 from ..disk import files
-from ..disk.names import task_file
-from ..outputs.chains import as_one, inner_outputs, latest_at, left_by, places, with_inner_chains
-from ..outputs.output import FOLDER, Output, within
-from ..state.records import Records
+from ..disk.fences import Fence
+from ..items.rows import Row
+from ..outputs.chains import inner_outputs, latest_at, latest_before, places
+from ..outputs.output import FOLDER, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from typing import Any
 
-    from horus_compile.ir import Port, Task
+    from horus_compile.ir import Port
 
     from ..items.bindings import Binding
     from ..outputs.attic import Attic
-    from ..outputs.output import Keeper
-    from ..state.plan import Plan
+    from ..outputs.output import Keeper, Output
+    from ..outputs.places import Places
     from ..state.records import Record
     from ..units.inputs import Observation
+    from ..units.item_inputs import ItemInputs
 
 
 class TaskUnit:
     slot = label = suffix = ""
 
-    def __init__(self, plan: Plan, task: Task) -> None:
-        self.plan, self.task = plan, with_inner_chains(plan, task)
+    def __init__(self, places: Places) -> None:
+        self.places, self.plan, self.task = places, places.plan, places.task
+        self.row = Row("", "", "", "", ())
+        self.items: ItemInputs | None = None  # if it takes rows
+        self.cells: Sequence[Any] = ()
 
     def other_places(self, record: Record | None) -> list[str]:
         """The paths that it wrote and does not declare: later tasks' outputs, or its own former ones."""
-        declared = {port.path for port in self.task.outputs}
+        declared = {port.path + end for port in self.task.outputs for end in ("", *port.companions)}
         return [path for path in record.get("places", ()) if path not in declared] if record else []
 
-    def users_share(self, wrote: Mapping[str, str]) -> list[str] | None:
+    def users_share(self, record: Record) -> list[str] | None:
         """For the last task of a chain, the digests of the user's own files there, which no input covers."""
-        ends = [self.output(port) for port in self.task.outputs if port.follows and not port.followers]
+        ends = [self.places.output(port.path) for port in self.task.outputs if port.follows and not port.followers]
+        ours = list(map(self.plan.path, record["wrote"])) if ends else []
         return [
-            output.digests.load().content(output.path, {*output.skip, *map(self.plan.path, wrote)})
+            output.digests.load().content(output.path, Fence([*output.fence.paths, *ours], litter="format" in record))
             for output in ends
-            if output.name not in wrote and os.path.exists(output.path)
+            if output.name not in record["wrote"] and os.path.exists(output.path)
         ] or None
 
-    def output(self, port: Port, record: Record | None = None) -> Output:
-        """If the `record` knows the output for the user's link to a file, what the body writes is its target."""
-        skip, path = {self.plan.path(other) for other in port.skip}, self.plan.path(port.path)
-        target = record.get("links", {}).get(port.path) if record else None
-        if target and target == _file_behind(path):
-            path = os.path.realpath(path)
-        return Output(path, port.path, self.plan.digests(port.path), skip)
-
-    def _own_outputs(self) -> list[Port]:
-        ports = [port for port in self.task.outputs if not port.edited]
-        return [
-            port for port in ports if not any(port is not o and within(port.path, o.path) for o in self.task.outputs)
+    def _own_outputs(self) -> list[tuple[str, Port]]:
+        """Each place with its port."""
+        outputs = self.task.outputs
+        ports = [
+            port
+            for port in outputs
+            if not port.edited and not any(port is not o and within(port.path, o.path) for o in outputs)
         ]
+        return [(port.path + end, port) for port in ports for end in ("", *port.companions)]
 
-    def clear(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
-        if record and (others := self.other_places(record)):
-            inner = {port.path: (name, port) for name, port in inner_outputs(self.plan, self.task)}
-            for path in others:
-                if path in inner:
-                    name, port = inner[path]
-                    earlier = port.writers[: port.writers.index(self.task.id)]
-                    if not any(path in places(self.plan, maker) for maker in earlier):
-                        self.output(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
-                elif output := self._in_the_way(path, record):
-                    output.clear(record, keep, delete)
-        for port in self._own_outputs():
-            output = self.output(port, record)
-            if port.follows or not os.path.lexists(output.path):
-                continue
-            own = record if record and port.path in record.get("places", ()) else self._former_writer(port, record)
-            output.clear(latest_at(self.plan, port, own), keep, delete)
+    def _inner(self, port: Port) -> Output:
+        output = self.places.output(port.path, port=port)
+        output.exclusive = False
+        return output
 
-    def _in_the_way(self, old: str, record: Record) -> Output | None:
-        """A former output that lies inside a present one, or is a file where a present one needs a folder."""
-        for port in self._own_outputs():
-            inside = within(old, port.path) and not any(within(old, other) for other in port.skip)
-            if not port.follows and (inside or (within(port.path, old) and record["wrote"].get(old, FOLDER) != FOLDER)):
-                return Output(self.plan.path(old), old, self.plan.digests(old), self.output(port).skip)
-        return None
+    def remove(self, record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
+        others, rivals = self.other_places(record), self.places.rivals
+        for name, port in inner_outputs(self.plan, self.task):
+            earlier = port.writers[: port.writers.index(self.task.id)]
+            if port.path in others and not any(port.path in places(self.plan, maker) for maker in earlier):
+                self._inner(port).clear(latest_at(self.plan, port, record, *port.writers, name), keep, delete)
+        for place, port in self._own_outputs():
+            for blocker in self._files_above(place):
+                self.places.clear([blocker], record, keep, delete)
+            own = rivals.merged(place, record) if rivals else record
+            output = self.places.output(place, own, port)
+            if not port.follows and os.path.lexists(output.path):
+                output.clear(latest_at(self.plan, port, own), keep, delete)
 
-    def _given_up(self, path: str) -> Records:
-        """Remembers what a task left at a path that it no longer declares."""
-        return Records(self.plan.layout.given_up(path))
+    def _files_above(self, place: str) -> Iterator[str]:
+        """A former output may be a file where a present one needs a folder."""
+        while (place := os.path.dirname(place)).strip("/.") and not os.path.isdir(self.plan.path(place)):
+            yield from [place] * os.path.lexists(self.plan.path(place))
 
-    def _former_writer(self, port: Port, own: Record | None) -> Record | None:
-        """The record of whoever wrote at this output under an earlier version of the document."""
-        if own is None and (slots := Records(self.plan.layout.units(self.task.id)).load()):  # it was a map
-            return as_one(slots, port)
-        if record := self._given_up(port.path).load().get(""):
-            return record
-        units = self.plan.layout.all_units
-        # A task that never ran looks at removed tasks only, or a first run over old results would be quadratic.
-        present = set() if own else set(map(task_file, self.plan.outline.tasks))
-        sources = [Records(f"{units}/{name}") for name in files.names_in(units) if name not in present]
-        # Once more at the end: a task that runs beside this one may be giving it up just now.
-        records = [source.load().get("") for source in (*sources, self._given_up(port.path))]
-        there = [record for record in records if record and port.path in record.get("places", ())]
-        return max(there, key=lambda record: record["serial"], default=None)
+    def users_links(self) -> dict[str, str]:
+        """The outputs that are links, as users make to a larger disk. None that leads to an input is followed."""
+        links = {}
+        for place, port in self._own_outputs():
+            path = self.plan.path(place)
+            if os.path.islink(path) and (os.path.isdir(path) or not (port.follows or port.followers)):
+                links[place] = os.readlink(path)
+        return links
+
+    def leads_to_input(self, place: str) -> bool:
+        target = os.path.realpath(self.plan.path(place))
+        inputs = (
+            os.path.realpath(self.plan.path(port.path))
+            for port in self.task.inputs
+            if not within(port.path, place) and not within(place, port.path)
+        )
+        return any(within(path, target) or path == target for path in inputs)
 
     # What a worker needs of a unit.
 
     def bindings(self) -> dict[str, Binding]:
-        return {}
+        if not self.items:
+            return {}
+        from ..units.item_bindings import bind_items
+
+        return bind_items(self.items, self.cells, "")
 
     def observe(self) -> Observation:
-        return {}
+        return self.items.observe(self.cells) if self.items else {}
 
-    def prepare(self, record: Record | None, attic: Attic) -> Record:
+    def clear(self, record: Record | None, attic: Attic) -> None:
         for path in (path for port in self.task.outputs if not port.follows for path in port.skip):
             if path.endswith(".items"):
                 from ..outputs.owned import Owned
 
                 Owned(self.plan, path, attic).withdraw()
-        self.clear(record, attic.take)
-        inner = [port for _, port in inner_outputs(self.plan, self.task)]
-        for path in set(self.other_places(record)).difference(port.path for port in inner):
-            self._given_up(path).settle({"": record or {}})
+        self.remove(record, attic.take)
+
+    def prepare(self, record: Record | None, attic: Attic) -> Record:
+        self.clear(record, attic)
+        links = self.users_links()
+        for place, port in self._own_outputs():
+            if place in links and not port.follows and self.leads_to_input(place):
+                attic.take(self.plan.path(place), "it is a link to an input")
+                del links[place]
+        note: Record = {"links": links} if links else {}
         found: dict[str, str] = {}
         inherited: dict[str, str] = {}
-        alone = [port.path for port in self._own_outputs() if not port.follows and not port.followers]
-        links = {path: target for path in alone if (target := _file_behind(self.plan.path(path)))}
-        note: Record = {"links": links} if links else {}
-        for port in self._own_outputs():
-            there = self.output(port, note).found()
-            before = left_by(self.plan, port.follows) if port.follows else record
+        for place, port in self._own_outputs():
+            there = self.places.output(place, note, port).found()
+            before = latest_before(self.plan, self.task, port) if port.follows else record
             found |= there
             inherited |= {name: digest for name, digest in (before["wrote"] if before else {}).items() if name in there}
+            if port.follows and before and before.get("consumed"):
+                note["consumed"] = True
+        inner = [port for _, port in inner_outputs(self.plan, self.task)]
         for port in inner:
-            found |= self.output(port).found()
+            found |= self._inner(port).found()
         for port in self.task.outputs:
-            files.remove(self._given_up(port.path).folder)
             path = self.plan.path(port.path)
             made = port.kind == "folder" and self.task.dialect.make_folders
             os.makedirs(path if made else os.path.dirname(path), exist_ok=True)
-        note["places"] = [port.path for port in (*self._own_outputs(), *inner)]
+        note["places"] = [*(place for place, _ in self._own_outputs()), *(port.path for port in inner)]
         return note | {"found": found, "wrote": inherited}
 
-    def collect(self, note: Record) -> Record:
-        record: Record = {"wrote": {}, "places": [port.path for port in self._own_outputs()]}
+    def collect(self, note: Record, values: Mapping[str, object]) -> Record:
+        for port in self.task.outputs:
+            if port.optional and port.kind == "folder" and port.path not in note["found"]:
+                files.remove_if_empty(self.plan.path(port.path))
+        record: Record = {"wrote": {}, "places": [place for place, _ in self._own_outputs()]}
         for _, port in inner_outputs(self.plan, self.task):
-            wrote = self.output(port).written(note["found"], {})
+            wrote = self._inner(port).written(note["found"], {})
             if any(digest != FOLDER for digest in wrote.values()):  # making folders for others is no chain
                 record["wrote"] |= wrote
                 record["places"].append(port.path)
-        for port in self._own_outputs():
-            record["wrote"] |= self.output(port, note).written(note["found"], note["wrote"])
+        outputs = [self.places.output(place, note, port) for place, port in self._own_outputs()]
+        for output in outputs:
+            record["wrote"] |= output.written(note["found"], note["wrote"])
+        record |= self.places.links_of(outputs)
         for port in self.task.outputs:
             path = self.plan.path(port.path)
-            if not os.path.exists(path):
-                record.setdefault("error", f"it did not write its output `{port.id}`: {port.path}")
-            elif port.kind == "folder" and not os.path.isdir(path):
+            missing = [end for end in ("", *port.companions) if not os.path.exists(path + end)]
+            if missing and not (port.optional and "" in missing):
+                record.setdefault("error", f"it did not write its output `{port.id}`: {port.path}{missing[0]}")
+            elif not missing and port.kind == "folder" and not os.path.isdir(path):
                 record.setdefault("error", f"its output `{port.id}` is not a folder: {port.path}")
-        if share := self.users_share(record["wrote"]):
+        if share := self.users_share(record):
             record["data"] = share
         return record
-
-
-def _file_behind(path: str) -> str | None:
-    """Where a link points, if that is a file or nothing yet."""
-    return os.readlink(path) if os.path.islink(path) and (os.path.isfile(path) or not os.path.exists(path)) else None

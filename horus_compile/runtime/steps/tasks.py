@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 
-from ..disk.failure import Failure
-from ..outputs.chains import too_late
-from ..outputs.output import is_missing, within
-from ..state.records import Records
-from ..units.decision import decide, start_reason
-from .step import Prediction, Step
+from ..disk.failure import Failure, printable
+from ..items.rows import STUCK, UNSURE
+from ..outputs.attic import Attic
+from ..outputs.chains import earlier_writers, left_by, too_late, with_inner_chains
+from ..outputs.output import within
+from ..outputs.places import DELETED
+from ..units.decider import Decider, Question, Verdict
+from ..units.decision import start_reason
+from .prediction import Prediction
+from .step import Step, store_amended
 from .task_unit import TaskUnit
 
 TYPE_CHECKING = False
@@ -22,52 +26,118 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..units.decision import Decision, Parts
-    from ..units.inputs import Observation
+    from .collections import Collections
     from .step import ChainCheck
 
 
 class TaskStep(Step):
-    def __init__(self, plan: Plan, task: Task, choices: Choices, check_chain: ChainCheck) -> None:
-        self.unit = TaskUnit(plan, task)
-        super().__init__(plan, self.unit.task, choices, check_chain)
+    def __init__(
+        self, collections: Callable[[], Collections], plan: Plan, task: Task, choices: Choices, check_chain: ChainCheck
+    ) -> None:
+        super().__init__(plan, with_inner_chains(plan, task), choices, check_chain)
+        self.collections, self.unit = collections, TaskUnit(self.places)
+
+    def _gather(self, earlier: Mapping[str, Prediction]) -> list[str]:
+        """Give the unit the rows that it takes. Returns what to tell the user of them."""
+        if not self.task.gathers:
+            return []
+        from ..units.item_bindings import check_agreement, holes_of
+        from ..units.item_inputs import ItemInputs
+        from .collections import Evaluation
+
+        unit, evaluation = self.unit, Evaluation(self.collections(), self.task, earlier)
+        unit.row = evaluation.gathered()
+        unit.items = ItemInputs.listing(self.plan, self.task, evaluation.item_schemas, self.inputs.fence)
+        unit.items.load_digests()
+        unit.cells = unit.items.cells(unit.row)
+        if not unit.row.flags & (STUCK | UNSURE):
+            check_agreement(unit.items, unit.cells, holes_of(self.task), "")
+        return evaluation.notes
 
     def predict(self, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
-        record = self.record()
-        decision = self._decide(record, earlier, lambda: self.inputs.parts(self.pending_among(earlier)))
-        return Prediction(*decision, record)
+        self._gather(earlier)
+        if self.unit.row.flags & STUCK:
+            return Prediction("wait", "it needs rows that are not asked for")
+        record, decider = self.record(), Decider(self.inputs, self.places, self.choices, self.pending_among(earlier))
+        verdict = self._decide(decider, record, earlier)
+        prediction = Prediction(verdict.action, verdict.reason, record)
+        prediction.amended, prediction.accepted = decider.amended, decider.accepted
+        prediction.remaking = verdict.mode == "remake"
+        if verdict.action in ("run", "maybe") and self.task.reads_temps:
+            certain = verdict.action == "run" or bool(self.unit.row.flags & UNSURE or decider.is_wanted(""))
+            others = set(decider.pending).difference(self.task.rows_from)
+            prediction.needs = {
+                need
+                for need in self.shared_needs()
+                if certain or set(decider.pending) != {need[0]} or self.plan.task(need[0]).map
+            }
+            if self.unit.items:
+                from .slot_decisions import needs_of
+
+                prediction.needs |= set(needs_of(self.unit.items, self.unit.cells, certain or bool(others)))
+        elif verdict.action == "skip" and record:
+            prediction.has_spare_temporaries = any(
+                port.readers and os.path.lexists(self.plan.path(port.path)) for port in self.task.outputs
+            )
+        return prediction
 
     def run(self, run: Run) -> Outcome:
         self.inputs.check()
-        record = self.record()
-        observed: Observation = {}
-
-        def parts() -> Parts:
-            observed.update(self.inputs.observe())
-            return {name: digest for name, (digest, _) in observed.items()}
-
-        action, reason = self._decide(record, self.left_out_so_far(run), parts)
-        if action == "skip":
+        notes = self._gather({})
+        if self.unit.row.flags & STUCK:
+            return "blocked"
+        record, decider, attic = self.record(), Decider(self.inputs, self.places, self.choices), Attic(run)
+        observed = self.inputs.observe() if record and record["state"] == "complete" else None
+        if observed:
+            decider.shared = {name: digest for name, (digest, _) in observed.items()}
+        verdict = self._decide(decider, record, self.left_out_so_far(run))
+        if decider.amended:
+            store_amended(self.plan, self.task, decider.amended)
+        if verdict.action == "skip":
             return "skipped"
+        for note in notes:
+            run.say(printable(f"{self.task.id}: {note}"))
+        kept, present = self.results.kept(""), record
+        if verdict.kept and (
+            restored := self.results.restore(verdict.kept, record, lambda: self.unit.clear(present, attic), attic)
+        ):
+            self.records.settle({"": (record := restored)})
+            run.say(printable(f"restored {self.task.id}"))
+            if not verdict.mode:
+                self.results.shelf.tidy()
+                run.events.emit("skip", self.task.id, reason="restored")
+                return "ran"
+        elif verdict.kept:
+            verdict = Verdict(("run", "its kept result was damaged"))
+        elif verdict.mode == "forced":
+            self.results.discard("", attic)
+        else:
+            self.results.outdate(kept, attic)
         overwritten = [port.source for port in self.task.inputs if port.overwritten]
         for before in [*overwritten, *(port.follows for port in self.task.outputs)]:
             if before and run.outcome(before) not in ("ran", "left out"):
                 raise Failure(too_late(before))
-
         from ..units.worker import Worker
 
-        run.announce(self.task.id, start_reason(record, reason))
-        worker = Worker(run, self.inputs, self.records, observed)
+        run.announce(self.task.id, start_reason(record, verdict.reason))
+        self.make_room(run)
+        worker = Worker(run, self.inputs, self.results, observed)
         taken_over = self._taken_over() if self.task.retries else {}
-        record = worker.perform(self.unit, record, reason, spoilt=lambda: self._taken_over() != taken_over)
-        worker.close()
+        try:
+            record = worker.perform(
+                self.unit, record, verdict.reason, verdict.mode, spoilt=lambda: self._taken_over() != taken_over
+            )
+        finally:
+            worker.close()
         self.records.settle({"": record})
+        self.results.shelf.tidy()
         return "failed" if record["state"] == "failed" else "ran"
 
     def _taken_over(self) -> dict[str, str]:
         """What lies at the outputs that it changes in place, which no clearing can put back for another attempt."""
-        ports = [port for port in self.task.outputs if port.follows or port.edited]
-        return {name: signature for port in ports for name, signature in self.unit.output(port).found().items()}
+        links: Record = {"links": self.unit.users_links()}
+        outputs = [self.places.output(port.path, links) for port in self.task.outputs if port.follows or port.edited]
+        return {name: signature for output in outputs for name, signature in output.found().items()}
 
     def record(self) -> Record | None:
         record = self.records.load().get("")
@@ -75,32 +145,55 @@ class TaskStep(Step):
             # It has run, and nobody knows what it wrote.
             paths = [port.path for port in self.task.outputs]
             return {"slot": "", "serial": 0, "state": "started", "parts": {}, "wrote": {}, "places": paths}
+        if record and "format" in record:  # it does not list the user's links to folders
+            ours = {*record["wrote"], *filter(self.unit.leads_to_input, links := self.unit.users_links())}
+            if links := {place: target for place, target in links.items() if place not in ours} | record.get(
+                "links", {}
+            ):
+                record["links"] = links
         return record
 
-    def _decide(self, record: Record | None, earlier: Mapping[str, Prediction], parts: Callable[[], Parts]) -> Decision:
-        forced = self.forced() or (None if self.task.outputs else "it has no outputs")
-        decision = decide(record, forced, parts, self._lost)
-        if decision[0] != "run" and self.task.chain:
-            return self.check_chain(self.task, earlier) or decision
-        return decision
+    def _decide(self, decider: Decider, record: Record | None, earlier: Mapping[str, Prediction]) -> Verdict:
+        items, cells = self.unit.items, self.unit.cells
+        decider.lost = self._lost
+        share = record and "format" in record and record.get("data") == self.unit.users_share(record)
+        question = Question((), record, lambda _: items.parts(cells) if items else {}, self.results.kept(""))
+        if record and share and "data" in record:  # litter no longer counts there
+            record["data"] = self.unit.users_share({"wrote": record["wrote"]}) or []
+        verdict = decider.decide(question, None if self.task.outputs else "it has no outputs")
+        if verdict.action in ("skip", "restore") and self.unit.row.flags & UNSURE:
+            verdict = Verdict(("maybe", "its rows may change"))
+        if verdict.action != "run" and self.task.chain and (decision := self.check_chain(self.task, earlier)):
+            return Verdict(decision)
+        return verdict
 
     def _lost(self, record: Record) -> str | None:
-        wrote = record["wrote"]
+        wrote = self.places.lasting(record)
         theirs = [path for port in self.task.outputs if port.followers for path in self._handed_on(port, wrote)]
         if theirs := theirs + self.unit.other_places(record):
             wrote = {name: digest for name, digest in wrote.items() if not any(within(name, top) for top in theirs)}
-        if not all(os.path.exists(self.plan.path(port.path)) for port in self.task.outputs):
-            return "output deleted"  # or it is a link, and its target is gone
-        if is_missing(self.plan.root, wrote):
-            return "output deleted"
-        if record.get("data") != self.unit.users_share(record["wrote"]):
+        passing = record.get("stands", {})
+        required = (port for port in self.task.outputs if not port.optional and not (port.temp and port.id in passing))
+        if not all(
+            os.path.exists(self.plan.path(port.path + end)) for port in required for end in ("", *port.companions)
+        ):
+            return DELETED  # or it is a link, and its target is gone
+        if reason := self.places.lost(record, wrote):
+            return reason
+        if record.get("data") != self.unit.users_share({"wrote": record["wrote"]}):
             return "files that it works on in place changed"
-        damages = (self.damage(self.unit.output(port, record), record, wrote) for port in self.task.outputs)
-        return next(filter(None, damages), None)
+        # The writer just before it is in its fingerprint, but a condition may have left that one out.
+        further = (
+            left_by(self.plan, name) for port in self.task.outputs for name in earlier_writers(self.plan, port)[1:]
+        )
+        return (
+            "a task before it ran" if any(other and other["serial"] > record["serial"] for other in further) else None
+        )
 
     def _handed_on(self, port: Port, wrote: Mapping[str, str]) -> list[str]:
         """Where followers may have removed things. The last of them answers for it; a map, for its slots alone."""
-        if len(port.followers) > 1 or not self.plan.task(port.followers[0]).map:
+        follower = self.plan.task(port.followers[0])
+        if len(port.followers) > 1 or not follower.map:
             return [port.path]
-        slots = Records(self.plan.layout.units(port.followers[0])).load() if len(wrote) > 1 else ()
+        slots = self.plan.records(follower).load() if len(wrote) > 1 else ()
         return [path for slot in slots if (path := f"{port.path}/{slot}") in wrote]

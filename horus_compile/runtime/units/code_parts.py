@@ -38,7 +38,7 @@ def _digesters(plan: Plan, task_id: str) -> list[tuple[str, Digester]]:
 
 def _module_digester(plan: Plan, path: str) -> Digester:
     def digest_now(seen: Stats | None) -> str:
-        return plan.digests(".").load().content(path, (), seen) if os.path.exists(path) else "gone"
+        return plan.digests(".").load().content(path, stats=seen) if os.path.exists(path) else "gone"
 
     return digest_now
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ..outputs.places import DAMAGED as DAMAGED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -9,13 +11,12 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
 
-    Action = Literal["run", "maybe", "skip", "left out"]
+    Action = Literal["run", "maybe", "restore", "skip", "left out", "wait"]
     Decision = tuple[Action, str]
     # A part is None while it waits on a task that may run.
     Parts = Mapping[str, str | None]
 
 COMPLETE: Decision = ("skip", "complete")
-DAMAGED = "its record is damaged"
 FIRST_RUN = "first run"
 UNFINISHED = {
     "started": "interrupted last time",
@@ -36,8 +37,12 @@ def decide(
     forced: str | None,
     parts: Callable[[], Parts],
     lost: Callable[[Record], str | None],
+    detail: Callable[[str, Record], str] = lambda *_: "",
 ) -> Decision:
-    """`forced` is a reason to run regardless. `parts` is called only if it matters, since it may read much."""
+    """`forced` is a reason to run regardless. `parts` is called only if it matters, since it may read much.
+
+    `detail` names the file behind a part that has changed.
+    """
     if record is None:
         return "run", "never ran"
     if record["state"] != "complete":
@@ -53,7 +58,7 @@ def decide(
             if now.get(name, "") is None:
                 waiting = waiting or name
             elif now.get(name) != then.get(name):
-                return "run", WORDING.get(name) or f"{spoken(name)} changed"
+                return "run", WORDING.get(name) or f"{spoken(name)} changed{detail(name, record)}"
     if reason := lost(record):
         return "run", reason
     if waiting:

@@ -8,7 +8,6 @@ from ..disk.digests import disturbed
 from ..disk.failure import Failure, printable
 from .decision import spoken
 from .inputs import is_large
-from .named_files import NamedFiles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,41 +24,35 @@ class InputWatch:
         self.run, self.task, self.inputs, self.records = run, inputs.task, inputs, records
         self.shared = inputs.observe(observed)
         self.edited = {f"input {port.id}" for port in self.task.inputs if port.edited}
-        self.named_files = NamedFiles(run.plan, self.task)
+        self.made: set[str] = set()  # the files that a body names, and that were not there until it ran
         self.unchecked: list[Record] = []  # since the last look at the large folders
         self.next_check = 0.0
 
-    def conclude(self, unit: Unit, before: Observation, record: Record, again: bool) -> bool:
-        """Give the record its fingerprint and its state. Returns whether an input has new content.
-
-        `again` tells that the unit was disturbed when it last ran.
-        """
+    def conclude(self, unit: Unit, before: Observation, record: Record, started: Record) -> bool:
+        """Give the record its fingerprint and its state. Returns whether an input has new content."""
         try:
             self.shared = self.inputs.observe(self.shared)
             after = self.shared | unit.observe()
         except (Failure, OSError):
             after = {}
         record["parts"] = parts = {name: seen[0] for name, seen in before.items()}
-        changed = _differences(before, after)
-        by_products = self.named_files.by_products(changed, before, after, record, again) if after else []
-        for name, earlier in self.named_files.refuted(changed):
-            earlier["changed"].remove(name)
-            if earlier["state"] == "complete":
-                earlier["state"] = "disturbed"
-            self.records.add(earlier, earlier)
         moved = []
-        for name in changed:
+        for name in _differences(before, after):
             if name in self.edited and name in after:
                 parts[name] = after[name][0]
-            elif name in by_products:
-                parts.pop(name, None)
-                record.setdefault("changed", []).append(name)
-            else:
+            elif name.startswith("file ") and name not in before:
+                self.made.add(name)
+            elif name not in self.made:
                 moved.append(name)
+        if made := sorted(name for name in self.made if name in before or name in after):
+            record["changed"] = made
+            record["parts"] = {name: digest for name, digest in parts.items() if name not in self.made}
+        if any(name in before and before[name][0] != after.get(name, "?")[0] for name in moved):
+            record["consumed"] = True
         if record["state"] != "failed":
             record["state"] = "disturbed" if moved else "complete"
             if moved:
-                self._say(spoken(moved[0]) if after else "an input", unit.suffix)
+                self._say(moved[0] if after else "", started, unit.suffix)
         return bool(moved and after)
 
     def follow(self, record: Record) -> None:
@@ -71,25 +64,32 @@ class InputWatch:
                 self.next_check = time.monotonic() + 10 * (time.monotonic() - started)
 
     def catch_up(self) -> None:
-        """Observation at the large folders too, and amend the records that took them on trust."""
+        """Observe the large folders too, and amend the records that took them on trust."""
         before, suspects, self.unchecked = self.shared, self.unchecked, []
         if not suspects:
             return
         try:
             self.shared = self.inputs.observe()
-            moved = [spoken(name) for name in _differences(before, self.shared) if name not in self.edited]
+            moved = [name for name in _differences(before, self.shared) if name not in self.edited | self.made]
         except (Failure, OSError):
-            moved = ["an input"]
+            moved = [""]
         if moved:
-            self._say(moved[0])
+            self._say(moved[0], {"serial": suspects[0]["serial"] - int(1e6 * (suspects[0]["seconds"] + 1))})
         for record in suspects:
-            if record["state"] == "complete" and (moved or self.edited):
+            if moved:
+                record["consumed"] = True
+            if record["state"] == "complete":
                 record["state"] = "disturbed" if moved else "complete"
                 record["parts"] |= {name: self.shared[name][0] for name in self.edited & self.shared.keys()}
+            if moved or self.edited:
                 self.records.add(record, record)
 
-    def _say(self, what: str, suffix: str = "") -> None:
-        self.run.say(printable(f"{what} changed while {self.task.id}{suffix} ran; it will run again next time"))
+    def _say(self, part: str, started: Record, suffix: str = "") -> None:
+        what = spoken(part) if part else "an input"
+        file = self.inputs.culprit(part, started).removeprefix(": ")
+        cure = "If the body itself changes it, name that file in `ignores`"
+        ran = f"changed while {self.task.id}{suffix} ran"
+        self.run.say(printable(f"{what}{file and f' ({file})'} {ran}; it will run again next time. {cure}"))
 
 
 def _differences(before: Observation, after: Observation) -> list[str]:

@@ -1,0 +1,143 @@
+"""A task's results as rows, for people and for programs."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.naming import tasks_named
+from horus_compile.api.documents.row_filters import filter_rows
+from horus_compile.api.history.last_plan import present_plan
+from horus_compile.runtime.disk.failure import Failure, Refusal, printable
+from horus_compile.runtime.items.cells import Reader, typed
+from horus_compile.runtime.items.made import Made, facts_of
+from horus_compile.runtime.items.rows import ABSENT, Row
+from horus_compile.runtime.items.selection import Selection
+from horus_compile.runtime.scan.scan import Scan
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.units.uses import row_uses
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from horus_compile.api.documents.document import PathLike
+    from horus_compile.ir import Task
+    from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.steps.prediction import Prediction
+
+    Where = Mapping[str, str | Sequence[str]]
+
+
+class Table:
+    """`cells` has each row as a task's CSV spells it, and `types` each column's. `missing` says what is left out."""
+
+    def __init__(self, columns: list[str], types: list[str], cells: list[list[Any]], missing: str = "") -> None:
+        self.columns, self.types, self.cells, self.missing = columns, types, cells, missing
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, map(typed, row, self.types), strict=True)) for row in self.cells]
+
+
+def results(document: Document | PathLike, name: str, where: Where | None = None) -> list[dict[str, Any]]:
+    """A map's complete rows, or a task's one, with typed values. Warns if some are stale, have failed or never ran."""
+    table = results_table(document, name, where)
+    if table.missing:
+        warnings.warn(table.missing, stacklevel=2)
+    return table.rows()
+
+
+def results_table(document: Document | PathLike, name: str, where: Where | None = None) -> Table:
+    plan = present_plan(Document.of(document))
+    if tasks_named(plan, name) != [name]:
+        raise Refusal(printable(f"`{name}` is a sub-workflow; name one of its tasks"))
+    task, filters = plan.task(name), Choices()
+    if where:
+        if not task.map:
+            raise Refusal(printable(f"`{name}` is not a map, so it has no rows for `--where`"))
+        filter_rows(plan, filters, where)
+    scan = Scan(plan, Choices(goals=[] if plan.in_one_process else [name]), thorough=True, for_a_run=False)
+    prediction = scan.predictions[name]
+    try:
+        if task.body.kind == "typed":
+            return _of_typed(plan, task, prediction)
+        return _of_map(scan, task, prediction, filters.where) if task.map else _of_task(plan, task, prediction)
+    except Failure as failure:
+        raise Refusal(printable(f"the results of `{name}` cannot be read: {failure}")) from None
+
+
+def _is_complete(prediction: Prediction, record_is_complete: bool) -> bool:
+    """A unit that runs every time is as complete as its last run left it."""
+    return prediction.action == "skip" or (record_is_complete and prediction.reason == "skip_if_complete is false")
+
+
+def _of_task(plan: Plan, task: Task, prediction: Prediction) -> Table:
+    outputs = [Made(plan, task, port) for port in task.outputs if not port.temp]
+    columns, records = [made.port.id for made in outputs], plan.records(task).load()
+    if not _is_complete(
+        prediction, bool(records) and all(record["state"] == "complete" for record in records.values())
+    ):
+        return Table(columns, [], [], printable(f"`{task.id}` has no result: {prediction.reason}"))
+    row = Row("", "", "", "", ())
+    row.facts = facts_of(records.get(""))
+    return Table(columns, ["any"] * len(columns), [[made.cell(row) for made in outputs]])
+
+
+def _of_map(scan: Scan, task: Task, prediction: Prediction, where: dict[str, list[str]]) -> Table:
+    if prediction.rows is None or prediction.slots is None:
+        return Table([], [], [], printable(f"the rows of `{task.id}` are not known: {prediction.reason}"))
+    schema, reader = scan.steps.collections().schemas.of_map(task), Reader(scan.plan)
+    found = list(row_uses("", schema, ""))
+    getters = [(reader.getter(column, lenient=True), reader.made_of(column)) for _, column in found]
+    slots, chosen = {slot.slot: slot for slot in prediction.slots}, Selection(reader, schema, where)
+    if len(chosen.tests) < len(where):
+        raise Refusal(printable(f"the rows of `{task.id}` lack a column that `--where` names"))
+    assert task.map
+    drops = any(each.map and each.map.on_item_failure == "drop" for each in map(scan.plan.task, scan.predictions))
+    dropped = _dropped(scan) if drops else set()
+    cells, left_out = [], []
+    for row in prediction.rows:
+        if row.flags & ABSENT or (where and not chosen.chooses(row)) or (dropped and _comes_from(row, dropped)):
+            continue
+        if row.name in slots and slots[row.name].action == "skip":
+            cells.append([made.cell(cell) if made and cell else cell for get, made in getters for cell in [get(row)]])
+        else:
+            left_out.append(row.label)
+    named = ", ".join(left_out[:5]) + (", ..." if len(left_out) > 5 else "")
+    missing = (
+        f"left out {len(left_out):,} of the rows of `{task.id}`, which are stale, have failed or never ran: {named}"
+    )
+    return Table(
+        [use.name for use, _ in found], [use.type for use, _ in found], cells, printable(missing) if left_out else ""
+    )
+
+
+def _dropped(scan: Scan) -> set[int]:
+    """The slots whose last failure was dropped."""
+    dropped = set()
+    for name, prediction in scan.predictions.items():
+        if (spec := scan.plan.task(name).map) and spec.on_item_failure == "drop":
+            failed = {slot.slot for slot in prediction.slots or () if slot.failed}
+            dropped |= {id(row) for row in prediction.rows or () if row.name in failed}
+    return dropped
+
+
+def _comes_from(row: Any, dropped: set[int]) -> bool:
+    return id(row) in dropped or any(_comes_from(item, dropped) for item in getattr(row, "items", ()))
+
+
+def _of_typed(plan: Plan, task: Task, prediction: Prediction) -> Table:
+    from horus_compile.host.stored_rows import typed_rows  # type: ignore
+
+    units = (
+        {slot.slot: slot.action for slot in prediction.slots}
+        if prediction.slots is not None
+        else {"": prediction.action}
+    )
+    complete = [slot for slot, action in units.items() if action == "skip"]
+    rows = typed_rows(plan, task.id, complete) if complete else []
+    columns = list({name: None for row in rows for name in row})
+    missing = f"left out {len(units) - len(complete):,} of the results of `{task.id}`: {prediction.reason}"
+    cells = [[row.get(name) for name in columns] for row in rows]
+    return Table(columns, ["any"] * len(columns), cells, printable(missing) if len(complete) < len(units) else "")

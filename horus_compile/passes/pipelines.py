@@ -1,0 +1,120 @@
+"""Fusing maps that take each other's rows one for one, so that a row moves on as soon as it is done.
+
+This is schedule, not meaning: it is in no fingerprint, and each map keeps its own records.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+
+from horus_compile.ir import Map, Task, Workflow, overs_of
+from horus_compile.ir.nodes import replace
+from horus_compile.runtime.disk.failure import Failure
+from horus_compile.runtime.items.columns import Schemas, all_overs, input_of, maps_taken
+
+
+def fuse_maps(workflow: Workflow) -> Workflow:
+    if not any(task.takers for task in workflow.tasks):
+        return workflow
+    ordering = {(edge.source, edge.target) for edge in workflow.edges if edge.input is None or not edge.transfer}
+    tasks = {task.id: task for task in workflow.tasks}
+    tasks = {name: replace(task, rows_from=tuple(_rows_from(task, tasks, ordering))) for name, task in tasks.items()}
+    schemas = Schemas(tasks.__getitem__)
+    aligned = {name: _aligned(task, tasks, schemas) for name, task in tasks.items()}
+    groups = {name: [name] for name in tasks}
+    for name in tasks if os.environ.get("HORUS_FUSE") != "0" else []:
+        for above in reversed(aligned[name]):
+            members = [*groups[above], *groups[name]]
+            if groups[above] is not groups[name] and _can_share_lanes(members, tasks, aligned, groups):
+                groups |= dict.fromkeys(members, members)
+    position = {name: number for number, name in enumerate(tasks)}
+    for members in {id(members): members for members in groups.values() if len(members) > 1}.values():
+        fused = tuple(sorted(members, key=position.__getitem__))
+        branches = any(earlier not in tasks[later].rows_from for earlier, later in pairwise(fused))
+        tasks |= {name: replace(tasks[name], fused=fused, branches=branches) for name in fused}
+    return replace(workflow, tasks=tuple(tasks.values()))
+
+
+def _rows_from(task: Task, tasks: dict[str, Task], ordering: set[tuple[str | None, str]]) -> Iterator[str]:
+    """The maps that it waits for only as collections."""
+    collections = {over.input for over in all_overs(task)}
+    whole = {
+        name
+        for port in task.inputs
+        if port.tracked or port.id not in collections
+        for name in (port.source, *port.writers)
+    }
+    whole |= {link.condition.source for link in task.links if link.condition}
+    for name in maps_taken(task):
+        # Its outputs may lie among that map's slots.
+        around = any(
+            task.id in port.skip_maps or {own.path for own in task.outputs} & {*port.skip}
+            for port in tasks[name].outputs
+        )
+        if name not in whole and (name, task.id) not in ordering and not around:
+            yield name
+
+
+def _aligned(task: Task, tasks: dict[str, Task], schemas: Schemas) -> list[str]:
+    """The maps whose slots it takes one for one, under the same keys."""
+    if not task.map or not _flows(task) or _path_is_computed(task, schemas):
+        return []
+    same, others = [], set()
+    for name, keeps_keys in _taken(task, task.map, True):
+        same.append(name) if keeps_keys else others.add(name)
+    near = (name for name in same if _flows(tasks[name]) and bool(tasks[name].slurm) == bool(task.slurm))
+    return [name for name in near if name in task.rows_from and name not in others]
+
+
+def _taken(task: Task, spec: Map, keeps_keys: bool) -> Iterator[tuple[str, bool]]:
+    for over in (*spec.over, *spec.cross):
+        same = keeps_keys and not spec.cross and all(clause.kind == "where" for clause in over.clauses)
+        port = input_of(task, over.input)
+        if over.parts:
+            yield from _taken(task, over.parts, same)
+        elif port and port.source:
+            yield port.source, same and over.key in (None, "name")
+
+
+def _flows(task: Task) -> bool:
+    """A change in place needs the whole folder as it was."""
+    return not task.loop and not any(port.follows or port.followers for port in task.outputs)
+
+
+def _path_is_computed(task: Task, schemas: Schemas) -> bool:
+    """Paths are checked against each other before any body starts, so such a path must be known by then."""
+    overs = {over.item: over for over in overs_of(task)}
+    for hole in (
+        part for port in task.outputs for part in port.pattern if not isinstance(part, str) and part.name in overs
+    ):
+        try:
+            schema = schemas.of_over(task, overs[hole.name])
+            column = schema.find(hole.field)[0] if hole.field and not hole.field.startswith("path") else schema.itself
+        except (Failure, KeyError):
+            return True
+        if column and column.output and (column.type not in ("file", "folder") or column.output[1].optional):
+            return True
+    return False
+
+
+def _can_share_lanes(
+    members: list[str], tasks: dict[str, Task], aligned: dict[str, list[str]], groups: dict[str, list[str]]
+) -> bool:
+    """None of them may wait for the whole of another, also by way of other tasks."""
+    inside, seen = set(members), set()
+    stack = [
+        link.task
+        for name in members
+        for link in tasks[name].links
+        if link.task and not (link.task in inside and link.task in aligned[name])
+    ]
+    while stack:
+        name = stack.pop()
+        if name in inside:
+            return False
+        if name not in seen:
+            seen.update(groups[name])
+            stack += [link.task for other in groups[name] for link in tasks[other].links if link.task]
+    return True

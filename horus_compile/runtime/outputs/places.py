@@ -1,0 +1,112 @@
+"""The places at which one task's units write, and whether what a record says is still there."""
+
+from __future__ import annotations
+
+import os
+
+from ..disk.fences import Fence
+from .output import Output, is_missing, within
+from .rivals import Rivals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
+    from horus_compile.ir import Port, Task
+
+    from ..state.plan import Plan
+    from ..state.records import Record
+    from .output import Keeper
+
+DELETED = "output deleted"
+DAMAGED = "its record is damaged"
+
+
+class Places:
+    """A place is a path from the document's folder: a task's output, a slot's folder, or a file that names an item."""
+
+    def __init__(self, plan: Plan, task: Task) -> None:
+        self.plan, self.task, self.slotted = plan, task, bool(task.map or task.loop)
+        self.rivals = Rivals(task, plan.rivals[task.id]) if task.id in plan.rivals else None
+        self._fences: dict[str, tuple[Fence, Fence]] = {}
+
+    def _port_of(self, place: str) -> Port | None:
+        """A path that names items has no folder of its own, so for those the first that could fit will do."""
+        outputs = [] if self.task.loop else self.task.outputs
+        if not self.slotted:
+            return next((port for port in outputs if place.removeprefix(port.path) in ("", *port.companions)), None)
+        holding = [
+            port
+            for port in outputs
+            if place.startswith(port.path.partition("${")[0] if port.pattern else port.path + "/")
+        ]
+        return max(holding, key=lambda port: len(port.path.partition("${")[0]), default=None)
+
+    def fences(self, port: Port) -> tuple[Fence, Fence]:
+        """What lies inside an output and is another task's, and what lies there and is a declared input."""
+        if port.path not in self._fences:
+            self._fences[port.path] = self.plan.fence(port), Fence(map(self.plan.path, port.guarded))
+        return self._fences[port.path]
+
+    def output(self, place: str, record: Record | None = None, port: Port | None = None) -> Output:
+        """Only a link that the `record` knows for the user's is followed."""
+        port, path = port or self._port_of(place), self.plan.path(place)
+        output = Output(
+            path, place, self.plan.digests(port.path if port else self.task.loop.folder if self.task.loop else place)
+        )
+        if port:
+            output.fence, output.guarded = self.fences(port)
+        output.exclusive, output.in_slot = self.slotted or bool(port and port.default), self.slotted
+        if record and "links" in record and os.path.islink(path) and record["links"].get(place) == os.readlink(path):
+            if os.path.isdir(path):
+                output.through_link = True
+            else:
+                output.path = os.path.realpath(path)
+        return output
+
+    def clear(
+        self, places: Iterable[str], record: Record | None, keep: Keeper, delete: Callable[[str], None] | None = None
+    ) -> None:
+        for place in places:
+            self.output(place, record).clear(self.rivals.merged(place, record) if self.rivals else record, keep, delete)
+
+    def temporaries(self, record: Record) -> list[str]:
+        """The places of the outputs that a record has digests to stand in for."""
+        ports = [port for port in self.task.outputs if port.temp and port.id in record.get("stands", ())]
+        return [place for port in ports for place in record.get("temps", {}).get(port.id, ())]
+
+    def lasting(self, record: Record) -> Mapping[str, str]:
+        """What must be there for a unit to be complete."""
+        if "stands" not in record:
+            return record["wrote"]
+        passing = self.temporaries(record)
+        return {name: digest for name, digest in record["wrote"].items() if not any(within(name, p) for p in passing)}
+
+    def lost(self, record: Record, wrote: Mapping[str, str] | None = None) -> str | None:
+        """Why what a unit wrote will no longer do. Without cause for doubt, a file that differs was edited by hand."""
+        plan = self.plan
+        wrote = self.lasting(record) if wrote is None else wrote
+        if self.rivals and self.rivals.overtook(record):
+            return "another task or document has written its output since"
+        if is_missing(plan.root, wrote):
+            return DELETED
+        if "root" in record and record["root"] != plan.root:
+            return "its output links to the folder from which the project was copied"
+        if "doubt" in record or plan.unsynced:
+            outputs = [self.output(place, record) for place in record.get("places", ())]
+            if "doubt" in record and not all(output.intact(wrote) for output in outputs):
+                return DAMAGED
+            if plan.unsynced and any(output.torn(wrote, plan.unsynced) for output in outputs):
+                return "output lost when the machine went down"
+        return None
+
+    def links_of(self, outputs: Iterable[Output]) -> Record:
+        """What a record says of the links that its body made."""
+        links = [(link, os.readlink(link)) for output in outputs for link in output.links]
+        if not links:
+            return {}
+        direct = {os.path.normpath(os.path.join(os.path.dirname(link), target)) for link, target in links}
+        facts: Record = {"targets": sorted(map(self.plan.shown, direct | set(map(os.path.realpath, direct))))}
+        if any(within(target, self.plan.root) for _, target in links):
+            facts["root"] = self.plan.root
+        return facts

@@ -1,0 +1,58 @@
+"""What became of each listed slot of one map in one run, from the jobs that had them to those that come after."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ..disk import files
+from .records import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from horus_compile.ir import Task
+
+    from .queue import Fate
+    from .run import Run
+
+    Facts = dict[str, Any]  # what later maps need of a slot's record
+
+COMPLETE = ("ran", "skipped", "restored")
+
+
+class Fates:
+    """Each batch, or each lane, appends to a file of its own."""
+
+    def __init__(self, run: Run, task: Task) -> None:
+        self.folder = f"{run.layout.queues}/{task.file}.fates"
+        self._descriptor: int | None = None
+
+    def open(self, batch: int | None) -> bool:
+        """Returns whether another job has had this batch before, as when a cluster has requeued it."""
+        path = f"{self.folder}/{files.WRITER if batch is None else batch}"
+        again = batch is not None and os.path.exists(path)
+        self._descriptor = files.append_to(path)
+        return again
+
+    def add(self, slot: str, fate: Fate, facts: Facts | None) -> None:
+        assert self._descriptor is not None
+        files.write_all(self._descriptor, encode([slot, fate, facts]).encode() + b"\n")
+
+    def read(self, batch: int | None = None) -> dict[str, tuple[Fate, Facts | None]]:
+        fates: dict[str, tuple[Fate, Facts | None]] = {}
+        for name in files.names_in(self.folder) if batch is None else [str(batch)]:
+            whole = (files.read(f"{self.folder}/{name}") or b"").rpartition(b"\n")[0]
+            fates |= {slot: (fate, facts) for slot, fate, facts in json.loads(b"[%b]" % whole.replace(b"\n", b","))}
+        return fates
+
+
+def publish_shortfall(run: Run, task_id: str, fates: dict[str, Fate]) -> None:
+    if fates:
+        files.replace(run.layout.shortfall(task_id), encode(fates).encode())
+
+
+def shortfall(run: Run, task_id: str) -> dict[str, Fate]:
+    """The slots that a map has left incomplete. All others are complete, also if the run never visited it."""
+    return json.loads(files.read(run.layout.shortfall(task_id)) or b"{}")  # type: ignore[no-any-return]

@@ -1,0 +1,280 @@
+"""Listing one map for a run: checking its rows, setting aside and restoring its slots, and finding those to run."""
+
+from __future__ import annotations
+
+import os
+from itertools import product
+
+from ..disk import files
+from ..disk.failure import Failure, printable
+from ..disk.fences import Fence
+from ..disk.path_sets import PathSet
+from ..items.made import Made, facts_of
+from ..items.rows import PENDING, STUCK, WAITING, Unknown
+from ..items.slot_paths import check_clashes, is_real
+from ..outputs.attic import Attic
+from ..outputs.chains import too_late
+from ..state.claims import paths_of
+from ..units.decider import Verdict
+from ..units.item_bindings import check_agreement, holes_of
+from ..units.item_inputs import item_file, overs_of, pack_slot
+from .collections import Evaluation
+from .maps import RESTART
+from .prediction import Prediction
+from .step import store_amended
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+
+    from horus_compile.ir import Task
+
+    from ..items.rows import Row
+    from ..state.plan import Plan
+    from ..state.queue import Entry, Listing
+    from ..state.records import Record
+    from ..state.run import Run
+    from .maps import MapStep
+    from .slot_decisions import SlotDecisions
+
+    Stale = tuple[Row, Record | None, Verdict]
+
+
+class MapListing:
+    """Making one checks the rows, and touches nothing. `earlier` has the maps before it in its pipeline."""
+
+    def __init__(self, run: Run, step: MapStep, earlier: Mapping[str, Prediction]) -> None:
+        self.run, self.step, self.plan, self.task, self.attic = run, step, step.plan, step.task, Attic(run)
+        step.inputs.check()
+        self.evaluation = Evaluation(step.collections, self.task, earlier)
+        self.rows = self.evaluation.slots()
+        self.decisions = step.decisions(self.evaluation, self.rows)
+        self.shape = self.decisions.shape
+        self.stale: list[Stale] = []
+        self.restored = self.set_aside = 0
+        self._check_cells()
+        self._check_places()
+
+    def _check_cells(self) -> None:
+        items, slots, holes = self.shape.items, self.decisions.slots.values(), holes_of(self.task)
+        if any(use.many for use in items.uses):
+            for slot in slots:
+                check_agreement(items, items.cells(slot), holes, slot.items[0].key)
+        for number, over in enumerate(overs_of(self.task)):
+            fields = [hole.field for hole in holes if hole.name == over.item and hole.field]
+            if fields and self.task.dialect.strict_fields and self.evaluation.item_schemas[number].listed:
+                elements = {id(item): item for slot in slots if (item := slot.items[number]).kind == "json"}
+                for item, field in product(elements.values(), fields):
+                    if item.named(over, self.task).words(field) is None:
+                        raise Failure(f"`{over.item}` has no field `{field}` in the item {item.label}")
+
+    def _check_places(self) -> None:
+        plan, slots = self.plan, self.decisions.slots
+        for folder in self.step.folders:
+            for name in slots if (others := self.step.places.fences(folder.port)[0].paths) else []:
+                if (path := f"{folder.path}/{name}") in others:
+                    raise Failure(f"the slot of {slots[name].label} would take the place of {plan.shown(path)}")
+        if not any(port.pattern for port in self.task.outputs):
+            return
+        own = list(_written(plan, self.task, self.rows))
+        tasks = list(map(plan.task, plan.outline.tasks))
+        inputs = {plan.path(port.path) for task in tasks for port in task.inputs if not port.source}
+        inputs |= {plan.path(name) for task in tasks for name in task.scripts} | {plan.path(plan.document)}
+        for listed in (self.evaluation, *self.step.collections.evaluations):
+            for item in (item for each in listed.listed.values() for item in each.items):
+                inputs.update([item.path] if item.kind == "child" else item.files.values())
+        check_clashes(
+            [*self._neighbours(tasks), *own],
+            set(map(os.path.normpath, inputs)),
+            dict.fromkeys(path for path, _ in own),
+            plan.shown,
+        )
+
+    def _neighbours(self, tasks: list[Task]) -> Iterator[tuple[str, str]]:
+        """What other tasks write where this map might, as far as that can be told now."""
+        ours, plan = PathSet(), self.plan
+        for path in paths_of(self.task):
+            ours.add(plan.path(path))
+        for other in tasks:
+            if other.id == self.task.id or not any(ours.overlapping(plan.path(path)) for path in paths_of(other)):
+                continue
+            yield from ((plan.path(port.path), f"`{other.id}`") for port in other.outputs if not port.pattern)
+            if any(port.pattern for port in other.outputs) and self.task.id not in plan.needed([other.id]):
+                earlier = self.evaluation.earlier
+                try:
+                    rows = (
+                        earlier[other.id].rows
+                        if other.id in earlier
+                        else Evaluation(self.step.collections, other, self._so_far(other)).slots()
+                    )
+                except (Failure, OSError):  # it meets this map's paths when its own turn comes
+                    continue
+                yield from _written(plan, other, rows or ())
+
+    def _so_far(self, task: Task) -> dict[str, Prediction]:
+        """The tasks before another that have yet to end."""
+        todo, earlier = self.run.todo(), self.evaluation.earlier
+        waiting = (link.task for link in task.links if link.task in todo and not self.run.outcome(link.task))
+        return {name: earlier.get(name) or Prediction("maybe", "") for name in waiting if name}
+
+    def arrange(self) -> Prediction:
+        """Do all that needs no body. Returns what the maps after it in its pipeline need to know."""
+        step, decisions, results = self.step, self.decisions, self.step.results
+        for note in self.evaluation.notes:
+            self.run.say(printable(f"{self.task.id}: {note}"))
+        if self._restart_chain():
+            decisions = self.decisions = step.decisions(self.evaluation, self.rows)
+            decisions.restart = RESTART
+        self._write_items()
+        files.remove(step.index)
+        found = {
+            slot.name: (slot, record, verdict) for slot, record, verdict in decisions.each() if verdict.action != "skip"
+        }
+        if decisions.decider.amended:
+            store_amended(self.plan, self.task, decisions.decider.amended)
+        self._clear_others(decisions)
+        changing = [self._make_way(*found[name]) for name in decisions.slots if name in found]
+        for slot, record, verdict in changing:
+            if verdict.kept:
+                record, verdict = self._restore(slot, record, verdict)
+            if verdict.action in ("run", "maybe"):
+                if verdict.mode == "forced":
+                    results.discard(slot.name, self.attic)
+                elif verdict.action == "run":
+                    results.outdate(results.kept(slot.name), self.attic)
+                self.stale.append((slot, record, verdict))
+        self._conclude()
+        prediction = Prediction("maybe" if self.stale else "skip", "")
+        prediction.rows = self.rows
+        return prediction
+
+    def _restart_chain(self) -> bool:
+        """Take the folders back from the tasks that changed them, if any of the chain is stale."""
+        step = self.step
+        if not step.is_overtaken or not step.predict(step.left_out_so_far(self.run), False).pending:
+            return False
+        for folder in step.folders:
+            if folder.overtaken and folder.port.follows:
+                raise Failure(too_late(folder.port.follows))
+            folder.take_back(self.attic.take)
+        return True
+
+    def _write_items(self) -> None:
+        for number, over in enumerate(overs_of(self.task)):
+            if over.items_folder and number in self.evaluation.listed:
+                items = [item for item in self.evaluation.listed[number].items if not item.path]
+                if items or os.path.isdir(self.plan.path(over.items_folder)):
+                    from ..outputs.owned import Owned
+
+                    wanted = {item_file(over, item.slot): item.text().encode() for item in items}
+                    Owned(self.plan, over.items_folder, self.attic).write(wanted, prune=True)
+
+    def _leave(self, record: Record) -> None:
+        self.set_aside += self.step.results.leave(record, self.attic)
+        for folder in self.step.folders if "/" in record["slot"] else []:
+            folder.prune_above(record["slot"])
+
+    def _clear_others(self, decisions: SlotDecisions) -> None:
+        """It cannot wait for the gather: an old `a` is in the way of a new `a/1`."""
+        whole = self.step.sets_aside(decisions)
+        above = {
+            name[:at] for name in decisions.slots if "/" in name for at, letter in enumerate(name) if letter == "/"
+        }
+        for name, record in decisions.gone.items():
+            if whole or name in above or name.partition("/")[0] in decisions.slots:
+                self._leave(record)
+        for folder in self.step.folders:
+            if os.path.lexists(folder.path) and not os.path.isdir(folder.path):
+                self.attic.take(folder.path, "a folder belongs here")
+            os.makedirs(folder.path, exist_ok=True)
+            if whole and (strays := list(folder.strays(decisions.slots))):
+                items = self.shape.items
+                read = {path for slot in decisions.slots.values() for path in items.paths(items.cells(slot))}
+                spared = Fence(map(os.path.normpath, read))
+                strays = [name for name in strays if f"{folder.path}/{name}" not in spared.paths | spared.above]
+                self.step.places.clear([f"{folder.port.path}/{name}" for name in strays], None, self.attic.take)
+
+    def _make_way(self, slot: Row, record: Record | None, verdict: Verdict) -> Stale:
+        """Set aside a result that lies past the limit, or whose path has changed. Another slot may need that path."""
+        if record is None:
+            return slot, record, verdict
+        if verdict.action == "wait":
+            leaves = slot.flags & STUCK == WAITING and not self.step.choices.where
+        else:
+            leaves = bool(slot.paths) and not set(record.get("places", ())) <= set(self.shape.places_of(slot))
+        if leaves:
+            self._leave(record)
+        return slot, None if leaves else record, verdict
+
+    def _restore(self, slot: Row, record: Record | None, verdict: Verdict) -> tuple[Record | None, Verdict]:
+        assert verdict.kept
+        places = [*self.shape.places_of(slot), *(record or {}).get("places", ())]
+        restored = self.step.results.restore(
+            verdict.kept, record, lambda: self.step.places.clear(places, record, self.attic.take), self.attic
+        )
+        if not restored:
+            slot.flags, slot.facts = slot.flags | PENDING, None
+            return record, Verdict(("run", "its kept result was damaged"))
+        self.restored += 1
+        slot.facts = {**(facts_of(restored) or {}), "remaking": True} if verdict.mode else facts_of(restored)
+        return restored, verdict
+
+    def _conclude(self) -> None:
+        step = self.step
+        if self.set_aside or self.decisions.gone or step.records.untidy():
+            step.records.settle(step.records.load())
+        step.records.close()
+        step.results.shelf.tidy()
+        if self.stale:
+            step.make_room(self.run)
+            step.inputs.observe()  # hashed here once, and not by each lane
+        moves = [
+            f"{what} {count:,} slot{'s' * (count > 1)}"
+            for what, count in (("set aside", self.set_aside), ("restored", self.restored))
+            if count
+        ]
+        if moves:
+            self.run.say(printable(f"{self.task.id}: {', and '.join(moves)}"))
+
+    def listing(self) -> Listing:
+        return {
+            "slots": [(slot.name, slot.key) for slot in self.decisions.slots.values()],
+            "stale": [slot.name for slot, _, _ in self.stale],
+            "restored": self.restored,
+            "fates": self.step.stuck(self.decisions),
+            "uses": list(map(vars, self.shape.items.uses)),
+            "unchanged": self.step.is_overtaken,
+        }
+
+    def entry(self, slot: Row, record: Record | None, verdict: Verdict) -> Entry:
+        items = self.shape.items
+        cells = items.cells(slot)
+        if any(cell is Unknown for cell in cells):
+            raise Failure(f"the cells of {slot.label} changed while it was listed; run again")
+        entry: Entry = {
+            "slot": slot.name,
+            "key": slot.key,
+            "label": slot.label,
+            "record": record,
+            "reason": verdict.reason,
+        }
+        entry["cells"] = items.packed(cells)
+        if slot.paths:
+            entry["paths"] = list(slot.paths)
+        if verdict.mode:
+            entry["mode"] = verdict.mode
+        if verdict.action == "maybe":
+            entry["unsure"], entry["kept"] = True, list(self.step.results.kept(slot.name))
+        if slot.tests:
+            entry["tests"] = [
+                [op, name, *([made.task.id, made.port.id, pack_slot(held)] if made else [held] for made, held in sides)]
+                for op, name, *sides in slot.tests
+            ]
+        return entry
+
+
+def _written(plan: Plan, task: Task, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
+    for made in (Made(plan, task, port) for port in task.outputs if port.pattern):
+        for row in rows:
+            if is_real(row) and row.paths:
+                yield from ((plan.path(place), f"{task.id}[{row.name}]") for place in made.places(row))

@@ -1,0 +1,236 @@
+"""The parts of a fingerprint that a unit's items give it, and those cells on their way to a lane."""
+
+from __future__ import annotations
+
+from ..disk import files
+from ..disk.failure import Failure, describe
+from ..disk.fences import Fence
+from ..disk.names import column_name, digest_of
+from ..items import values
+from ..items.cells import Reader
+from ..items.columns import input_of
+from ..items.item import Item, row_text
+from ..items.rows import Row, Unknown
+from .uses import uses_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+    from typing import Any
+
+    from horus_compile.ir import Over, Task
+
+    from ..disk.digests import Stats
+    from ..items.cells import Getter
+    from ..items.columns import Column, Schema
+    from ..items.made import Made
+    from ..state.plan import Plan
+    from .inputs import Observation
+    from .uses import Use
+
+    Digester = Callable[[Any, Stats | None], str]
+    Facts = Mapping[str, dict[str, Any] | None]  # of the slots that a lane has just done, by task
+
+
+def overs_of(task: Task) -> Sequence[Over]:
+    return [*task.map.over, *task.map.cross] if task.map else task.gathers
+
+
+def item_file(over: Over, slot: str) -> str:
+    """Where Horus YAML writes an item that is no file yet."""
+    return f"{over.items_folder}/{slot}{'' if over.numbered_files else '.json'}"
+
+
+class ItemInputs:
+    """A unit's `cells` has one for each of the `uses`. One that cannot be told yet is the class Unknown."""
+
+    def __init__(self, plan: Plan, task: Task, uses: Sequence[Use], fence: Fence) -> None:
+        self.plan, self.task, self.uses, self.fence, self.reader = plan, task, uses, fence, Reader(plan)
+        self.overs = {over.item: over for over in overs_of(task)}
+        self.made = [self.reader.made(*use.output) if use.output else None for use in uses]
+        self.getters: list[Getter] = []
+        self._parts: dict[str, list[tuple[int, Digester]]] = {}
+        for number, use in enumerate(uses):
+            if use.part:
+                self._parts.setdefault(use.part, []).append((number, self._digester(use, self.made[number], fence)))
+
+    @classmethod
+    def listing(cls, plan: Plan, task: Task, schemas: Iterable[Schema], fence: Fence) -> ItemInputs:
+        """For a job that has the rows themselves. `schemas` has one for each item."""
+        found: list[tuple[int, Use, Column | None]] = [
+            (number, use, column)
+            for number, (over, schema) in enumerate(zip(overs_of(task), schemas, strict=True))
+            for use, column in uses_of(task, over, schema, first=bool(task.map) and not number)
+        ]
+        inputs = cls(plan, task, [use for _, use, _ in found], fence)
+        for number, use, column in found:
+            if column:
+                get = inputs.reader.getter(column.changed(route=(number, *column.route)), lenient=use.in_row)
+            else:
+                get = _item_getter(number)
+            inputs.getters.append(get)
+        return inputs
+
+    def cells(self, row: Row) -> list[Any]:
+        try:
+            return [get(row) for get in self.getters]
+        except Unknown:
+            return [_or_unknown(get, row) for get in self.getters]
+
+    def load_digests(self) -> None:
+        for use, made in zip(self.uses, self.made, strict=True):
+            if use.part and use.kind != "text":
+                (made.digests if made else self.plan.digests(self._origin(use))).load()
+
+    def _origin(self, use: Use) -> str:
+        port = input_of(self.task, self.overs[use.item].input) if use.kind == "item" else None
+        return port.path if port else use.origin
+
+    def _digester(self, use: Use, made: Made | None, fence: Fence) -> Digester:
+        plan, digests = self.plan, self.plan.digests(self._origin(use))
+
+        def of_path(path: str | None, stats: Stats | None) -> str:
+            if path is None or fence.ignored(path):
+                return plan.shown(path or "")
+            return f"{digests.content(path, fence, stats)} {plan.shown(path)}"
+
+        def of_output(slot: Row | None, stats: Stats | None) -> str:
+            assert made
+            if slot is None:
+                return ""
+            if made.port.inline and not any(use.fields.values()):
+                return made.digest(slot)
+            if fence.ignores and fence.ignored(made.path(slot)):
+                return made.place(slot)
+            # What stands for the item itself is named as it is in its folder.
+            return (
+                f"{made.digest(slot, fence, stats)} {made.place(slot) if use.name or made.port.pattern else slot.name}"
+            )
+
+        def of_item(item: Item, stats: Stats | None) -> str:
+            if item.kind == "child":
+                try:
+                    return f"{digests.content(item.path, fence, stats)} {item.path.removeprefix(digests.top)[1:]}"
+                except FileNotFoundError:
+                    raise Failure(f"its item does not exist, or is a link to nothing: {item.label}") from None
+            text = item.text()
+            if stats is not None and self.overs[use.item].items_folder:
+                _check_file(plan, item_file(self.overs[use.item], item.slot), text)
+            for column in sorted(item.files):
+                text += "" if fence.ignored(path := item.files[column]) else digests.content(path, fence, stats)
+            return digest_of(text)
+
+        one: Digester = {"item": of_item, "made": of_output, "path": of_path}.get(use.kind) or _of_text  # type: ignore[assignment]
+        return (lambda cells, stats: digest_of("\0".join([one(cell, stats) for cell in cells]))) if use.many else one
+
+    def _part(self, sources: list[tuple[int, Digester]], cells: Sequence[Any], stats: Stats | None) -> str:
+        digests = []
+        for number, digest_now in sources:
+            if cells[number] is Unknown:
+                raise Unknown
+            digests.append(digest_now(cells[number], stats))
+        if len(digests) == 1:
+            return digests[0]
+        return digest_of("\0".join([*digests, *(self.uses[number].name for number, _ in sources)]))
+
+    def parts(self, cells: Sequence[Any], former: bool = False) -> dict[str, str | None]:
+        parts: dict[str, str | None] = {}
+        for name, sources in (self._former_parts() if former else self._parts).items():
+            try:
+                parts[name] = self._part(sources, cells, None)
+            except Unknown:
+                parts[name] = None
+            except (Failure, OSError) as error:  # this unit's trouble alone, which running it reports
+                parts[name] = describe(error)
+        return parts
+
+    def _former_parts(self) -> dict[str, list[tuple[int, Digester]]]:
+        """In format 1, a slot depends on each item with all its declared columns, and litter counts."""
+        parts: dict[str, list[tuple[int, Digester]]] = {}
+        for number, use in enumerate(self.uses):
+            if not use.name:
+                digest_now = self._digester(use, self.made[number], Fence(litter=True))
+                if not use.part and (port := input_of(self.task, self.overs[use.item].input)):
+                    digest_now = _only_declared(digest_now, [column_name(c.name) for c in port.columns or ()])
+                parts["item" if not parts else f"item {use.item}"] = [(number, digest_now)]
+        return parts
+
+    def observe(self, cells: Sequence[Any]) -> Observation:
+        observed: Observation = {}
+        for name, sources in self._parts.items():
+            stats: Stats = []
+            observed[name] = self._part(sources, cells, stats), stats
+        return observed
+
+    def paths(self, cells: Sequence[Any]) -> Iterator[str]:
+        """The files and folders of the user's that a unit reads."""
+        for use, cell in zip(self.uses, cells, strict=True):
+            if cell is not Unknown and use.kind == "path":
+                yield from filter(None, cell if use.many else [cell])
+            elif cell is not Unknown and use.kind == "item":
+                yield from [cell.path] if cell.kind == "child" else cell.files.values()
+
+    def packed(self, cells: Sequence[Any]) -> list[Any]:
+        """As JSON data. Only a unit whose cells are all known goes to a lane."""
+        return [
+            cell.packed()
+            if use.kind == "item"
+            else cell
+            if use.kind != "made"
+            else list(map(pack_slot, cell))
+            if use.many
+            else pack_slot(cell)
+            for use, cell in zip(self.uses, cells, strict=True)
+        ]
+
+    def unpacked(self, data: Sequence[Any], fresh: Facts) -> list[Any]:
+        cells = list(data)
+        for number, use in enumerate(self.uses):
+            if use.kind == "item":
+                cells[number] = Item(*data[number])
+            elif use.kind == "made" and use.many:
+                cells[number] = [unpack_slot(slot, "", {}) for slot in data[number]]
+            elif use.kind == "made":
+                cells[number] = unpack_slot(data[number], use.output[0], fresh)
+        return cells
+
+
+def _check_file(plan: Plan, name: str, text: str) -> None:
+    if files.read(plan.path(name)) != text.encode():
+        raise Failure(f"{name} does not hold its item any more; does another project use that folder?")
+
+
+def pack_slot(slot: Row | None) -> list[Any] | None:
+    return [slot.name, slot.key, slot.paths, slot.facts] if slot else None
+
+
+def unpack_slot(data: list[Any] | None, task_id: str, fresh: Facts) -> Row | None:
+    if data is None:
+        return None
+    slot = Row(data[1], data[1], data[0], data[1], ())
+    slot.paths, slot.facts = data[2], fresh.get(task_id, data[3])
+    return slot
+
+
+def _item_getter(number: int) -> Getter:
+    return lambda row: row.items[number].kind and row.items[number]  # one that is not listed has no kind
+
+
+def _or_unknown(get: Getter, row: Row) -> Any:
+    try:
+        return get(row)
+    except Unknown:
+        return Unknown
+
+
+def _of_text(cell: Any, _: Stats | None) -> str:
+    return values.short(cell)
+
+
+def _only_declared(digest_now: Digester, columns: list[str]) -> Digester:
+    def narrowed(item: Item, stats: Stats | None) -> str:
+        item = item.copy()
+        item.value = row_text({name: item.cells[name] for name in columns})
+        return digest_now(item, stats)
+
+    return narrowed
