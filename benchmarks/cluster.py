@@ -3,6 +3,8 @@
 import argparse
 import json
 import os
+import subprocess
+import time
 from pathlib import Path
 
 import yaml
@@ -15,7 +17,7 @@ PLUGIN = [
 HEADER = ["Way", "Items", "Batch", "Jobs", "Cold", "List", "Gather", "No-op", "Files kept", "Bytes an item"]
 
 
-def lay_out(folder, items, batch, target):
+def lay_out(folder, items, batch, **target):
     (folder / "items").mkdir()
     for number in range(items):
         (folder / f"items/{number:07}").write_text(str(number))
@@ -29,7 +31,7 @@ def lay_out(folder, items, batch, target):
         "outputs": [{"kind": "folder", "id": "out", "path": "out"}],
         "runtime": {"kind": "command", "command": "echo $SLURM_JOB_ID > $out/job"},
         "executor": {"kind": "shell"},
-        "target": {"kind": target},
+        "target": target,
     }
     (folder / "wf.yaml").write_text(yaml.safe_dump({"kind": "horus_workflow", "name": "cluster", "tasks": [task]}))
 
@@ -45,7 +47,7 @@ def trial(way, items, batch):
     snakemake = Path(os.environ["HORUS_COMPONENTS"], "snakemake/bin/snakemake")
     run = [snakemake, *PLUGIN] if way == "plugin" else ["make", "-j2"]
     with scratch() as folder:
-        lay_out(folder, items, batch, "local" if way == "plugin" else "slurm")
+        lay_out(folder, items, batch, kind="local" if way == "plugin" else "slurm")
         measure(folder, [HORUS, "compile", "wf.yaml", "-o", "Snakefile" if way == "plugin" else "Makefile"])
         before = {*folder.glob(".*/**/*")}
         cold = measure(folder, run)
@@ -58,11 +60,28 @@ def trial(way, items, batch):
         return [way, f"{items:,}", f"{batch:,}", len(set(jobs)), *timings, f"{len(kept):,}", size // items]
 
 
+def submission(items):
+    """From typing `make` until SLURM lists a job for each item, in a partition that starts none."""
+    with scratch() as folder:
+        lay_out(folder, items, 1, kind="slurm", partition="closed")
+        measure(folder, [HORUS, "compile", "wf.yaml", "-o", "Makefile"])
+        started, listing = time.monotonic(), ["squeue", "--noheader", "--array", "--partition=closed"]
+        with subprocess.Popen(["make", "-j2"], cwd=folder, stderr=subprocess.DEVNULL) as make:
+            while subprocess.check_output(listing).count(b"\n") < items:
+                if make.poll() is not None:
+                    raise RuntimeError("the run ended")
+                time.sleep(0.05)
+            seconds = time.monotonic() - started
+            make.terminate()
+        return [f"{items:,}", f"{seconds:.2f} s"]
+
+
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     default = ["target:100:1", "target:2000:1000", "target:20000:1000", "plugin:8:1", "plugin:8000:1000"]
     parser.add_argument("trials", nargs="*", default=default, metavar="WAY:ITEMS:BATCH")
     specs = [text.split(":") for text in parser.parse_args(arguments).trials]
+    print_table("Submitting a job for each item", ["Items", "All in the queue after"], [submission(1000)])
     print_table(machine(), HEADER, [trial(way, int(items), int(batch)) for way, items, batch in specs])
 
 

@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from horus_compile.diagnostics import one_line
 from horus_compile.ir import Task, Workflow, overs_of
+from horus_compile.ir.placement import seconds_of
 from horus_compile.shipped import shipped
 
 SEAL = b"\n# sha256 of the above: "
@@ -93,3 +94,9 @@ def command_lines(task: Task) -> list[str]:
         text = body.ref if body.kind == "call" else body.shown if body.kind == "typed" else body.text.written
     lines = text.expandtabs(4).strip("\n").splitlines()
     return lines[:SHOWN_LINES] + (["..."] if len(lines) > SHOWN_LINES else [])
+
+
+def walltimes(task: Task) -> list[int]:
+    """The seconds that one body may take in each attempt."""
+    written = (task.resources.walltime, *task.resources.later_walltime)
+    return [seconds for text in written if text and (seconds := seconds_of(text))]

@@ -1,4 +1,4 @@
-"""Small files of a plan that few jobs read: the names of its secrets, its bodies' text, and where those stand."""
+"""Small files of a plan that few jobs read: secrets' names, walltimes, and the text and places of bodies."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from horus_compile.backends.engine_file import command_lines
+from horus_compile.backends.engine_file import command_lines, walltimes
 from horus_compile.diagnostics import Span
 from horus_compile.ir import Secret, Workflow
 
@@ -20,6 +20,7 @@ def plan_notes(workflow: Workflow) -> dict[str, bytes]:
             if task.secrets
         },
         "commands.json": {task.id: command_lines(task) for task in workflow.tasks},
+        "walltimes.json": {task.id: times for task in workflow.tasks if task.slurm and (times := walltimes(task))},
         "bodies.json": {
             task.id: _place(task.body.text.span, workflow.folder)
             for task in workflow.tasks

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Sequence
 from math import ceil
 
-from horus_compile.backends.engine_file import Header, render
+from horus_compile.backends.engine_file import Header, render, walltimes
 from horus_compile.ir import Slurm, Task, Workflow
 from horus_compile.ir.placement import seconds_of
 
@@ -34,8 +34,7 @@ def resources(task: Task) -> str:
     """What one job asks of an executor plugin, under Snakemake's standard names and those of its SLURM plugin."""
     declared, target = task.resources, task.slurm or Slurm()
     batch = task.map.batch if task.map else 1
-    walltimes = [text for text in (declared.walltime, *declared.later_walltime) if text]
-    times = [seconds_of(target.time_limit)] if target.time_limit else [batch * (seconds_of(t) or 0) for t in walltimes]
+    times = [seconds_of(target.time_limit)] if target.time_limit else [batch * each for each in walltimes(task)]
     memories = [gb for gb in (declared.memory_gb, *declared.later_memory_gb) if gb]
     size = re.fullmatch(r"(\d+)([KMGT]?)B?", (target.mem or "").upper())
     sizes = [int(size[1]) * MEGABYTES[size[2]]] if size else [gb * 1024 for gb in memories]

@@ -36,11 +36,6 @@ def seconds_of(walltime: str) -> int | None:
     return None
 
 
-def job_seconds(resources: Resources, batch: int) -> int:
-    """A walltime is for one body, and a job runs a batch of them in turn. 0 if there is none."""
-    return (seconds_of(resources.walltime or "") or 0) * batch
-
-
 @dataclass(frozen=True)
 class Secret:
     name: str

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from horus_compile.diagnostics import Diagnostic
 from horus_compile.ir import Container, Environment, Slurm, Task, Workflow
 from horus_compile.ir.nodes import replace
-from horus_compile.ir.placement import job_seconds, seconds_of
+from horus_compile.ir.placement import seconds_of
 
 # Options of sbatch after which a job would not be one body that we can follow.
 UNFOLLOWABLE = {
@@ -60,10 +60,10 @@ def _check_container(task: Task, spec: Container) -> Iterator[Diagnostic]:
 
 
 def _check_target(task: Task, target: Slurm) -> Iterator[Diagnostic]:
-    walltime = task.resources.walltime
-    if walltime and not target.time_limit and seconds_of(walltime) is None:
-        message = f"SLURM cannot take `{walltime}` as the walltime of `{task.id}`"
-        yield Diagnostic(task.span, message, "write it as `01:30:00`, `2-12:00:00` or `90m`")
+    for walltime in (task.resources.walltime, *task.resources.later_walltime):
+        if walltime and not target.time_limit and seconds_of(walltime) is None:
+            message = f"SLURM cannot take `{walltime}` as the walltime of `{task.id}`"
+            yield Diagnostic(task.span, message, "write it as `01:30:00`, `2-12:00:00` or `90m`")
     for argument in target.extra_args:
         for option, hint in UNFOLLOWABLE.items():
             if re.fullmatch(option, argument.partition("=")[0] if argument[:2] == "--" else argument[:2]):
@@ -71,15 +71,11 @@ def _check_target(task: Task, target: Slurm) -> Iterator[Diagnostic]:
 
 
 def _with_resources(task: Task, target: Slurm) -> Slurm:
-    resources, time_limit = task.resources, None
-    if seconds := job_seconds(resources, task.map.batch if task.map else 1):
-        days, hours = divmod(seconds // 3600, 24)
-        time_limit = (f"{days}-" if days else "") + f"{hours:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    """Memory and time are left to the run, since they depend on the attempt and the batch."""
+    resources = task.resources
     return replace(
         target,
         cpus_per_task=target.cpus_per_task or resources.cpus,
-        mem=target.mem or (f"{resources.memory_gb}G" if resources.memory_gb else None),
-        time_limit=target.time_limit or time_limit,
         gres=target.gres or (f"gpu:{resources.gpus}" if resources.gpus else None),
         max_parallel=target.max_parallel or None,
     )

@@ -3,7 +3,7 @@
 task FILE                           a pipeline with no axis
 list FILE, lane FILE, gather FILE   the jobs of a pipeline over slots; `batch FILE N` runs one batch, in place of lanes
 team NAME                           several tasks in turn: see `relays.py`
-placed NAME ...                     `task` or `batch`, on the node where SLURM has put it
+placed NAME FILE [N,N...]           `task`, or one of these batches, on the node where SLURM has put it
 make ...                            a whole run, for a bare Makefile: see `make.py`
 """
 
@@ -13,9 +13,10 @@ import os
 import signal
 import time
 
+from .bodies.attempts import NeedsAnotherJob
 from .bodies.stopping import end_processes, interrupt_on_stop
 from .disk.failure import Failure, Refusal, describe
-from .disk.files import WRITER, replace
+from .disk.files import WRITER
 from .scan.conditions import takes_part
 from .scan.steps import Steps
 from .state.locks import Lock
@@ -51,18 +52,20 @@ def main(plan: Plan, arguments: list[str]) -> int:
         tell(describe(error))
         return 1
     except KeyboardInterrupt:
-        end_processes(os.getpid(), f"/{os.environ.get('HORUS_RUN', 'no run')}-{WRITER}-")
+        end_processes(os.getpid(), f"/{os.environ.get('HORUS_RUN', 'no run')}-{WRITER}-", bystander=True)
         return 130
+    except NeedsAnotherJob:  # which the engine sends when this one fails
+        return 1
 
 
 def _team_job(run: Run, name: str) -> int:
-    """Do several jobs one after another, and stop where Make would have stopped starting them."""
-    from .engines.relays import claim_relays, make_letters
+    """Do several jobs one after another, and stop where the engine would have stopped starting them."""
+    from .engines.relays import claim_relays
 
-    keeps_going, status, first = "k" in make_letters(), 0, True
+    status, first = 0, True
     for relay in claim_relays(run, name):
         for file in relay:
-            if not (first or keeps_going) and run.flagged("halted"):
+            if not first and run.flagged("halted"):
                 return 1
             first = False
             if _job(run, "gather" if run.plan.task_in(file).map else "task", file):
@@ -73,7 +76,8 @@ def _team_job(run: Run, name: str) -> int:
 
 def _job(run: Run, action: str, file: str, batch: str | None = None) -> int:
     task = run.plan.task_in(file)
-    if run.flagged("over"):
+    # An executor sends a failed job again, though its body has had all its attempts.
+    if run.flagged("over") or (run.choices.cluster and action == "task" and run.outcome(task.id) == "failed"):
         return 1
     outcome = _attempt(run, task, action, batch)
     # The jobs that fused maps share speak for none of them.
@@ -96,13 +100,20 @@ def _conclude(run: Run, task: Task, outcome: Outcome) -> None:
         list(map(Sweep(run.plan, run.choices, run).sweep, map(run.plan.task, task.reads_temps)))
 
 
-def _placed_job(run: Run, name: str, action: str, file: str, batch: str | None = None) -> int:
+def _placed_job(run: Run, name: str, file: str, numbers: str = "") -> int:
     """Run on a SLURM node. The job that sent this one holds its share of the pools, and passes its outcome on."""
-    if run.flagged("over"):
+    from .engines.sendings import Placed
+
+    placed = Placed(run, name, numbers)
+    if run.flagged("over") or not placed.may_run():
         return 1
     run.choices.cluster, run.pools = True, {}
-    outcome = _attempt(run, run.plan.task_in(file), action, batch)
-    replace(f"{run.layout.slurm}/{name}.end", (outcome or "").encode())
+    try:
+        outcome = _attempt(run, run.plan.task_in(file), "batch" if numbers else "task", placed.batch)
+    except NeedsAnotherJob as need:
+        placed.report(f"again {need.attempt}")
+        return 1
+    placed.report(outcome or "")
     return 1 if outcome == "failed" else 0
 
 
@@ -113,16 +124,42 @@ def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | 
         signal.signal(signal.SIGCONT, lambda *_: time.sleep(2))
     bodies = Lock(run.plan, "bodies").share()
     os.set_inheritable(bodies.descriptor, True)
+    for member in map(run.plan.task, task.fused or [task.id]) if run.retries else ():
+        member.retries = member.retries or run.retries  # type: ignore[misc]
+    number = None if batch is None else int(batch)
     try:
-        outcome = _do(run, task, action, None if batch is None else int(batch))
+        _await_inputs(run, task, action, number)
+        outcome = _do(run, task, action, number)
     except (Failure, OSError) as error:
         from .state.reporting import report_failure
 
         report_failure(run, task.id, describe(error))
         outcome = "failed"
+    finally:
+        if run.choices.cluster and action in ("task", "batch"):
+            from .state.written import note_written
+
+            note_written(run, task, number)
     bodies.release()
     run.plan.put_digests_away()
     return outcome
+
+
+def _await_inputs(run: Run, task: Task, action: str, batch: int | None) -> None:
+    """On a cluster, the last job may have been on another machine. A job that sends others has waited for those."""
+    if not run.choices.cluster:
+        return
+    from .state.queue import Queue
+    from .state.written import await_written
+
+    if action == "gather":
+        await_written(run, task, strict=True)
+        return
+    members = list(map(run.plan.task, task.fused)) if action == "list" else [task]
+    for name in {link.task for member in members for link in member.links if link.task} - set(task.fused):
+        await_written(run, run.plan.task(name))
+    for earlier, number in Queue(run, task).batches_before(batch) if batch is not None else ():
+        await_written(run, earlier, number)
 
 
 def _is_blocked(run: Run, task: Task) -> bool:
@@ -158,9 +195,7 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
         return None if run.outcome(task.id) else "blocked"
     pipeline = Pipeline(task, steps.of)
     if task.slurm and not run.choices.cluster and action in ("task", "lane"):
-        from .engines.dispatch import dispatch
-
-        return dispatch(run, pipeline)
+        return _dispatch(run, pipeline)
     if action == "task":
         return _in_turn(run, pipeline) if run.pools and pipeline.is_stale() else pipeline.run(run)
     if action == "gather":
@@ -170,19 +205,27 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
     return None if pipeline.work(run, batch) else "failed"
 
 
+def _dispatch(run: Run, pipeline: Pipeline) -> Outcome | None:
+    from .bodies.placement import prepare
+    from .engines.dispatch import Dispatcher
+
+    task = pipeline.task
+    if not task.map:  # a place in the queue may take hours, so all that can be settled here is
+        pipeline.step.inputs.check()
+        if not pipeline.is_stale():
+            return "skipped"
+        prepare(run, task)
+    return Dispatcher(run, run.plan.fused_with(task, run.todo()) if task.map else [task]).dispatch()
+
+
 def _in_turn(run: Run, pipeline: Pipeline) -> Outcome:
     """A task waits for its share before it clears anything, and does not start if another has failed meanwhile."""
-    from .state.pools import Share
+    from .state.pools import share_of
 
-    already = run.flagged("halted")  # then the engine was told to keep going
-    with Share(run, pipeline.task):
-        if not already and run.flagged("halted"):
+    with share_of(run, pipeline.task.id):
+        if run.flagged("halted"):
             return "blocked"
-        pools, run.pools = run.pools, {}  # or its worker would wait for a second share
-        try:
-            outcome = pipeline.run(run)
-        finally:
-            run.pools = pools
+        outcome = pipeline.run(run)
         if outcome == "failed" and not run.keep_going:
             run.flag("halted")
         return outcome

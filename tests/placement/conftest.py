@@ -15,6 +15,8 @@ CONDA = """
 prefix = arguments[arguments.index("-p") + 1]
 if arguments[0] == "run":
     os.execvpe(arguments[3], arguments[3:], os.environ | {"CONDA_PREFIX": prefix, "PATH": prefix + "/bin:/bin"})
+if arguments[0] == "install":
+    sys.exit()
 os.makedirs(prefix + "/bin")
 while os.path.exists(os.environ["CALLS"] + ".hold"):
     time.sleep(0.02)

@@ -1,9 +1,15 @@
 """What Docker and Apptainer are told, and how an image counts."""
 
+import os
 from itertools import pairwise
 
 import pytest
 from scratch_project import task
+
+from horus_compile.runtime.bodies.launch import Launch
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.plan import Plan
+from horus_compile.runtime.state.run import Run
 
 SECRET = {"TOKEN": {"value": "hunter2"}}
 
@@ -77,3 +83,17 @@ def test_a_system_folder_is_not_mounted_over_the_image(project, programs):
     project.run()
     [call] = programs.calls("run")
     assert "/etc/passwd:/etc/passwd" in call and "/etc:/etc" not in call
+
+
+@pytest.mark.parametrize(("info", "user"), [("Security Options:\n  seccomp", "1000:{}"), ("    rootless: true", "0:0")])
+def test_a_body_writes_as_the_user(project, programs, monkeypatch, info, user):
+    programs.install("docker", f"print({info!r})")
+    project.define(task("t", "true", executor={"kind": "docker", "image": "i"}))
+    project.compile()
+    monkeypatch.setenv("PATH", project.env["PATH"])
+    monkeypatch.setattr(os, "getuid", lambda: 1000)
+    monkeypatch.setenv("CALLS", project.env["CALLS"])
+    plan = Plan(str(project / ".horus/wf.yaml"))
+    launch = Launch(Run.aside(plan, Choices(), str(project / "run")), plan.task("t"))
+    arguments, _, _ = launch.placed(["true"], {}, str(project / "scratch"))
+    assert arguments[arguments.index("--user") + 1] == user.format(os.getgid())

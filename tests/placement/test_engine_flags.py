@@ -75,7 +75,7 @@ def test_make_keeps_going_and_forces(flags):
     assert "--force TASK" in flags.run("-W", "notes", fails=True).output
 
 
-@pytest.mark.xfail
+@pytest.mark.smoke
 def test_snakemake_takes_flags_from_a_profile_and_the_command_line(flags):
     flags.engine = "snakemake"
     flags.write({"fail-a-1": "", "profile/config.yaml": "retries: 1\nset-threads: {each: 2}\nscheduler: greedy\n"})

@@ -145,3 +145,13 @@ def test_what_is_missing_is_named_once_before_any_body(project, programs, keys, 
     project.define(each("true", {"kind": "shell"}) | keys, failure_policy="continue")
     result = project.run(fails=True)
     assert result.ran == [] and result.output.count("each failed: ") == 1 and message in result.output
+
+
+def test_pip_is_never_the_callers_own(project, programs):
+    programs.install("conda")
+    project.write({"env.yaml": "channels:\n  - conda-forge  # ours\n  - nodefaults\ndependencies: [jq]\n"})
+    executor = {"kind": "conda_python_environment", "environment_file": "env.yaml", "requirements": ["six"]}
+    project.define(task("t", "true", executor=executor))
+    project.run()
+    (_, _, _, _, prefix, *added), pip = programs.calls("install")[0], programs.calls("run")[0]
+    assert added == ["-c", "conda-forge", "pip"] and pip[4:] == [f"{prefix}/bin/python", "-m", "pip", "install", "six"]

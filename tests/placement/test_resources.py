@@ -79,7 +79,7 @@ def test_a_job_asks_for_the_resources_of_its_task_and_the_time_of_its_batch(proj
     target = {"kind": "slurm", "partition": "gpu", "extra_sbatch_args": ["-C 'a|b'", "--nice=5"], "poll_timeout": 1}
     project.define(busy("each", over=over("items"), resources=resources, target=target, batch=10))
     slurm = check_workflow(project / "wf.yaml").tasks[0].slurm
-    assert (slurm.cpus_per_task, slurm.mem, slurm.gres, slurm.time_limit) == (4, "2G", "gpu:1", "1-01:00:00")
+    assert (slurm.cpus_per_task, slurm.gres) == (4, "gpu:1")
     compile_workflow(project / "wf.yaml", project / "Snakefile")
     asked = 'mem_mb=2048, runtime=1500, gres="gpu:1", slurm_partition="gpu", slurm_extra="--nice=5", constraint="a|b"'
     assert f"resources: {asked}\n" in project.read("Snakefile")
@@ -99,3 +99,38 @@ def test_a_job_asks_for_the_resources_of_its_task_and_the_time_of_its_batch(proj
 def test_refusals(project, keys, message):
     project.define(busy("a", **keys))
     assert message in project.refusal()
+
+
+def test_bodies_get_their_threads_and_distinct_gpus(project):
+    project.document = "wf.horus"
+    project.env = {name: value for name, value in project.env.items() if not name.endswith("_THREADS")}
+    project.env |= {"CUDA_VISIBLE_DEVICES": "GPU-a,5", "MKL_NUM_THREADS": "7"}
+    show = "echo ${OMP_NUM_THREADS-no} $MKL_NUM_THREADS ${task.resources.cpus}"
+    text = f"""workflow w
+        capacity "localhost" {{ gpus 4 \n memory_gb 0.5 }}
+        param names: list = ["a", "b"]
+        task plain() -> out: file = "plain" {{ run "{show} > $out" }}
+        task wide(plain.out) -> to: file = "wide" {{ cpus 64 \n run "{show} > $to" }}
+        map each(name in names by value, wide.to) -> out: folder = "each" {{
+            gpus 1 \n memory_gb 0.25 \n timeout 30
+            run "{show} $CUDA_VISIBLE_DEVICES > $out/x; until [ $(cat each/*/x | wc -l) = 2 ]; do sleep 0.01; done"
+        }}"""
+    project.write({"wf.horus": text})
+    project.run(jobs=3)
+    assert (project.read("plain"), project.read("wide")) == ("no 7 1\n", "3 7 3\n")
+    assert {project.read(f"each/{name}/x") for name in "ab"} == {"1 7 1 GPU-a\n", "1 7 1 5\n"}
+
+
+@pytest.mark.slow
+def test_checkpoints_last_until_success_forcing_or_a_new_fingerprint(project):
+    project.document = "wf.horus"
+    count = "echo >> ${task.checkpoints}/n; echo $(wc -l < ${task.checkpoints}/n) ${task.resources.memory_gb} >> $TRACE"
+    text = f'task t(data) -> out: file = "out" {{\nretries 1\nmemory_gb 1, 2.5\nrun "{count}; cp ready $out"\n}}'
+    project.write({"wf.horus": f'workflow w\ninput data: file = "data"\n{text}', "data": "one"})
+    assert project.run(fails=True).trace == ["1 1", "2 2.5"]
+    assert project.run(fails=True).trace == ["3 1", "4 2.5"]
+    assert project.run("-B", fails=True).trace == ["1 1", "2 2.5"]
+    project.write({"data": "two", "ready": ""})
+    assert project.run().trace == ["1 1"]
+    (project / "out").unlink()
+    assert project.run().trace == ["1 1"]

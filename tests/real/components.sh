@@ -1,5 +1,5 @@
 #!/bin/sh
-# The programs that the tests marked `real` need: a one-node SLURM, Snakemake's SLURM plugin, Podman and Apptainer.
+# The programs that the tests marked `real` need: a SLURM of two nodes, Snakemake's SLURM plugin, Podman and Apptainer.
 # It is for a disposable Debian machine, as root, with micromamba and uv on PATH. All listens on loopback only.
 #
 #   components.sh run COMMAND...   install, start, run the command, stop
@@ -43,7 +43,7 @@ start_slurm() {
         *) echo "$host must resolve to a loopback address; add it to /etc/hosts" >&2; exit 1 ;;
     esac
     address=$(getent ahostsv4 "$host" | awk 'NR == 1 { print $1 }')
-    mkdir "$live/state" "$live/spool"
+    mkdir "$live/state" "$live/spool-$host" "$live/spool-second"
     mungekey -c -k "$live/munge.key"
     munged -f --key-file="$live/munge.key" -S "$live/munge.socket" --pid-file="$live/munged.pid" \
         --log-file="$live/munged.log" --seed-file="$live/munge.seed"
@@ -53,9 +53,9 @@ SlurmctldHost=$host($address)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthInfo=socket=$live/munge.socket
 StateSaveLocation=$live/state
-SlurmdSpoolDir=$live/spool
+SlurmdSpoolDir=$live/spool-%n
 SlurmctldPidFile=$live/slurmctld.pid
-SlurmdPidFile=$live/slurmd.pid
+SlurmdPidFile=$live/slurmd.%n.pid
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
@@ -65,21 +65,23 @@ SlurmdParameters=config_overrides
 EnforcePartLimits=ALL
 GresTypes=gpu
 NodeName=$host NodeAddr=$address CPUs=16 RealMemory=32000 Gres=gpu:1
-PartitionName=main Nodes=ALL Default=YES
-PartitionName=gpu Nodes=ALL
-PartitionName=closed Nodes=ALL State=DOWN
+NodeName=second NodeHostname=$host NodeAddr=$address Port=6820 CPUs=16 RealMemory=32000
+PartitionName=main Nodes=$host Default=YES
+PartitionName=gpu Nodes=$host
+PartitionName=closed Nodes=$host State=DOWN
+PartitionName=both Nodes=ALL
 END
-    echo 'Name=gpu File=/dev/null' > "$live/gres.conf"
+    echo "NodeName=$host Name=gpu File=/dev/null" > "$live/gres.conf"
     # Snakemake's plugin removes SLURM_CONF inside its jobs.
     printf '#!/bin/sh\nSLURM_CONF="%s" exec "%s" "$@"\n' "$live/slurm.conf" "$(command -v srun)" > "$live/bin/srun"
     chmod +x "$live/bin/srun"
     slurmctld -c -L "$live/slurmctld.log"
-    slurmd -L "$live/slurmd.log"
+    for node in "$host" second; do slurmd -N "$node" -L "$live/slurmd.$node.log"; done
     for _ in $(seq 60); do
-        [ "$(sinfo -h -p main -o %T 2> /dev/null)" != idle ] || return 0
+        [ "$(sinfo -h -p both -o %T 2> /dev/null)" != idle ] || return 0
         sleep 0.5
     done
-    tail "$live/slurmctld.log" "$live/slurmd.log" >&2
+    tail "$live/slurmctld.log" "$live"/slurmd.*.log >&2
     exit 1
 }
 
@@ -128,8 +130,9 @@ END
 
 stop() {
     [ -d "$live" ] || return 0
-    for daemon in slurmd slurmctld munged; do
-        pid=$(cat "$live/$daemon.pid" 2> /dev/null) || continue
+    for file in "$live"/slurmd.*pid "$live/slurmctld.pid" "$live/munged.pid"; do
+        pid=$(cat "$file" 2> /dev/null) || continue
+        daemon=$(basename "$file" | cut -d. -f1)
         [ "$(cat "/proc/$pid/comm" 2> /dev/null)" = $daemon ] || continue
         [ $daemon != slurmd ] || SLURM_CONF=$live/slurm.conf scancel --me || true
         kill "$pid"

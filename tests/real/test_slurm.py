@@ -1,9 +1,12 @@
-"""A real one-node SLURM, both ways: through a `slurm` target, and through Snakemake's executor plugin."""
+"""A real SLURM, both ways: through a `slurm` target, and through Snakemake's executor plugin."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from scratch_project import Project, edge, over, task, wait_until
@@ -11,7 +14,9 @@ from scratch_project import Project, edge, over, task, wait_until
 pytestmark = pytest.mark.real
 SLURM = {"kind": "slurm"}
 # An item that says `bad` fails, and one that says `slow` waits while the file $HOLD exists, or until it is cancelled.
-BODY = """trap 'exit 0' TERM; echo $SLURM_JOB_ID > $out/job; ! grep -q bad $item || { echo "a bad item" >&2; exit 3; }
+BODY = """trap 'exit 0' TERM
+echo ${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_JOB_ID:+_$SLURM_ARRAY_TASK_ID} > $out/job
+! grep -q bad $item || { echo "a bad item" >&2; exit 3; }
 while grep -q slow $item && [ -e "$HOLD" ]; do sleep 0.1; done"""
 PLUGIN = [
     "--executor=slurm", "--slurm-status-command=squeue", "--slurm-no-account", "--scheduler=greedy",
@@ -136,3 +141,76 @@ def test_horus_run_gives_no_local_core_to_bodies_on_slurm(project, engine):
     project.define(task("a", meet, **far), task("b", meet, **far), task("here", meet, timeout="40s"))
     result = project.call(sys.executable, "-m", "horus_compile", "run", "wf.yaml", "-j1", "--engine", engine)
     assert result.ran == ["a", "b", "here"]
+
+
+def wrap(project, client, lines):
+    """Put shell lines before a real client. They have `$real`, and `$n`, the number of the call."""
+    path = project.trace.with_name("bin") / client
+    path.parent.mkdir(exist_ok=True)
+    start = f'#!/bin/sh\nreal={shutil.which(client)}\necho "$*" >> "$0.calls"\nn=$(wc -l < "$0.calls")'
+    path.write_text(f'{start}\n{lines}\nexec $real "$@"\n')
+    path.chmod(0o755)
+    project.env["PATH"] = f"{path.parent}:{project.env['PATH']}"
+    return lambda: path.with_suffix(".calls").read_text().splitlines()
+
+
+def write(project, text):
+    project.document = "wf.horus"
+    project.write({"wf.horus": f'workflow w\nparam names: list = ["a", "b", "c", "d", "e"]\n{text}'})
+
+
+def test_a_controller_that_times_out_is_away_or_is_full_runs_each_slot_once(project):
+    refuse = 'echo "sbatch: error: {}" >&2; exit 1'.format
+    script = f"""case $n in
+        1) {refuse("Unable to contact slurm controller (connect failure)")};;
+        2|3|4) {refuse("AssocMaxSubmitJobLimit")};;
+        5) $real "$@" > /dev/null; {refuse("Socket timed out on send/recv operation")};;
+        6) cat > "$0.late"; (sleep 2.5; $real "$@" < "$0.late") > /dev/null 2>&1 & {refuse("Socket timed out")};;
+    esac"""
+    calls = wrap(project, "sbatch", script)
+    write(project, 'map m(n in names by value) -> out: folder {\nslurm {}\nrun "echo ${n.key} >> $TRACE; sleep 2"\n}')
+    done = project.run()
+    assert done.ran == list("abcde") and "trying again" in done.output and "waiting for a place" in done.output
+    assert "--array=0-4" in calls()[0] and "--array" in calls()[-2]
+    assert project.call("squeue", "-h", "-n", "m", "-t", "PENDING").output == ""
+
+
+def test_rows_pass_through_arrays_and_a_retry_gets_more_memory(project):
+    calls = wrap(project, "sbatch", "")
+    wrap(project, "scontrol", '[ "$1" != show ] || { echo "MaxArraySize = 3"; exit; }')
+    text = """map first(n in names by value) -> out: file {
+        slurm {}
+        timeout 60
+        run "until [ ${n.key} != e ] || grep -q a $TRACE; do sleep 0.1; done; touch $out"
+    }
+    map second(n in first) -> to: file {
+        slurm { partition "both" }
+        cpus 16
+        batch 2
+        retries 1
+        memory_gb 0.5, 1
+        walltime "10m"
+        run "echo ${n.key} ${task.attempt} $SLURM_MEM_PER_NODE | tee -a $TRACE | grep -v 'd 1'; cp ${n.out} $to"
+    }"""
+    write(project, text)
+    assert project.run().ran == ["a 1 512", "b 1 512", "c 1 512", "d 1 512", "d 2 1024", "e 1 512"]
+    asked = [re.findall(r"--(?:time=\S+|array=\S+|hold)", call) for call in calls()]
+    assert asked == [
+        ["--array=0-2"],
+        ["--array=0-1"],
+        ["--time=00:20:00", "--hold", "--array=0-1"],
+        ["--time=00:10:00", "--hold"],
+        ["--time=00:20:00"],
+    ]
+
+
+def test_a_requeued_job_goes_on_where_it_was(project):
+    define(project, ["good", "slow"], target=SLURM, batch=2)
+    engine, job = project.start(), job_of(project, 1)
+    subprocess.run(["scontrol", "requeue", job], check=True)
+    wait_until(lambda: state(job) == "PENDING")
+    (project / "hold").unlink()
+    while engine.poll() is None:  # SLURM would hold it back for two minutes
+        time.sleep(1.1)
+        subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True)
+    assert engine.returncode == 0 and project.traced() == ["each[0]", "each[1]", "each[1]"]

@@ -124,9 +124,10 @@ class InContainer:
     @cached_property
     def _user(self) -> str | None:
         """Who the body must be for its files to be the user's. Without a root daemon, that is the container's root."""
-        chosen = any(re.match(r"--user|-u", word) for word in self.spec.extra_args)
-        if chosen or os.getuid() == 0:
+        if any(re.match(r"--user|-u", word) for word in self.spec.extra_args):
             return None
+        if os.getuid() == 0:
+            return f"0:{os.getgid()}"
         rootless = re.search(r"name=rootless|rootless: true|(?m:^ +rootless$)", ask([self.program, "info"]).stdout)
         return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
 

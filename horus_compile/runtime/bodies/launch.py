@@ -7,7 +7,7 @@ import time
 
 from ..disk import files
 from ..disk.failure import printable
-from ..state.pools import Share
+from ..state.pools import share_of
 from ..state.secrets import masked
 from .attempts import Attempts
 from .command import CommandLine
@@ -50,7 +50,7 @@ class Launch:
 
     def __init__(self, run: Run, task: Task) -> None:
         self.this_run, self.plan, self.task = run, run.plan, task
-        self.share = Share(run, task)
+        self.share = share_of(run, task.id)
         self.placement = Placement(run, task)
         self.host = Host(self.plan, task)
         # Most calls of a function that takes values print nothing, and then keep no log.
@@ -63,6 +63,7 @@ class Launch:
         self.attempts = Attempts(run, task)
         self.spent: Record = {}  # by the attempts of the present unit
         self.slot = ""
+        self.outputs: list[str] = []
 
     def run(self, attempt: Attempt) -> Record:
         """Returns what the unit's record gains: what its attempts cost, and an `error` if this one failed.
@@ -71,8 +72,7 @@ class Launch:
         """
         if attempt.number == 1 or attempt.slot != self.slot:
             self.spent, self.slot = {}, attempt.slot
-        if self.this_run.choices.cluster:
-            self.this_run.written.update(attempt.outputs)
+        self.outputs = attempt.outputs
         log = self._open_log(attempt)
         try:
             if attempt.number > 1:
@@ -87,6 +87,8 @@ class Launch:
     def succeeded(self) -> None:
         """The unit that ran last has been recorded as complete."""
         self.attempts.forget()
+        if self.this_run.choices.cluster:
+            self.this_run.written.update(self.outputs)
         if self.checkpoints:
             self.checkpoints.discard()
 

@@ -16,7 +16,6 @@ from ..disk.failure import Failure
 from .process_table import children, has_children, open_for_writing
 from .stopping import SIDE_VARIABLE as SIDE_VARIABLE
 from .stopping import end_processes as end_processes
-from .stopping import interrupt_on_stop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     # Starts a command line with its variables, in a folder, with its output going to a descriptor.
     Start = Callable[[list[str], Mapping[str, str], str, int], "Child"]
 
-interrupt_on_sigterm = interrupt_on_stop
 DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and bodies would inherit that
 PATIENCE = 5.0  # seconds for which a unit waits for any process that its body left behind
 TICK = 0.25  # seconds between burials of orphans

@@ -47,7 +47,7 @@ def _compile(command: str, folder: str, settings: Mapping[str, str], output: str
     from subprocess import run
 
     more = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
-    horus = which("horus", path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]))
+    horus = which("horus", path=os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)]))
     if not horus or not command.startswith("horus "):
         raise Refusal(
             f"these settings need the plan compiled again, and `horus` cannot; type:\n    {command} {shlex.join(more)}"

@@ -44,6 +44,7 @@ class Flags:
         forced = plan.needed(choices.goals) if self.force_all else names.tasks(self.forced)
         if forced and choices.goals:
             choices.goals += [goal for goal in names.goals(self.forced) if goal not in choices.goals]
+        choices.keep_temp |= self.keep_temp
         choices.force |= {task_id: [] for task_id in forced}
 
     @staticmethod

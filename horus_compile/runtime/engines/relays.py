@@ -10,7 +10,6 @@ import json
 
 from ..disk import files
 from ..state.queue import claim_numbers
-from .make_flags import make_letters as make_letters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from ..state.queue import Queue
 from ..state.run import Run, tell
 from .configuring import require_fresh
 from .flags import Names
-from .leader import begin, finish, has_chores, new_run_id
+from .leader import begin, finish, has_chores, left_undone, new_run_id
 from .previews import commands_of, print_summary, tell_work
 from .relays import publish_team, teams_of
 from .snakemake_internals import Snakemake
@@ -113,6 +113,8 @@ class SnakemakePlan:
             tell_work(self.plan, self.choices)
         os.environ["HORUS_RUN"] = new_run_id()
         self.scan = Scan(self.plan, self.choices)
+        for note in () if self.scan.todo or has_chores(self.scan) else left_undone(self.scan):
+            tell(note)
         return self.plan.needed(self.choices.goals) if options.draws else self.scan.todo
 
     def _end(self, status: int) -> None:
@@ -171,7 +173,9 @@ class SnakemakePlan:
             shown = [task.id for relay in team for task in relay if not task.map]
         elif action == "lane":
             shown = [name for name in self.plan.task_in(file).fused if task_file(name) in self.stale]
-        elif action in ("task", "batch") and file in self.stale:
+        elif file in self.stale and (
+            action in ("task", "batch") or (action == "gather" and self.engine.options.dryrun)
+        ):
             shown = [self.plan.task_in(file).id]
         settings = self.overridden.get(shown[0], ()) if shown and action != "lane" else ()
         given = (

@@ -27,11 +27,10 @@ if TYPE_CHECKING:
     from .plan import Plan
     from .run import Run
 
-IN_FLIGHT = 100  # SLURM jobs of one map, unless the document says; sites limit how many a user may queue
 AMOUNTS = ("cpus", "gpus", "vram_gb")
 MEMORY = "memory_gb-"  # and then the thousandths that a unit of the pool stands for
 
-_held: dict[str, set[int]] = {}  # the units of each pool that this process has for its body
+_away: dict[str, set[int]] = {}  # the units of each pool, by its file, that this process has for jobs in SLURM
 
 
 def pool_sizes(plan: Plan, choices: Choices, todo: Iterable[str]) -> dict[str, int]:
@@ -86,10 +85,8 @@ def needs_of(task: Task, sizes: dict[str, int], attempt: int = 1) -> dict[str, i
 
 
 def bodies_at_once(task: Task, jobs: int, pools: dict[str, int]) -> int:
-    """How many of a map's bodies may overlap. Every way of running a map takes its width from here."""
+    """How many of a map's bodies may overlap on this machine."""
     assert task.map
-    if task.slurm:
-        return task.map.max_concurrency or task.slurm.max_parallel or IN_FLIGHT
     limits = [pools[name] // amount for name, amount in needs_of(task, pools).items()]
     return max(1, min(jobs, task.map.max_concurrency or jobs, *limits))
 
@@ -104,8 +101,10 @@ class Share:
 
     def __init__(self, run: Run, task: Task) -> None:
         self.task, self.sizes, self.attempt = task, run.pools, 0
+        self.held: dict[str, set[int]] = {}  # the units of each pool that it has for its body
+        self.depth = 0  # a plain task also holds it around all its attempts
         self.of_attempt(1)
-        self.taken: dict[str, set[int]] = {name: set() for name in self.needs}
+        self.taken = {name: _away.setdefault(f"{run.layout.pools}/{name}", set()) for name in self.needs}
         self.pools = {name: _pool_file(f"{run.layout.pools}/{name}") for name in self.needs}
 
     def of_attempt(self, attempt: int) -> Share:
@@ -123,18 +122,22 @@ class Share:
 
     def devices(self) -> str:
         """The GPUs that this process holds, as CUDA_VISIBLE_DEVICES names them."""
-        if not self.task.resources.gpus or not (held := sorted(_held.get("gpus", ()))):
+        if not self.task.resources.gpus or not (held := sorted(self.held.get("gpus", ()))):
             return ""
         listed = visible_devices()
         return ",".join(str(at) if listed is None else listed[at] for at in held)
 
     def __enter__(self) -> None:
+        self.depth += 1
+        if {name: len(units) for name, units in self.held.items()} == self.needs:
+            return
+        self._let_go()
         # Everyone takes pools in the same order, and one at a time gathers within a pool. So nobody deadlocks,
         # and a large claim is not starved by small ones.
         for name in sorted(self.needs, reverse=True):
             pool, size = self.pools[name], self.sizes[name]
             fcntl.lockf(pool, fcntl.LOCK_EX, 1, size)
-            held = _held[name] = set()
+            held = self.held[name] = set()
             pause = 0.001
             while not _gather(pool, size, self.needs[name], held):
                 time.sleep(pause)
@@ -142,9 +145,13 @@ class Share:
             fcntl.lockf(pool, fcntl.LOCK_UN, 1, size)
 
     def __exit__(self, *_: object) -> None:
-        for name, pool in self.pools.items():
-            fcntl.lockf(pool, fcntl.LOCK_UN)
-            _held.pop(name, None)
+        self.depth -= 1
+        if not self.depth:
+            self._let_go()
+
+    def _let_go(self) -> None:
+        while self.held:
+            fcntl.lockf(self.pools[self.held.popitem()[0]], fcntl.LOCK_UN)
 
     def try_take(self) -> dict[str, int] | None:
         """One more unit of each pool, or None, for a job that has several bodies away at once."""
@@ -165,6 +172,11 @@ class Share:
         for name, byte in claim.items():
             self.taken[name].remove(byte)
             fcntl.lockf(self.pools[name], fcntl.LOCK_UN, 1, byte)
+
+
+@cache
+def share_of(run: Run, task_id: str) -> Share:
+    return Share(run, run.plan.task(task_id))
 
 
 @cache

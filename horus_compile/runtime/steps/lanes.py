@@ -47,7 +47,8 @@ class Stage:
         uses = list(map(Use.of, Queue(run, self.task).uses()))
         self.shape = MapShape(step.places, ItemInputs(step.plan, self.task, uses, step.inputs.fence))
         self.fates, self.attic = Fates(run, self.task), Attic(run)
-        self.tried = step.records.recent() if self.fates.open(batch) else {}
+        again = self.fates.open(batch)
+        self.tried, self.told = (step.records.recent(), self.fates.read(batch)) if again else ({}, {})
         self.worker: Worker | None = None
         self.stops = False  # a failure of its own has halted the run
 
@@ -56,6 +57,8 @@ class Stage:
         return Decider(self.step.inputs, self.step.places, self.run.choices)
 
     def do(self, entry: Entry, done: Done) -> tuple[Fate, Record | None]:
+        if (told := self.told.get(entry["slot"])) and told[0] in ("failed", "dropped"):  # it has had its attempts
+            return told[0], None
         try:
             fate, record = self._do(entry, done)
         except (Failure, OSError) as error:  # before its body could start
