@@ -96,6 +96,8 @@ class Project:
         self.started = []
 
     def __enter__(self):
+        # Bodies name it, so it is in their fingerprints, also for the commands that a test calls in its own process.
+        os.environ["TRACE"] = self.env["TRACE"]
         return self
 
     def __exit__(self, *_):

@@ -96,7 +96,7 @@ def test_a_name_cannot_steer_the_terminal(project):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HORUS_HISTORIES", 4))))
 @pytest.mark.slow
 def test_what_it_promises_is_what_then_runs(project, monkeypatch, seed):
-    for name, value in (project.env | {"PAUSE": "0"}).items():
+    for name, value in project.env.items():
         monkeypatch.setenv(name, value)
     rng = random.Random(seed)
     model, whole = Model(rng), False

@@ -141,7 +141,7 @@ def test_an_undeclared_column_that_is_missing_fails_before_any_slot(project):
     project.write({"s.csv": "id,dose\na,1\n"})
     project.define(each("echo ${item.does}", {"s": {"kind": "table", "path": "s.csv"}}, over=over("s")))
     result = project.run(fails=True)
-    assert result.ran == [] and "s.csv has no column `does`; its header (row 1) has `id`, `dose`" in result.output
+    assert result.ran == [] and "has no column `does` (its columns, from s.csv, are `id`, `dose`)" in result.output
 
 
 def rows(tmp_path, text, declared=True):

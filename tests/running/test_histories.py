@@ -16,7 +16,7 @@ from scratch_project import edge, over, task
 HISTORIES = int(os.environ.get("HORUS_HISTORIES", 6))
 STEPS = 12
 # Bodies append, so that a leftover would show. A lock for each unit catches two bodies of it at once.
-GUARD = 'exec 9> "$TRACE.lock.${{task.id}}"; flock -n 9 || echo twin >> "$TRACE.twins"; sleep $PAUSE\n'
+GUARD = 'exec 9> "$TRACE.lock.${{task.id}}"; flock -n 9 || echo twin >> "$TRACE.twins"; sh "$TRACE.pause"\n'
 SLOT = (
     GUARD + "echo {version} >> $out/f; find {items} {shared} -type f -exec cat {{}} + >> $out/f; ! grep -q bad $out/f"
 )
@@ -60,6 +60,7 @@ class Model:
             inputs |= {"s": "setting"} if shares else {}
             tasks.append(task(name, body, inputs, {"out": f"{name}/"}, over=blocks[0], zip=blocks[1:]))
         project.define(*tasks, edges=edges)
+        project.trace.with_suffix(".pause").write_text("")
         shutil.rmtree(project / "items", ignore_errors=True)
         (project / "items").mkdir()
         project.write({"setting": self.setting} | {f"items/{key}": text for key, text in self.items.items()})
@@ -109,7 +110,6 @@ class Model:
 def test_history(project, seed):
     rng = random.Random(seed)
     model = Model(rng)
-    project.env["PAUSE"] = "0"
     before = {}
     for _ in range(STEPS):
         deprived = model.change(project) if before else set()
@@ -152,9 +152,8 @@ def fail_once(project, model):
 
 def kill_once(project, rng):
     """SIGKILL the whole group, or the engine alone, at a random moment."""
-    project.env["PAUSE"] = "0.02"
+    project.trace.with_suffix(".pause").write_text("sleep 0.02")
     process = project.start()
-    project.env["PAUSE"] = "0"
     lines = rng.randint(0, 4)
     while len(project.traced()) < lines and process.poll() is None:
         time.sleep(0.002)
@@ -162,3 +161,4 @@ def kill_once(project, rng):
     with suppress(ProcessLookupError):
         (os.killpg if rng.random() < 0.5 else os.kill)(process.pid, signal.SIGKILL)
     process.wait()
+    project.trace.with_suffix(".pause").write_text("")

@@ -100,7 +100,7 @@ def test_json_lists(project):
 def test_a_failure_stops_the_map_and_names_the_item(on_both):
     notes(on_both, "c", "d", a="a", b="bad")
     on_both.define(upper(max_concurrency=1), GATHER)
-    result = on_both.run("-k", fails=True)
+    result = on_both.run(fails=True)
     assert result.ran == ["up[0]", "up[1]"] and "up[1] (item b) failed: exit status 1" in result.output
 
 

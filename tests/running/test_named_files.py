@@ -27,17 +27,35 @@ def test_an_edit_during_the_run_makes_it_run_again(project, reading):
 
 @pytest.mark.parametrize(
     "body",
-    ["date | tee -a data.txt", "sed -i 's/a/b/;s/^/x/' data.txt", "cp $TRACE data.txt", "sort -o data.txt $TRACE"],
+    ["date | tee -a data.txt", "sed -i 's/a/b/;s/^/x/' data.txt", "sort -o data.txt $TRACE"],
 )
 def test_a_file_that_the_body_plainly_writes_does_not_count(project, body):
     define_task(project, body, {"data.txt": "old"})
     assert (project.run().ran, project.run().ran) == (["t"], [])
 
 
-def test_a_file_that_a_script_writes_costs_one_unit_one_more_run(project):
-    text = 'map m() -> o: folder { range 4\n run "echo ${task.id} >> $TRACE; sh note.sh notes.txt" }'
-    define(project, text, {"note.sh": 'echo x >> "$1"', "notes.txt": ""})
-    assert [len(project.run(jobs=1).ran) for _ in range(3)] == [4, 1, 0]
+def test_a_file_that_a_script_changes_reruns_its_unit_until_it_is_ignored(project):
+    define_task(project, "sh note.sh notes.txt", {"note.sh": 'echo x >> "$1"', "notes.txt": ""})
+    for _ in range(3):
+        result = project.run()
+        assert result.ran == ["t"] and "`notes.txt` changed while t ran" in result.output and "ignores" in result.output
+    project.write({"wf.horus": project.read("wf.horus").replace("{ run", '{ ignores "notes.*"\n run')})
+    assert (project.run().ran, project.run().ran) == (["t"], [])
+
+
+def test_a_file_that_the_body_made_stays_untracked(project):
+    define_task(project, "sh note.sh notes.txt", {"note.sh": 'echo x >> "$1"'})
+    assert (project.run().ran, project.run().ran) == (["t"], [])
+    project.write({"note.sh": 'echo y >> "$1"'})
+    assert (project.run().ran, project.run().ran) == (["t"], [])
+
+
+@pytest.mark.parametrize("reading", ["tool --topology data.txt", "sed -i -f data.txt other", "tee other < data.txt"])
+def test_a_word_near_a_target_stays_tracked(project, reading):
+    define_task(project, f"true || {reading}", {"data.txt": "old"})
+    project.run()
+    project.write({"data.txt": "new"})
+    assert project.run().ran == ["t"]
 
 
 def test_a_slow_copy_that_outlasts_several_units_is_not_taken_for_their_doing(project):

@@ -41,11 +41,21 @@ class MapFolder:
     def take_back(self, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         """Clear the folder, if later tasks have changed it."""
         if self.overtaken:
-            whole = self.places.output(self.port.path, port=self.port)
-            whole.exclusive = whole.in_slot = False
-            whole.through_link = os.path.islink(self.path) and self.port.path not in self.overtaken["wrote"]
-            whole.clear(self.overtaken, keep, delete)
+            self._clear(self.overtaken, keep, delete)
             self.overtaken = None
+
+    def take_over(self, keep: Keeper) -> None:
+        """Clear what a plain task has written here, under an earlier version of the document or another."""
+        if self.places.rivals and not self.port.follows:
+            own = left_by(self.plan, self.task.id)
+            for record in self.places.rivals.plain_tasks_at(self.port.path, own["serial"] if own else 0):
+                self._clear(record, keep)
+
+    def _clear(self, record: Record, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
+        whole = self.places.output(self.port.path, port=self.port)
+        whole.exclusive = whole.in_slot = False
+        whole.through_link = os.path.islink(self.path) and self.port.path not in record["wrote"]
+        whole.clear(record, keep, delete)
 
     def strays(self, slots: Collection[str]) -> Iterator[str]:
         """Folders here that are no slots. A consumer would take them for some. No slot is hidden."""

@@ -49,6 +49,10 @@ class Rivals:
         )
         return any(other["serial"] > record["serial"] for other, _ in others)
 
+    def plain_tasks_at(self, place: str, since: int) -> list[Record]:
+        """The records of the plain tasks that have had a place for their output, after a serial."""
+        return [other for other, _ in self._writers.get(place, ()) if not other["slot"] and other["serial"] > since]
+
     def merged(self, place: str, own: Record | None) -> Record | None:
         """A record of what lies at a place: `own`, brought up to date by those who came since."""
         since, wrote, latest = own["serial"] if own else 0, dict(own["wrote"]) if own else {}, own

@@ -125,6 +125,8 @@ class MapListing:
         if self._restart_chain():
             decisions = self.decisions = step.decisions(self.evaluation, self.rows)
             decisions.restart = RESTART
+        for folder in step.folders:
+            folder.take_over(self.attic.take)
         self._write_items()
         files.remove(step.index)
         found = {

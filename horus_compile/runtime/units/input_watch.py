@@ -89,7 +89,7 @@ class InputWatch:
         file = self.inputs.culprit(part, started).removeprefix(": ")
         cure = "If the body itself changes it, name that file in `ignores`"
         ran = f"changed while {self.task.id}{suffix} ran"
-        self.run.say(printable(f"{what}{file and f' ({file})'} {ran}; it will run again next time. {cure}"))
+        self.run.say(printable(f"{what} {ran}{file and f' ({file})'}; it will run again next time. {cure}"))
 
 
 def _differences(before: Observation, after: Observation) -> list[str]:

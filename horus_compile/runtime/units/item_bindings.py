@@ -98,7 +98,7 @@ class ItemBinding(Binding):
             if over.source == "column"
             else f"{self.plan.layout.items(self.task.id)}/{over.item}"
         )
-        if item.kind == "child" and over.numbered_files:
+        if item.kind == "child" and over.numbered_files and not (over.chained and item.path.endswith(f"/{item.slot}")):
             self.original, item.path = (
                 item.path,
                 f"{self.plan.layout.items(self.task.id)}/{os.path.basename(over.items_folder)}/{item.slot}",
