@@ -9,6 +9,7 @@ ACTIONS = {
     "items": "item_listing",  # CLASS FIELDS ID PATH, in the document's folder
     "condition": "condition",  # FUNCTION, in the document's folder
     "pipeline": "plan_job",
+    "upgrade": "upgrade",  # STATE FILE...
 }
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from horus_compile.host.memo.memo import Memo
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import StartAgain
 from horus_compile.host.memo.reporting import Reporter
-from horus_compile.host.recipe import Recipe, modules_behind
+from horus_compile.host.recipe import load_recipe
 from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Failure, describe
@@ -48,7 +48,7 @@ class PlanJob:
             raise Failure("its plan was compiled by another release of horus-compile; compile it again")
         reporter = Reporter(run)
         logging.basicConfig(level=run.choices.log_level or "INFO", handlers=[reporter])
-        self.recipe = recipe = self._load()
+        self.recipe = recipe = load_recipe(self.pipeline)
         self.job = recipe.job()
         self._check_models()
         context = recipe.options.context(self._correlation_id(), self.plan.layout.typed_scratch)
@@ -60,23 +60,6 @@ class PlanJob:
         except Exception as error:
             raise Failure(f"a hook cannot be built: {in_words(error)}") from error
         self.walk = Walk(self.job, context, self.memo, hooks, recipe.options.timeout_seconds)
-
-    def _load(self) -> Recipe:
-        began = time.time_ns()
-        try:
-            with importing_for_job(self.pipeline.task.id, map(self.plan.path, self.pipeline.data["paths"])):
-                recipe: Recipe = pickle.loads(a2b_base64(self.pipeline.data["recipe"]))
-        except (Exception, SystemExit) as error:
-            raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
-        find = cache(source_files)
-        for name, typed_task in self.pipeline.tasks.items():
-            paths = find(modules_behind(recipe.workflow.nodes[name]), self.plan.root)
-            typed_task.note_code(
-                seen_from(self.plan.root, path) if is_own(path) else self.plan.shown(path) for path in paths
-            )
-            if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
-                typed_task.code = "edited while it was imported"
-        return recipe
 
     def _check_models(self) -> None:
         """A plan follows edits of the code, except where its fingerprints were laid out by the input models."""
@@ -135,7 +118,10 @@ class PlanJob:
             raise Failure(str(error)) from error
 
     def list(self, path: str) -> bool:
-        files.replace(path, json.dumps(self.memo.listing(*self._map())[: self.memo.limit]).encode())
+        files.replace(
+            path,
+            json.dumps(self.memo.listing(*self._map())[: self.pipeline.tasks[self.pipeline.task.id].limit]).encode(),
+        )
         return True
 
     def lane(self, first: str, claims_more: bool = True) -> bool:

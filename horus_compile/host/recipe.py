@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import time
+from binascii import a2b_base64
 from collections.abc import Iterator
+from functools import cache
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
-from horus_compile.host.code import modules_of
+from horus_compile.host.code import modules_of, seen_from, source_files
+from horus_compile.host.importer import importing_for_job, is_own
+from horus_compile.host.tracebacks import in_words
+from horus_compile.runtime.disk.failure import Failure
+from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.node import TaskNode
@@ -42,3 +51,20 @@ def modules_behind(*nodes: TaskNode) -> frozenset[str]:
     inside = (each for node in nodes for each in nodes_within(node))
     classes = {found for each in inside for found in (each.task, each.input_type, each.item_type)}
     return frozenset[str]().union(*map(modules_of, classes))
+
+
+def load_recipe(pipeline: TypedPipeline) -> Recipe:
+    """Imports the user's code, and notes for each task which files that is."""
+    plan, began = pipeline.plan, time.time_ns()
+    try:
+        with importing_for_job(pipeline.task.id, map(plan.path, pipeline.data["paths"])):
+            recipe: Recipe = pickle.loads(a2b_base64(pipeline.data["recipe"]))
+    except (Exception, SystemExit) as error:
+        raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
+    find = cache(source_files)
+    for name, typed_task in pipeline.tasks.items():
+        paths = find(modules_behind(recipe.workflow.nodes[name]), plan.root)
+        typed_task.note_code(seen_from(plan.root, path) if is_own(path) else plan.shown(path) for path in paths)
+        if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
+            typed_task.code["code"] = "edited while it was imported"
+    return recipe

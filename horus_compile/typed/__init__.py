@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from horus_compile.typed.graph.edges import collect as collect
     from horus_compile.typed.nested import WorkflowTaskError as WorkflowTaskError
     from horus_compile.typed.nested import workflow_task as workflow_task
+    from horus_compile.typed.pickling import survives_pickling as survives_pickling
     from horus_compile.typed.plugins import TASK_ENTRY_POINT_GROUP as TASK_ENTRY_POINT_GROUP
     from horus_compile.typed.plugins import WORKFLOW_ENTRY_POINT_GROUP as WORKFLOW_ENTRY_POINT_GROUP
     from horus_compile.typed.plugins import get_registered_task as get_registered_task

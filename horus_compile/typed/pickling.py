@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import copyreg
 import io
 import pickle
 import sys
 from functools import cache, reduce
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from horus_compile.typed.task import is_model, is_task
 
 PROTOCOL = 5
 Address = tuple[str, str]  # a module, and a dotted name in it
+Class = TypeVar("Class", bound=type)
+PICKLING_CODE = "__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__"
+# The libraries whose pickling code keeps all of a value, with those that pandas builds on.
+FAITHFUL = {
+    *sys.stdlib_module_names, "horus_compile", "pydantic", "pydantic_core", "attr", "numpy", "pandas", "pyarrow",
+    "dateutil", "pytz",
+}  # fmt: skip
+
 _found_at: dict[type, Address] = {}
+_opted_in: set[type] = set()
 
 
 def note_address(found: type, module: str, name: str) -> None:
@@ -85,16 +95,42 @@ class _Pickler(pickle.Pickler):
         return NotImplemented
 
 
-def dumps(value: object) -> bytes:
+def survives_pickling(cls: Class) -> Class:
+    """Declares that the pickling code of a class, and of its subclasses, loses nothing. It can be a decorator."""
+    _opted_in.add(cls)
+    may_lose_state.cache_clear()
+    return cls
+
+
+@cache
+def may_lose_state(kind: type) -> bool:
+    """Whether a class has pickling code that nobody vouches for. RDKit's molecules, for one, lose their properties."""
+    if not _opted_in.isdisjoint(kind.__mro__) or kind.__name__ == "cython_function_or_method":  # which goes by its name
+        return False
+    code = [(vars(base)[name], base) for base in kind.__mro__ for name in PICKLING_CODE if name in vars(base)]
+    code += [(copyreg.dispatch_table[kind], kind)] if kind in copyreg.dispatch_table else []
+    homes = ({getattr(function, "__module__", None) or "", base.__module__} for function, base in code)
+    return any(FAITHFUL.isdisjoint(module.partition(".")[0] for module in modules) for modules in homes)
+
+
+class _FaithfulPickler(_Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, type) and may_lose_state(kind := type(value)):  # type: ignore[arg-type]
+            raise pickle.PicklingError(f"{kind.__name__} has pickling code of its own, and no `survives_pickling`")
+        return super().reducer_override(value)
+
+
+def dumps(value: object, faithful: bool = False) -> bytes:
+    """With `faithful`, it refuses a value that might come back with less than it has."""
     file = io.BytesIO()
-    _Pickler(file, PROTOCOL).dump(value)
+    (_FaithfulPickler if faithful else _Pickler)(file, PROTOCOL).dump(value)
     return file.getvalue()
 
 
-def is_storable(value: object) -> bool:
+def is_storable(value: object, faithful: bool = False) -> bool:
     """Whether a value pickles. One that does not is a live value, such as a connection, a lock or a lambda."""
     try:
-        dumps(value)
+        dumps(value, faithful)
     except Exception:
         return False
     return True

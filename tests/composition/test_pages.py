@@ -6,7 +6,7 @@ import pytest
 from scratch_project import ROOT
 
 
-@pytest.mark.parametrize("page", ["composition.md", "python-api.md"])
+@pytest.mark.parametrize("page", ["composition.md", "python-api.md", "python-bodies.md"])
 @pytest.mark.slow
 def test_the_examples(project, page):
     """A block that opens with `# name` is a file. In a console block, each command prints the lines below it."""

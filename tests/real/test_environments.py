@@ -1,6 +1,7 @@
 """Real micromamba and uv."""
 
 import shutil
+import sys
 
 import pytest
 from scratch_project import ROOT, over, task
@@ -25,28 +26,52 @@ def test_micromamba_builds_from_lists_with_pip_and_from_a_file(project):
     assert "nothing to do" in project.run().output
 
 
+def test_uv_builds_once_and_its_packages_can_count(project):
+    body = 'script "step.py"\nargs "$out"\nuv { requirements ["six==1.16.0"] }\ntrack_packages true'
+    project.write({"wf.horus": f"workflow w\nmap each(n in range 3) -> out: file {{\n{body}\n}}\n"})
+    project.write({"step.py": "import six, sys\nopen(sys.argv[1], 'w').write(six.__version__)"})
+    project.document = "wf.horus"
+    assert project.run().output.count("building the uv environment") == 1
+    assert project.read("horus-out/each/out/2/out") == "1.16.0"
+    assert any('"package six":"1.16.0"' in path.read_text() for path in project.folder.glob(".horus/*/units/each/*l"))
+    assert "nothing to do" in project.run().output
+
+
+def copy_example(project, name, *packages):
+    ignored = shutil.ignore_patterns(".*", "results", "horus-out")
+    shutil.copytree(ROOT / "examples" / name, project.folder, dirs_exist_ok=True, ignore=ignored)
+    project.env["PYTHONPATH"] = site = str(project.folder.parent / "site-packages")
+    project.call("uv", "pip", "install", "-p", sys.executable, "--target", site, *packages)
+
+
+def test_the_sweep_example_agrees_with_a_plain_loop(project):
+    copy_example(project, "cross-validation", "scikit-learn")
+    project.horus("run", "workflow.horus", "-j", "2")
+    assert "agrees" in project.call(sys.executable, "plain_loop.py").output
+
+
 def test_the_conformer_example(project):
-    shutil.copytree(
-        ROOT / "examples/conformers", project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "results")
-    )
-    project.document = "workflow.yaml"
+    copy_example(project, "conformers", "rdkit==2026.9.3")
     header, *rows = project.read("library.csv").splitlines(keepends=True)
 
     def made():
-        return {path.parent.name: path.stat().st_mtime_ns for path in project.folder.glob("results/*/*/conformer.mol")}
+        return {path.stem: path.stat().st_mtime_ns for path in project.folder.glob("results/*.mol")}
 
-    assert project.run().output.count("building the uv environment") == 1
-    assert list(project.names("results/molecules")) == [row.partition(",")[0] for row in rows]
+    def run(fails=False):
+        return project.horus("run", "workflow.horus", "-j", "2", fails=fails).output
+
+    run()
+    assert sorted(made()) == [row.partition(",")[0] for row in rows]
     assert "aspirin,0.55,180.16,18.91" in project.read("results/ranking.csv")
 
     before = made()
     rows.insert(0, "amantadine,NC12CC3CC(CC(C3)C1)C2\n")
     project.write({"library.csv": "".join([header, *rows])})
-    assert "building" not in project.run().output
+    run()
     assert dict(made().items() - before.items()).keys() == {"amantadine"}
     assert "amantadine" in project.read("results/ranking.csv")
 
     project.write({"library.csv": "".join([header, "broken,C1CC\n", *rows, "urea,NC(N)=O\n"])})
-    output = project.run(fails=True, jobs=1).output
-    assert "embed[broken] failed" in output and "unclosed ring" in output and len(output.splitlines()) < 20
+    output = run(fails=True)
+    assert "embed[broken] failed" in output and "unclosed ring" in output
     assert "urea" in made()

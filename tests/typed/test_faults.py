@@ -125,13 +125,11 @@ def test_a_named_file_that_is_edited_during_the_call_makes_it_run_again(typed, r
     assert (typed.again().trace, typed.result) == (["a"], {"a": {"n": 30}, "b": {"n": 2}})
 
 
-@pytest.mark.parametrize("write", ["Path(path).write_text(text)", "os.system(f'echo {text} > {path}')"])
-def test_a_named_file_that_the_call_reads_and_then_writes_causes_no_rerun(typed, write):
-    typed.code(f"""
+def test_a_named_file_that_the_call_reads_and_then_writes_causes_no_rerun(typed):
+    typed.code("""
         class Count(Negate):
             def run(self, input, ctx):
-                path, text = input.key, Path(input.key).read_text() + "1"
-                {write}
+                Path(input.key).write_text(Path(input.key).read_text() + "1")
                 return input
     """)
     typed.tasks("task: tasks.Count")

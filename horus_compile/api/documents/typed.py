@@ -12,6 +12,7 @@ from horus_compile.api.documents.document import Document
 from horus_compile.diagnostics import NOWHERE, Diagnostic, Refused
 from horus_compile.frontends.taskmaestro.definition import Definition, graph_files
 from horus_compile.frontends.taskmaestro.lowering import lower
+from horus_compile.frontends.taskmaestro.schema import Tracking
 from horus_compile.host.importer import being_imported, is_own
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 from horus_compile.typed.context import ExecutionContext
@@ -35,6 +36,9 @@ def typed_document(
     timeout_seconds: float | None = None,
     one_process: bool = False,
     folder: PathLike = ".",
+    keep: bool = False,
+    ignores: Sequence[str] = (),
+    track_packages: bool = False,
 ) -> Document:
     """For `compile_workflow` and `run_workflow`. The state is kept in `folder`, under the workflow's name."""
     if being_imported():
@@ -50,7 +54,9 @@ def typed_document(
     is_script = os.path.isfile(script) and is_own(script) and script.endswith(".py")
     sources = tuple(graph_files(["__main__"] if is_script else [], job.workflow))
     configuration = job.job_configuration or JobConfiguration({})
-    definition = Definition(job.workflow, configuration, path, setting, job.config, sources)
+    each = Tracking.model_validate({"keep": keep, "ignores": ignores, "track_packages": track_packages})
+    tracking = dict.fromkeys(job.workflow.nodes, each)
+    definition = Definition(job.workflow, configuration, path, setting, job.config, sources, tracking=tracking)
     problems = [each for task, step in job.workflow.nodes.items() for each in check_values(step, job.values_for(task))]
 
     def build() -> tuple[ir.Workflow, list[Diagnostic]]:

@@ -14,7 +14,13 @@ from pydantic import BaseModel
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.taskmaestro.classes import find, find_hook
 from horus_compile.frontends.taskmaestro.documents import Reader, SharedState, check_configured
-from horus_compile.frontends.taskmaestro.schema import ContextSection, HookSection, RunnerSection, read_section
+from horus_compile.frontends.taskmaestro.schema import (
+    ContextSection,
+    HookSection,
+    RunnerSection,
+    Tracking,
+    read_section,
+)
 from horus_compile.frontends.yaml_document import YamlDocument
 from horus_compile.host.code import source_files
 from horus_compile.host.importer import importing_from, is_own
@@ -45,6 +51,8 @@ class Definition:
     job_input: BaseModel = field(default_factory=EmptyConfig)
     sources: tuple[Path, ...] = ()  # the files whose edits call for a new compile
     spans: dict[str, Span] = field(default_factory=dict)
+    tracking: dict[str, Tracking] = field(default_factory=dict)
+    keep_gb: float | None = None
 
     def job(self) -> Job[Any]:
         return Job.checked_already(self.workflow, self.job_input, self.configuration)
@@ -59,13 +67,15 @@ def define_document(
     inputs = shared.input_file(input_path) if input_path or configured else None
     with importing_from(path.parent):
         reader = Reader(shared, path, document, inputs)
-        workflow, options = reader.workflow(), _options(reader)
+        workflow, (options, runner) = reader.workflow(), _options(reader)
     if shared.mistakes or workflow is None:
         raise _refused(shared.mistakes, document.source)
     configuration = JobConfiguration(inputs.values) if inputs else None
     spans = {name: document.span(at) for name, at in reader.places.items()}
     sources = dict.fromkeys([path, *shared.sources, *graph_files(shared.finder.go_betweens, workflow)])
-    return Definition(workflow, configuration, path, options, sources=tuple(sources), spans=spans)
+    tracking = {name: each.within(runner) for name, each in reader.tracking.items()}
+    keep_gb = runner.keep_gb if runner.keep_gb is not None or not reader.top else reader.top.keep_gb
+    return Definition(workflow, configuration, path, options, EmptyConfig(), tuple(sources), spans, tracking, keep_gb)
 
 
 def graph_files(modules: Collection[str], workflow: Graph) -> list[Path]:
@@ -89,11 +99,11 @@ def _refused(mistakes: list[Diagnostic], top: Source) -> Refused:
     )
 
 
-def _options(reader: Reader) -> RunOptions:
+def _options(reader: Reader) -> tuple[RunOptions, RunnerSection]:
     document, mistakes = reader.document, reader.mistakes
     written = reader.top.runner if reader.top else None, reader.top.context if reader.top else None
     if written == (None, None):
-        return RunOptions()
+        return RunOptions(), RunnerSection.model_construct()
     runner = read_section(RunnerSection, written[0] or {}, document, ("runner",), mistakes) or RunnerSection()  # type: ignore[call-arg]
     context = read_section(ContextSection, written[1] or {}, document, ("context",), mistakes) or ContextSection()
     hooks = []
@@ -105,7 +115,7 @@ def _options(reader: Reader) -> RunOptions:
                 hooks.append(find_hook(hook.hook, hook.params or {}, *spans))
         except Refused as refused:
             mistakes += refused.diagnostics
-    return RunOptions(
+    options = RunOptions(
         tuple(hooks),
         runner.timeout_seconds,
         runner.one_process,
@@ -113,6 +123,7 @@ def _options(reader: Reader) -> RunOptions:
         context.scratch_dir,
         context.services or {},
     )
+    return options, runner
 
 
 def named_workflow(target: str) -> Workflow:

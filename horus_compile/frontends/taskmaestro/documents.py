@@ -12,7 +12,14 @@ from horus_compile.frontends.source import read_source
 from horus_compile.frontends.taskmaestro.classes import TaskFinder
 from horus_compile.frontends.taskmaestro.input_file import InputFile
 from horus_compile.frontends.taskmaestro.references import References
-from horus_compile.frontends.taskmaestro.schema import Document, Entry, MapSection, WorkflowSection, read_section
+from horus_compile.frontends.taskmaestro.schema import (
+    Document,
+    Entry,
+    MapSection,
+    Tracking,
+    WorkflowSection,
+    read_section,
+)
 from horus_compile.frontends.yaml_document import Location, YamlDocument, parse_yaml
 from horus_compile.typed.graph import checks, configuration
 from horus_compile.typed.graph.checks import Problem
@@ -40,6 +47,7 @@ class SharedState:
     finder: TaskFinder = field(default_factory=TaskFinder)
     nested: dict[tuple[Path, Path | None], type] = field(default_factory=dict)
     sizes: dict[type, int] = field(default_factory=dict)  # how many tasks each of those stands for
+    tracking: dict[type, Tracking] = field(default_factory=dict)  # and what those ask to be tracked
 
     def document(self, path: Path) -> YamlDocument:
         self.sources[path] = None
@@ -82,6 +90,7 @@ class Reader:
         self.size = 0
         self.inputs, self.configured = inputs or InputFile(), inputs is not None
         self.places: dict[str, Location] = {}
+        self.tracking: dict[str, Tracking] = {}
         self.partial: set[str] = set()  # nodes that lack an edge or a map, whose mistake is reported
         self.top = read_section(Document, document.data, document, (), self.mistakes)
 
@@ -160,6 +169,7 @@ class Reader:
                 unread.append(entry.task or entry.workflow)
                 continue
             entries[name], tasks[name], self.places[name] = entry, task, at
+            self.tracking[name] = entry.within(self.shared.tracking[task]) if task in self.shared.tracking else entry
             if task is not Unloaded:
                 node = TaskNode(name, task)
                 self._place([*checks.check_class(node), *checks.check_callable(node)])
@@ -205,6 +215,10 @@ class Reader:
                 inner._place(check_entrances(workflow))
                 task = self.shared.nested[key] = wrap(workflow, workflow.name, JobConfiguration(inner.inputs.values))
                 self.shared.sizes[task] = inner.size
+                self.shared.tracking[task] = Tracking(
+                    ignores=[pattern for each in inner.tracking.values() for pattern in each.ignores],
+                    track_packages=any(each.track_packages for each in inner.tracking.values()),
+                )
         return self.shared.nested[key]
 
     def _nodes(

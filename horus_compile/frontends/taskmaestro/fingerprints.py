@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from pathlib import PurePath
+from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
-
 from horus_compile.frontends.taskmaestro.definition import Definition
+from horus_compile.frontends.taskmaestro.schema import Tracking
 from horus_compile.host.digests import digest
-from horus_compile.host.recipe import nodes_within
+from horus_compile.host.paths import path_like
+from horus_compile.host.recipe import modules_behind, nodes_within
+from horus_compile.host.code import seen_from, source_files
+from horus_compile.host.importer import is_own
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.edges import Ref
 from horus_compile.typed.graph.graph import Graph
@@ -20,17 +22,19 @@ from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_tasks import Node, Taker
-
-LONGEST_PATH = 4096
+    from horus_compile.runtime.steps.typed_data import Node, Taker
 
 
 def nodes_of(definition: Definition) -> Iterator[Node]:
     workflow, job, options = definition.workflow, definition.job(), definition.options
     takers = _takers(workflow)
     context = digest((options.correlation_id, options.scratch_dir))
+    root, find = os.path.realpath(definition.document.parent), cache(source_files)
+    after_maps: set[str] = set()
     for name, node in workflow.nodes.items():
-        values = job.values_for(name)
+        if node.task_map or not after_maps.isdisjoint(node.upstream):
+            after_maps.add(name)
+        values, tracking = job.values_for(name), definition.tracking.get(name, Tracking())
         shared = inputs.shared_configuration(node, values)
         parts = {"task": digest(_identity(node)), "context": context}
         parts |= {f"input {field}": digest(value) for field, value in shared.items()}
@@ -66,6 +70,11 @@ def nodes_of(definition: Definition) -> Iterator[Node]:
             "fail_fast": node.task_map is None or node.task_map.error_mode == "fail_fast",
             "over": (node.over.task, node.over.field) if node.over else None,
             "items": items,
+            "ignores": list(tracking.ignores),
+            "track_packages": tracking.track_packages,
+            "keep": tracking.keep,
+            "follows": bool(node.over and node.over.task in after_maps),
+            "code": [seen_from(root, path) for path in find(modules_behind(node), root) if is_own(path)],
         }
 
 
@@ -98,24 +107,3 @@ def _takers(workflow: Graph) -> dict[str, list[Taker]]:
             if len({taker for taker, field, _ in takers[ref.task] if field == ref.field} - {name}) < 2:
                 takers[ref.task].append((name, ref.field, 2 if node.task_map and place[0] == "depends_on" else 1))
     return takers
-
-
-def path_like(values: list[Any]) -> list[str]:
-    """Each text, at any depth, that could name a file."""
-    found: dict[str, None] = {}
-    seen: set[int] = set()
-    while values:
-        value = values.pop()
-        if isinstance(value, str | PurePath):
-            text = os.fspath(value)
-            if 0 < len(text) <= LONGEST_PATH and "\0" not in text:
-                found[str.__str__(text)] = None
-        elif not isinstance(value, int | float) and id(value) not in seen:
-            seen.add(id(value))
-            if isinstance(value, Mapping):
-                values += [*value, *value.values()]
-            elif isinstance(value, list | tuple | set | frozenset):
-                values += value
-            elif isinstance(value, BaseModel) or hasattr(value, "__dataclass_fields__"):
-                values += getattr(value, "__dict__", {}).values()
-    return sorted(found)

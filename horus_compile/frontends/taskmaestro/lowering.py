@@ -19,6 +19,7 @@ from horus_compile.host.code import modules_of, seen_from, source_files
 from horus_compile.host.digests import digest
 from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import Recipe, modules_behind, nodes_within
+from horus_compile.ir.nodes import replace
 from horus_compile.runtime.steps.typed_pipeline import FORMAT
 from horus_compile.runtime.steps.typed_result import RESULT
 from horus_compile.typed.graph.configuration import JobConfiguration
@@ -29,7 +30,7 @@ from horus_compile.typed.running.events import Event, has_own_handler
 from horus_compile.typed.running.options import HookSpec
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_tasks import Node, PipelineData
+    from horus_compile.runtime.steps.typed_data import Node, PipelineData
 
 
 def lower(definition: Definition) -> ir.Workflow:
@@ -85,7 +86,8 @@ class _Lowering:
         taken = {edge.source for edge in edges} - {result}
         edges += [ir.Edge(source, last, transfer=False) for source in self.task_nodes if source not in taken]
         sources = tuple(seen_from(self.root, path) for path in definition.sources)
-        return ir.Workflow(name, tuple(tasks), tuple(edges), result=last, sources=sources, notes=tuple(notes))
+        workflow = ir.Workflow(name, tuple(tasks), tuple(edges), result=last, sources=sources, notes=tuple(notes))
+        return workflow if definition.keep_gb is None else replace(workflow, keep_gb=definition.keep_gb)
 
     def _task(self, node: Node, body: ir.TypedNode, pipeline: str = "") -> ir.Task:
         task_node, spec = self.task_nodes[node["name"]], None
@@ -93,7 +95,14 @@ class _Lowering:
             on_failure = "fail" if node["fail_fast"] else "collect_all"
             spec = ir.Map((), max_concurrency=task_node.task_map.max_concurrency, on_item_failure=on_failure)  # type: ignore[arg-type]
         return ir.Task(
-            task_node.name, body, map=spec, pipeline=pipeline, span=self.definition.spans.get(task_node.name, NOWHERE)
+            task_node.name,
+            body,
+            map=spec,
+            ignores=tuple(node["ignores"]),
+            keep=node["keep"],
+            track_packages=node["track_packages"],
+            pipeline=pipeline,
+            span=self.definition.spans.get(task_node.name, NOWHERE),
         )
 
     def _body(self, nodes: list[Node], shown: str, sources: Iterable[str]) -> ir.TypedNode:

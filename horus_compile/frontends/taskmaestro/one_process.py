@@ -15,7 +15,7 @@ from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
 from horus_compile.typed.graph.fitting import arms, type_name
 from horus_compile.typed.graph.graph import Graph
-from horus_compile.typed.pickling import is_storable
+from horus_compile.typed.pickling import is_storable, may_lose_state
 from horus_compile.typed.running.options import RunOptions
 from horus_compile.typed.task import is_model
 
@@ -70,6 +70,8 @@ def _opaque_parts(annotation: Any, seen: set[Any]) -> Iterator[str]:
                 yield from _opaque_parts(argument, seen)
         elif not is_storable(kind):
             yield f"{name}, a class that another process cannot import"
+        elif may_lose_state(kind):
+            yield f"{name}, which has pickling code of its own"
         elif is_model(kind):
             if kind.__private_attributes__ or kind.model_config.get("extra") == "allow" or name == "BaseModel":
                 yield f"{name}, which has private attributes or extra fields"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from horus_compile.diagnostics import Diagnostic, suggest
 from horus_compile.frontends.validation import explain
@@ -27,7 +27,35 @@ class WorkflowSection(Section):
     result_task: str | None = None
 
 
-class Entry(Section):
+class Tracking(Section):
+    """What counts for a task, and what is kept of it. The keys of `runner` hold for all tasks."""
+
+    ignores: list[str] = []
+    track_packages: bool = False
+    keep: bool = False
+    fresh_process: bool = False
+    reuse_process: bool = True
+
+    @field_validator("ignores", mode="before")
+    @classmethod
+    def _one_or_several(cls, written: Any) -> Any:
+        return [written] if isinstance(written, str) else written
+
+    @field_validator("fresh_process", "reuse_process")
+    @classmethod
+    def _items_share_a_process(cls, chosen: bool, field: ValidationInfo) -> bool:
+        if chosen == (field.field_name == "fresh_process"):
+            raise ValueError("a typed workflow calls item after item in one process; a `typed` body need not")
+        return chosen
+
+    def within(self, outer: Tracking) -> Tracking:
+        """Its own keys over those of `outer`. The patterns of both hold."""
+        own = {key: getattr(self, key) for key in self.model_fields_set & {"track_packages", "keep"}}
+        inherited = {key: True for key in ("track_packages", "keep") if getattr(outer, key)}
+        return Tracking(**inherited | own, ignores=[*outer.ignores, *self.ignores])
+
+
+class Entry(Tracking):
     task: str | None = None
     workflow: str | None = None
     workflow_input: str | None = None
@@ -50,7 +78,8 @@ class HookSection(Section):
     params: dict[str, Any] | None = None
 
 
-class RunnerSection(Section):
+class RunnerSection(Tracking):
+    keep_gb: float | None = Field(None, ge=0, allow_inf_nan=False)
     timeout_seconds: float | None = Field(None, gt=0)
     hooks: list[Any] | None = None
     one_process: bool = False
@@ -66,6 +95,7 @@ class Document(Section):
     workflow: Any
     runner: Any = None
     context: Any = None
+    keep_gb: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
 Read = TypeVar("Read", bound=Section)

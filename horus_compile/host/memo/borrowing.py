@@ -18,7 +18,7 @@ from horus_compile.runtime.steps.typed_records import data_of, is_live
 from horus_compile.runtime.steps.typed_tasks import TypedTask
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_tasks import Taker
+    from horus_compile.runtime.steps.typed_data import Taker
 
 
 def calls_among(takers: Iterable[Taker]) -> int:

@@ -27,7 +27,7 @@ from horus_compile.typed.running.store import Attempt, Restart, Store
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
-    from horus_compile.runtime.steps.typed_tasks import TypedItem
+    from horus_compile.runtime.steps.typed_data import TypedItem
 
 
 @dataclass
@@ -50,7 +50,6 @@ class Memo(Store):
     ) -> None:
         super().__init__()
         self.run, self.pipeline, self.job, self.services, self.reporter = run, pipeline, job, ctx.services, reporter
-        self.limit = run.choices.limit
         self.first_services = dict(ctx.services)
         self.watch = Watch(pipeline, self.outputs, self.services)
         self.held: dict[str, Held] = {}
@@ -75,13 +74,21 @@ class Memo(Store):
             self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
         if name not in self.held:
             action, reason = ("run", LIVE_NEEDED) if name in self.needed else typed_task.decide(parts, self.known)
+            if action == "restore" and not task_node.task_map:
+                typed_task.make_way("", (action, reason))
+                typed_task.shelf.report(self.run)
+                self.reporter.restored(name)
+                action = "skip"
             if action == "skip":
                 with suppress(Unreadable):
                     self._hold(name, _restored(task_node, typed_task, parts))
                     self.watch.reused.add(name)
             if name not in self.held:
                 self._require([*self._lost_outputs(task_node.upstream), *self.lost_services.values()])
-                self.open(task_node, reason if action == "run" else DAMAGED)
+                if action == "run" and not task_node.task_map:
+                    typed_task.make_way("", (action, reason))
+                    typed_task.shelf.report(self.run)
+                self.open(task_node, DAMAGED if action == "skip" else reason)
                 return None
         self._advance(name)
         return self.held[name].items
@@ -131,8 +138,9 @@ class Memo(Store):
         if task_node.takes_job_input and self.pipeline.data["shares_input"]:
             configured = self.job.config
         self.watch.reused.discard(task_node.name)
+        self.limit = self.pipeline.tasks[task_node.name].limit
         self.recording = Recording(
-            self.pipeline.tasks[task_node.name], self.known, self.watch, configured, self.run.id, reason
+            self.pipeline.tasks[task_node.name], self.known, self.watch, configured, self.run, reason
         )
 
     def listing(self, task_node: TaskNode, items: Mapping[Key, Any]) -> list[TypedItem]:
@@ -143,7 +151,8 @@ class Memo(Store):
     def reuse_items(self, task_node: TaskNode, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
         listed = self.recording.typed_task.items(self.known) or self.listing(task_node, items)
         outputs = self.recording.reuse_items(listed)
-        self.reporter.listed(task_node.name, len(listed), len(listed) - len(outputs))
+        self.reporter.listed(task_node.name, len(listed), len(listed) - len(outputs), self.recording.restored)
+        self.recording.typed_task.shelf.report(self.run)
         return outputs
 
     def still_reusable(self) -> bool:

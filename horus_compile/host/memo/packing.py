@@ -47,10 +47,10 @@ def pack(
     """
     stored, kept = output, services
     try:
-        blob = dumps((stored, kept))
+        blob = dumps((stored, kept), faithful=True)
     except Exception:
-        stored = output if is_storable(output) else None
-        kept = {name: service for name, service in services.items() if is_storable(service)}
+        stored = output if is_storable(output, faithful=True) else None
+        kept = {name: service for name, service in services.items() if is_storable(service, faithful=True)}
         blob = dumps((stored, kept))
     digester = Digester()
     data: CallData = {}

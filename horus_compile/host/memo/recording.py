@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import os
+import resource
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.host.memo.alterations import Changes, Watch
-from horus_compile.host.memo.file_reads import FileReads
+from horus_compile.host.memo.file_watch import CallFiles, Findings, TaskFiles
 from horus_compile.host.memo.packing import LARGEST_INLINE, Unreadable, pack, unpack
-from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
+from horus_compile.runtime.bodies.processes import RSS_PER_MB, SIDE_VARIABLE
 from horus_compile.runtime.disk import files
+from horus_compile.runtime.disk.failure import printable
+from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.steps.typed_records import data_of, holds_live, slot_of
 from horus_compile.runtime.steps.typed_tasks import LIVE_NEEDED, Known, TypedTask
-from horus_compile.runtime.units.decision import DAMAGED
+from horus_compile.runtime.units.decision import DAMAGED, spoken
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.inputs import Key
-from horus_compile.typed.running.store import Attempt
+from horus_compile.typed.running.store import INPUT_WATCHERS, Attempt
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.state.records import CallData
-    from horus_compile.runtime.steps.typed_tasks import TypedItem
+    from horus_compile.runtime.state.records import CallData, Record
+    from horus_compile.runtime.steps.typed_data import TypedItem
 
 
 class StartAgain(BaseException):
@@ -32,7 +36,7 @@ class Recording:
     """One task or map while it runs. `configured` is as for `Watch.begin`."""
 
     def __init__(
-        self, typed_task: TypedTask, known: Known, watch: Watch, configured: Any, run_id: str, reason: str
+        self, typed_task: TypedTask, known: Known, watch: Watch, configured: Any, run: Run, reason: str
     ) -> None:
         self.typed_task, self.records, self.pipeline, self.watch = (
             typed_task,
@@ -40,22 +44,29 @@ class Recording:
             watch.pipeline,
             watch,
         )
-        self.known, self.run_id, self.reason = known, run_id, reason
+        self.known, self.run, self.run_id, self.reason = known, run, run.id, reason
+        self.files = TaskFiles(typed_task.files, typed_task.node["named"])
+        typed_task.note_start()
         self.parts = typed_task.parts(known)
         self.changes = Changes()
         self.waiting: dict[Key, tuple[TypedItem, str]] = {}  # the items that may run, and why
         self.registered: dict[str, Any] = {}  # the services that its calls have added
         self._given = watch.begin(typed_task.node, known, configured)
         self._services_seen = dict(watch.services)
-        self._ran: list[str] = []
+        self._ran = self.restored = 0
         self._unlooked = False  # a call has ended since the last look for changes
         self._lane = {"lane": os.path.basename(os.environ.get(SIDE_VARIABLE, ""))}  # tells whom a crash cut short
 
     def reuse_items(self, items: list[TypedItem]) -> dict[Key, Any]:
         """Open the map. Returns the outputs of the items that need not run."""
-        self._shared_files = self.typed_task.open_map(self.parts, self.known, items, self.run_id)
+        self.typed_task.open_map(self.parts, self.known, items, self.run_id)
         outputs = {}
         for item, record, (action, reason) in self.typed_task.decide_items(self.parts, items):
+            if action != "skip":
+                self.typed_task.make_way(slot := slot_of(item[0]), (action, reason))
+                if action == "restore":
+                    action, record = "skip", self.records.items[slot]
+                    self.restored += 1
             if action == "skip" and record and holds_live(data_of(record)):
                 reason = LIVE_NEEDED
             elif action == "skip" and record:
@@ -84,38 +95,48 @@ class Recording:
 
     def started(self, attempt: Attempt) -> tuple[str, bool]:
         """Write the start note. Returns why the unit runs, and whether for the first time."""
-        first = not self.records.own if attempt.key is None else slot_of(attempt.key) not in self.records.items
-        self._write(attempt, "started", data=self._lane)
+        first, made = self._last(attempt) is None, data_of(self._last(attempt)).get("made")
+        self._write(attempt, "started", data=self._lane | ({"made": made} if made else {}))
         return self.reason if attempt.key is None else self.waiting[attempt.key][1], first
+
+    def _last(self, attempt: Attempt) -> Record | None:
+        return self.records.own if attempt.key is None else self.records.items.get(slot_of(attempt.key))
 
     def failed(self, attempt: Attempt, error: str) -> None:
         if attempt.key is None and attempt.node.task_map:
             with suppress(TaskExecutionError):
                 self.look_for_changes()
-        self._write(attempt, "failed", error=error)
+        self._write(attempt, "failed", error=error, data={"made": data_of(self._last(attempt)).get("made", {})})
 
     @contextmanager
     def watching_files(self, attempt: Attempt) -> Iterator[None]:
-        own = () if attempt.key is None else self.waiting[attempt.key][0][2]
-        reads = FileReads(map(self.typed_task.path, (*self.typed_task.node["named"], *own)))
+        own = None if attempt.key is None else self.waiting[attempt.key][0][2]
+        watch = CallFiles(self.files, own, data_of(self._last(attempt)).get("made", ()))
+        INPUT_WATCHERS.append(watch.given)
+        began = time.process_time()
         try:
             yield
         finally:
-            attempt.disturbed = reads.finish()
+            INPUT_WATCHERS.remove(watch.given)
+            watch.stop()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB
+        cost = {"cpu_seconds": round(time.process_time() - began, 3), "peak_memory_mb": round(peak, 1)}
+        attempt.facts = watch.finish(attempt.returned), cost
 
     def close_map(self, keys: list[Key]) -> CallData:
         """Returns the data of the map's own record."""
         self.look_for_changes()
-        record = self.typed_task.close_map(keys, self._ran, self._shared_files, self.run_id, self.changes.as_data())
+        record = self.typed_task.close_map(keys, self.run_id, self.changes.as_data())
         return data_of(record)
 
     def commit(self, attempt: Attempt) -> CallData:
         """Record a call that has succeeded. Returns the record's data."""
         typed_task, key, seen = self.typed_task, attempt.key, self._services_seen
         slot = "" if key is None else slot_of(key)
-        parts = self.parts | typed_task.named_files(typed_task.node["named"])
+        found: Findings = attempt.facts[0]
+        parts = self.parts | found.parts
         if key is not None:
-            parts |= typed_task.item_parts(self.waiting[key][0])
+            parts["item"] = self.waiting[key][0][1]
         services = {
             name: each for name, each in self.watch.services.items() if name not in seen or seen[name] is not each
         }
@@ -123,7 +144,7 @@ class Recording:
             self.changes.shared.append("a service")  # by registering it anew, for the items after it
         self._unlooked = True
         # A look costs as much as the shared values are large, so a map looks after items 1, 2, 4, ... and the last.
-        if replaces or (len(self._ran) + 1).bit_count() == 1:
+        if replaces or (self._ran + 1).bit_count() == 1:
             self.look_for_changes(services)
         path = self.records.value_file(slot)
         data = pack(attempt.output, services, self._given, path, typed_task.plan.root, by_field=key is None)
@@ -133,12 +154,24 @@ class Recording:
         data |= self.changes.as_data() | self._result_text(attempt)
         if self.changes.shared:
             data["alters"] = True
-        if attempt.disturbed:
-            data["disturbed"] = True
+        if found.made:
+            data["made"] = found.made
+        if found.disturbed:
+            data["disturbed"] = found.disturbed
+            what = f"{spoken(found.disturbed)} changed while {attempt.name} ran; it will run again next time"
+            self.run.say(printable(f"{what}. If the task itself changes it, name it in `ignores`"))
         if "file" not in data and key is None:
             files.remove(path)
-        self._write(attempt, "complete", parts, seconds=round(attempt.seconds, 4), data=data)
-        self._ran.append(slot)
+        self._write(
+            attempt,
+            "complete",
+            parts,
+            seconds=round(attempt.seconds, 4),
+            data=data,
+            host=files.HOST,
+            **attempt.facts[1],
+        )
+        self._ran += 1
         return data
 
     def _result_text(self, attempt: Attempt) -> CallData:

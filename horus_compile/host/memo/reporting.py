@@ -64,8 +64,12 @@ class Reporter(logging.Handler):
             self.begun.add(name)
             self.run.announce(name, FIRST_RUN if first else reason)
 
-    def listed(self, name: str, items: int, stale: int) -> None:
-        self.run.events.emit("start", name, slots=items, stale=stale)
+    def listed(self, name: str, items: int, stale: int, restored: int) -> None:
+        self.run.events.emit("start", name, slots=items, stale=stale, restored=restored)
+
+    def restored(self, name: str) -> None:
+        self.begun.add(name)
+        self.run.events.emit("skip", name, reason="restored")
 
     def skipped(self, names: Iterable[str]) -> None:
         """Report those tasks that did not start. Only at the end is that known, since the walk may begin again."""

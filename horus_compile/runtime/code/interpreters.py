@@ -101,7 +101,7 @@ class Interpreter:
         providers: dict[str, list[str]] = {}
         for name, (_, folder) in self._installed.items():
             listing = files.read(f"{folder}/top_level.txt") or files.read(f"{folder}/RECORD") or b""
-            for module in set(re.findall(rb"(?m)^\w+", listing)):
+            for module in set(re.findall(rb"(?m)^\w+(?![\w-])", listing)):
                 providers.setdefault(module.decode(), []).append(name)
         return providers
 

@@ -77,7 +77,7 @@ class Reach:
                 if file := _file_of(place):
                     yield file, name if is_package else name.rpartition(".")[0], os.path.relpath(file, start)
                 if is_package and steps:
-                    stems = {entry.partition(".")[0] for entry in files.names_in(place)} if "*" in steps else steps[:1]
+                    stems = {entry.partition(".")[0] for entry in files.names_in(place)} if steps == ["*"] else steps[:1]
                     waiting += [(each, f"{name}.{stem}", steps[1:]) for stem in stems for each in _places(place, stem)]
 
     def _installed(self, name: str) -> list[str]:
@@ -94,13 +94,13 @@ class Reach:
             return set()
         return set().union(*(source.variables() for source in self.sources))
 
-    def packages(self) -> dict[str, str]:
+    def packages(self, interpreter: Interpreter | None = None) -> dict[str, str]:
         """The versions of the installed packages that the code imports."""
         names = {name.partition(".")[0] for source in self.sources for name in source.imports("")}
         own = {step.removesuffix(".py") for shown in self.modules.values() for step in shown.split("/")}
         versions: dict[str, str] = {}
         for name in sorted(names - own - sys.stdlib_module_names - {"horus_compile"}):
-            versions |= self.interpreter.versions(name)
+            versions |= (interpreter or self.interpreter).versions(name)
         return versions
 
 

@@ -97,6 +97,13 @@ class TaskCode:
             reach.add_script(path, added)
         return reach
 
+    def packages(self, prefix: str = "") -> dict[str, str]:
+        """The versions of what it imports. `prefix` is the folder of its environment, if it has one."""
+        if not self.reach:
+            return {}
+        sites = [f"{prefix}/lib/{name}/site-packages" for name in files.names_in(f"{prefix}/lib")] if prefix else []
+        return self.reach.packages(Interpreter(None, self.plan.root, sites) if prefix else None)
+
     def _own_variables(self) -> list[tuple[str, str]]:
         return list(self.task.executor.env) if self.task.executor else []
 
@@ -123,6 +130,16 @@ def noted_code(plan: Plan, task_id: str) -> list[str]:
         return [name for name in json.loads(files.read(code_listing(plan, task_id)) or b"") if isinstance(name, str)]
     except (ValueError, TypeError):
         return []
+
+
+@lru_cache(maxsize=64)
+def typed_reach(plan: Plan, names: tuple[str, ...]) -> tuple[Reach, set[str]]:
+    """Of some source files, with the variables that they name. Many typed tasks have the same."""
+    from .modules import Reach
+
+    reach = Reach(plan.root, interpreter_of(plan, body_python(plan)))
+    reach.add_files(map(plan.path, names))
+    return reach, reach.variables()
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ from .sources import EXPANSION, LOOK_UP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection, Iterable, Mapping
 
 CREDENTIAL = "(?i)TOKEN|KEY|SECRET|PASS"
 PLACE = "|".join(
@@ -36,11 +36,13 @@ def in_shell(text: str) -> set[str]:
     return names
 
 
-def variable_parts(names: Iterable[str], left_out: Collection[str]) -> dict[str, str]:
+def variable_parts(
+    names: Iterable[str], left_out: Collection[str], values: Mapping[str, str] = os.environ
+) -> dict[str, str]:
     """One that is not set has no part, so the shell's own variables cost nothing."""
     return {
-        f"variable {name}": digest_of(f"{name}={os.environ[name]}")[:16]
-        for name in sorted(name for name in names if name in os.environ and name not in left_out)
+        f"variable {name}": digest_of(f"{name}={values[name]}")[:16]
+        for name in sorted(name for name in names if name in values and name not in left_out)
         if not re.search(CREDENTIAL, name) and not re.fullmatch(PLACE, name)
     }
 

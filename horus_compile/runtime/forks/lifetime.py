@@ -35,6 +35,13 @@ def reseed(seed: int | None = None) -> None:
         seeder(int.from_bytes(os.urandom(8), "big") if seed is None else seed)
 
 
+def inherited_randomness() -> bytes:
+    """Bytes that follow from the state of those generators, or none if no such library is loaded."""
+    numpy, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
+    drawn = [numpy.bytes(16)] if numpy else []
+    return repr([*drawn, *([torch.randint(2**62, (2,)).tolist()] if torch else [])]).encode() if numpy or torch else b""
+
+
 def open_files() -> set[str]:
     links = (f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd"))
     return {os.readlink(link) for link in links if os.path.lexists(link)} - {"/dev/null", "/dev/urandom", "/dev/random"}

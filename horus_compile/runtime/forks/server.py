@@ -123,7 +123,10 @@ def _preload(body: Any, startup: set[str]) -> bool:
 
 
 def _fork(wire: Wire, body: Any, startup: set[str]) -> None:
-    spool = os.memfd_create("horus")
+    # Not `tempfile`, whose state the forks would share. Nor `memfd_create`, which conda's Pythons lack.
+    path = os.path.join(os.environ.get("TMPDIR") or "/tmp", f".horus-{os.urandom(8).hex()}")
+    spool = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+    os.unlink(path)
     _redirect(os.dup(spool), 1, 2)
     if not _preload(body, startup):
         return
@@ -149,7 +152,8 @@ def _fork(wire: Wire, body: Any, startup: set[str]) -> None:
 
 def _take(spool: int) -> bytes:
     data = os.pread(spool, os.fstat(spool).st_size, 0)
-    os.ftruncate(spool, 0)
+    if data:
+        os.ftruncate(spool, 0)
     return data
 
 
@@ -159,5 +163,5 @@ def _in_fork(perform: Callable[[Any, Any], int], request: Any, spool: int) -> No
     lifetime.reseed()
     status = lifetime.status_of(lambda: perform(request, answer))
     if answer and pid == os.getpid():
-        os.pwrite(spool, marshal.dumps(answer), 0)
+        os.write(spool, marshal.dumps(answer))
     lifetime.end(status, inherited)

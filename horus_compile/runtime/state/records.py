@@ -31,14 +31,14 @@ if TYPE_CHECKING:
         json: str  # its part of the workflow's result
         root: str  # the project's folder, if the output names it
         lane: str  # of a start note: the process that makes the call
-        disturbed: bool  # somebody else changed a file that it had read
+        disturbed: str | bool  # the file that somebody else changed while it ran
+        made: dict[str, str]  # the paths that it wrote, with their digests unless other calls write there too
         alters: bool  # it is part of a change in place that other calls see
         altered: dict[str, Any]  # the outputs that it changed while no other call took them, with their takers
         borrows: bool  # its output holds objects that it was given
         borrowers: list[str]  # those of `altered` that do so
         keys: list[str | int]  # a map's
         items: list[Any] | None  # of a map over another task's output
-        writes: list[str]  # the named files that a map's items write
 
     class Record(TypedDict, total=False):
         slot: str

@@ -9,6 +9,7 @@ from functools import cached_property
 from ..disk import files
 from ..disk.failure import Failure, Refusal
 from .step import Prediction, SlotPrediction
+from .typed_others import lenders, take_over
 from .typed_records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
 from .typed_result import Result
 from .typed_tasks import LIVE_NEEDED, Known, TypedTask
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.run import Outcome, Run
     from ..units.decision import Decision
-    from .typed_tasks import PipelineData
+    from .typed_data import PipelineData
 
-FORMAT = 3  # of `PipelineData` and the queue. A plan has its own runtime, but runs tasks on the installed release
+FORMAT = 4  # of `PipelineData` and the queue. A plan has its own runtime, but runs tasks on the installed release
 # The exit statuses of the host. Any other, even 0, is a crash.
 RAN, FAILED, START_AGAIN = 80, 81, 82
 
@@ -40,6 +41,11 @@ class TypedPipeline:
 
     def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
         self.plan, self.task, self.choices = plan, task, choices
+        self.variables = dict(os.environ)  # before the user's code can change them
+        if choices.accept:  # which rewrites records
+            take_over(plan)
+        if not plan.layout.elsewhere:
+            plan.layout.elsewhere = {name: other.units(name) for name, other in lenders(plan).items()}
         self._others: dict[str, TypedTask | None] = {}
         self._predictions: dict[str, Prediction] | None = None
 
@@ -53,7 +59,10 @@ class TypedPipeline:
     @cached_property
     def tasks(self) -> dict[str, TypedTask]:
         data = self.data
-        return {node["name"]: TypedTask(self.plan, self.choices, data, node, self.find) for node in data["nodes"]}
+        return {
+            node["name"]: TypedTask(self.plan, self.choices, data, node, self.find, self.variables)
+            for node in data["nodes"]
+        }
 
     def find(self, name: str) -> TypedTask | None:
         """Any task of the workflow, in this pipeline or another."""
@@ -110,20 +119,22 @@ class TypedPipeline:
         live_outputs: set[str] = set()
         live_services: set[str] = set()
         for name, task in self.tasks.items():
+            accepted = task.accept(known) if name in self.choices.accept else []
             parts, data = task.parts(known), data_of(task.records.own)
             decision = task.decide(parts, known)
             prediction = Prediction(
                 *(needed.get(name, decision) if decision[0] != "run" else decision), task.records.own
             )
+            prediction.accepted = accepted
             yield name, prediction
             if prediction.action == "run" and not thorough:
                 return
             if prediction.pending:
                 for producer in live_services | (live_outputs & task.node["upstream"].keys()):
-                    if producer not in needed or prediction.action == "run":
+                    if prediction.action != "restore" and (producer not in needed or prediction.action == "run"):
                         needed[producer] = prediction.action, LIVE_NEEDED
             if thorough and task.node["mapped"] and (items := task.items(known)) is not None:
-                prediction.slots = []
+                prediction.slots, prediction.leaving = [], len(task.leaving(items))
                 for (key, _, _), record, decision in task.decide_items(parts, items):
                     if decision[0] == "skip" and prediction.pending and holds_live(data_of(record)):
                         decision = prediction.action, LIVE_NEEDED
@@ -146,7 +157,6 @@ class TypedPipeline:
         work = plan.path(self.data["work"])
         environment = Placement(run, self.task).environment | {SIDE_VARIABLE: marker(run), "PWD": work}
         command = [body_python(plan), *HOST, "pipeline", plan.state, run.id, self.task.file, *arguments]
-        os.makedirs(plan.layout.all_units, exist_ok=True)
         os.chmod(plan.layout.all_units, 0o700)  # records hold values, and are read as pickles
         while (ending := run_body(command, environment, work, 2, None)).status != RAN:
             if ending.status == FAILED:

@@ -115,9 +115,13 @@ def _checksum(record: Record) -> int:
     return crc32(encode([record["slot"], record.get("data")]).encode())
 
 
+def is_intact(record: Record) -> bool:
+    """A changed letter can leave valid JSON. Early records have no checksum."""
+    return "checksum" not in record or record["checksum"] == _checksum(record)
+
+
 def _verified(records: dict[str, Any]) -> dict[str, Record]:
-    """Void the records whose checksum is wrong, since a changed letter can leave valid JSON. Early ones have none."""
     for slot, record in records.items():
-        if "checksum" in record and record["checksum"] != _checksum(record):
+        if not is_intact(record):
             records[slot] = {"slot": slot, "serial": record["serial"], "state": "damaged", "parts": {}, "wrote": {}}
     return records

@@ -66,25 +66,29 @@ class TypedMap(TypedStep, FanOut):
             if self.pipeline.in_host(run, "list", answer) == "failed":
                 raise Failure("its items could not be listed")
             items = json.loads(files.read(answer) or b"")
+        pending = [
+            (item, each, decision) for item, each, decision in task.decide_items(parts, items) if decision != COMPLETE
+        ]
+        if not pending and task.decide_own(parts, known) == COMPLETE:
+            return (), {"slots": [], "stale": [], "unchanged": True}
+        task.open_map(parts, known, items, run.id)
+        for item, _, decision in pending:
+            task.make_way(slot_of(item[0]), decision)
+        task.shelf.report(run)
         # Without the texts in each item, which may be secrets: the queue is not private.
         entries: list[Entry] = [
             {
                 "slot": slot_of(key),
                 "key": key,
                 "digest": digest,
-                "record": record and {"serial": record["serial"]},
+                "record": record and {"serial": record["serial"], "data": {"made": data_of(record).get("made", {})}},
                 "reason": reason,
             }
-            for (key, digest, _), record, (action, reason) in task.decide_items(parts, items)
+            for (key, digest, _), record, (action, reason) in pending
             if action == "run"
         ]
-        if not entries and task.decide_own(parts, known) == COMPLETE:
-            return (), {"slots": [], "stale": [], "unchanged": True}
-        return entries, {
-            "slots": [(slot_of(key), key) for key, _, _ in items],
-            "stale": [entry["slot"] for entry in entries],
-            "shared_files": task.open_map(parts, known, items, run.id),
-        }
+        slots, stale = [(slot_of(key), key) for key, _, _ in items], [entry["slot"] for entry in entries]
+        return entries, {"slots": slots, "stale": stale, "restored": len(pending) - len(stale)}
 
     def work(self, run: Run, queue: Queue, batch: int | None) -> bool:
         # The first is claimed here, so that a lane with nothing to do starts no interpreter.
@@ -126,6 +130,4 @@ class TypedMap(TypedStep, FanOut):
 
     def close(self, run: Run, listing: Listing, dropped: Collection[str]) -> None:
         if not listing.get("unchanged"):
-            self.map.close_map(
-                [key for _, key in listing["slots"]], listing["stale"], listing["shared_files"], run.id, {}
-            )
+            self.map.close_map([key for _, key in listing["slots"]], run.id, {})

@@ -2,72 +2,37 @@
 
 from __future__ import annotations
 
-import json
 import os
-from functools import cached_property
-from stat import S_ISREG
+from functools import cached_property, partial
 
+from ..code.interpreters import is_library
+from ..code.packages import note_versions, package_parts
+from ..code.task_code import code_listing, noted_code, typed_reach
+from ..code.variables import ignored_variables, variable_parts
 from ..disk import files
 from ..disk.names import digest_of
 from ..state.records import encode
-from ..units.decision import COMPLETE, DAMAGED, decide
-from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, is_live, slot_of
+from ..units.decision import COMPLETE, DAMAGED, decide, spoken
+from .typed_files import FILE, GLOB, IGNORED, TypedFiles, regular_file
+from .typed_kept import TypedShelf
+from .typed_others import others_of, written_by_others
+from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, holds_live, is_intact, is_live, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
-    from typing import Any, TypedDict
+    from typing import Any, Literal, TypedDict
 
+    from ..outputs.kept import Kept
     from ..state.choices import Choices
     from ..state.plan import Plan
     from ..state.records import CallData, Record
     from ..units.decision import Decision, Parts
-
-    Key = str | int
-    TypedItem = tuple[Key, str, list[str]]  # its key, its value's digest, and the texts in it that may name files
-    Ref = tuple[str, str | None]
-    Taker = tuple[str, str | None, int]  # a task, the field that it takes, and 2 if several of its calls do, else 1
-
-    class Node(TypedDict):
-        """What compiling knows of a task."""
-
-        name: str
-        parts: dict[str, str]  # those of the fingerprint that no other task affects
-        takes: dict[str, tuple[Any, list[Ref]]]  # the others: how each is put together, and from which outputs
-        merges: tuple[str, list[str]] | None  # the output whose dumped fields it takes
-        upstream: dict[str, bool]  # whether each is a map
-        takers: list[Taker]  # of its own output
-        named: list[str]  # configured texts that may name files
-        mapped: bool
-        numbered: bool  # its keys are integers
-        fail_fast: bool
-        over: Ref | None
-        items: list[TypedItem] | None  # of a configured collection
-
-    class PipelineData(TypedDict):
-        """The body of a typed pipeline."""
-
-        format: int
-        work: str  # the working folder, from the document's
-        paths: list[str]  # likewise, what leads `sys.path`
-        services: dict[str, str]  # digests of the document's own
-        nodes: list[Node]  # one task; or all, in one process; or none, if it only writes the result
-        result: tuple[str, bool]  # the result task, and whether it is a map
-        one_process: bool
-        shares_input: bool  # several tasks take the job's input
-        always: str  # why the job runs even if no task is stale
-        recipe: str  # a pickle of what the job needs, in base64
-
+    from .typed_data import Key, Node, PipelineData, TypedItem
 
 LIVE_NEEDED = "its live value is needed"
-
-
-def regular_file(path: str) -> os.stat_result | None:
-    try:
-        status = os.stat(path) if os.access(path, os.F_OK) else None  # most texts name no file, and raising is slow
-    except (OSError, ValueError):  # some cannot name one
-        return None
-    return status if status and S_ISREG(status.st_mode) else None
+RESTORE: Decision = ("restore", "kept from an earlier run")
+LATER = ("variable ", "package ")  # the parts that format 1 lacks
 
 
 class Known:
@@ -94,49 +59,79 @@ class Known:
         self.services |= data.get("services", {}) if data else {}
 
 
+class _Scan:
+    """What the decisions on one task's units share."""
+
+    def __init__(self, named: list[str]) -> None:
+        self.named = named
+        self.digests: dict[str, str] = {}
+
+
 class TypedTask:
     """One typed task or map. `find` gives any other of the workflow by its name."""
 
     def __init__(
-        self, plan: Plan, choices: Choices, data: PipelineData, node: Node, find: Callable[[str], TypedTask | None]
+        self,
+        plan: Plan,
+        choices: Choices,
+        data: PipelineData,
+        node: Node,
+        find: Callable[[str], TypedTask | None],
+        variables: Mapping[str, str],
     ) -> None:
         self.plan, self.choices, self.node, self.name, self.find = plan, choices, node, node["name"], find
-        self.work, self.digests = plan.path(data["work"]), plan.digests(data["work"])
+        self.files, self.variables = TypedFiles(plan, data["work"], node["ignores"]), variables
+        self.digests = self.files.digests
         self.records = TypedRecords(plan, self.name, node["mapped"])
-        self.limit, self.one_process = choices.limit, data["one_process"]
+        self.limit, self.one_process = None if node["follows"] else choices.limit, data["one_process"]
+        self.restorable: dict[str, Kept] = {}  # by slot, as the latest decisions found them
+
+    @cached_property
+    def shelf(self) -> TypedShelf:
+        return TypedShelf(self.plan, self.name, self.node["parts"]["task"], self.records)
 
     # The fingerprint.
 
     @cached_property
-    def code(self) -> str:
-        """The digest of the source files that the last job found. That list holds until one of them changes."""
-        try:
-            names = json.loads(files.read(f"{self.records.folder}/code.json") or b"")
-            return digest_of(encode([[name, self._content(self.plan.path(name))] for name in names]))
-        except (ValueError, TypeError):
-            return "unknown"
+    def sources(self) -> dict[str, str | None]:
+        """The digest of each source file that the last job found."""
+        return {name: self._content(self.plan.path(name)) for name in noted_code(self.plan, self.name)}
 
-    def note_code(self, names: Iterable[str]) -> str:
-        """Save the list of the source files. Returns their digest."""
-        path, listing = f"{self.records.folder}/code.json", encode(sorted(names)).encode()
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """The parts that follow from those files."""
+        reach, names = typed_reach(self.plan, tuple(self.sources))
+        parts = {"code": digest_of(encode(list(self.sources.items())))}
+        if self.node["track_packages"]:
+            parts |= package_parts(reach.packages())
+        return parts | variable_parts(names, ignored_variables(self.node["ignores"]), self.variables)
+
+    def note_code(self, names: Iterable[str]) -> None:
+        """Save the list of the source files."""
+        path, listing = code_listing(self.plan, self.name), encode(sorted(names)).encode()
         if files.read(path) != listing:
             files.replace(path, listing)
-        vars(self).pop("code", None)
-        return self.code
+        for name in ("sources", "code"):
+            vars(self).pop(name, None)
+
+    def note_start(self) -> None:
+        """Before its first call: save what a later reason may need, to name a file or a package."""
+        note_versions(self.records.folder, typed_reach(self.plan, tuple(self.sources))[0].packages())
+        if files.read(path := f"{self.records.folder}/sources.json") != (data := encode(self.sources).encode()):
+            files.replace(path, data)
+
+    @cached_property
+    def _code_changed(self) -> Decision:
+        noted = files.read(f"{self.records.folder}/sources.json") or b""
+        edited = (name for name, digest in self.sources.items() if encode({name: digest})[1:-1].encode() not in noted)
+        return "run", f"module `{name}` changed" if noted and (name := next(edited, "")) else "code changed"
 
     def _content(self, path: str) -> str | None:
         return self.digests.file(path, status) if (status := regular_file(path)) else None
 
-    def path(self, text: str) -> str:
-        text = os.path.expanduser(text) if text.startswith("~/") else text
-        return text if text[0] == "/" else f"{self.work}/{text}"
-
-    def named_files(self, texts: Iterable[str]) -> dict[str, str]:
-        return {f"file {text}": digest for text in texts if (digest := self._content(self.path(text)))}
-
     def parts(self, known: Known) -> dict[str, str | None]:
         """What all of the task's calls share, but for the named files."""
-        parts: dict[str, str | None] = {**self.node["parts"], "code": self.code}
+        parts: dict[str, str | None] = {**self.node["parts"], **self.code}
         for name, (form, refs) in self.node["takes"].items():
             digests = [known.digest(*ref) for ref in refs]
             parts[name] = None if None in digests else digest_of(encode([form, digests]))
@@ -149,12 +144,10 @@ class TypedTask:
 
     def own_parts(self, parts: Parts, known: Known) -> dict[str, str | None]:
         if not self.node["mapped"]:
-            return {**parts, **self.named_files(self.node["named"])}
+            return dict(parts)
         # The items answer for the code, whose files are not known until one of them has run.
-        return {**parts, "code": "", "collection": self._collection(known)}
-
-    def item_parts(self, item: TypedItem) -> dict[str, str]:
-        return {"item": item[1], **self.named_files(item[2])}
+        rest = {name: digest for name, digest in parts.items() if name not in self.code}
+        return {**rest, "code": "", "collection": self._collection(known)}
 
     def _collection(self, known: Known) -> str | None:
         over = self.node["over"]
@@ -163,21 +156,63 @@ class TypedTask:
 
     # The decisions.
 
-    def _lost(self, record: Record) -> str | None:
+    def _parts_now(self, record: Record, parts: Parts, texts: list[str], scan: _Scan) -> Parts:
+        """`texts` may name files, beyond those that all calls share."""
+        then, is_old = record["parts"], record.get("format") == 1
+        now = (
+            {name: part for name, part in parts.items() if name in then or not name.startswith(LATER)}
+            if is_old
+            else parts
+        )
+        if None in parts.values():  # the task before it may yet write any of its files
+            return {**{name: part for name, part in then.items() if name.startswith((FILE, GLOB))}, **now}
+        named = [*scan.named, *self.files.named(texts)]
+        named = [part for part in named if part.startswith(FILE)] if is_old else named
+        return {**now, **self.files.parts_now(then, named, data_of(record).get("made", {}), scan.digests)}
+
+    def _decide(self, slot: str, forced: bool, parts: Parts, texts: list[str], scan: _Scan) -> Decision:
+        def on(record: Record | None, lost: Callable[[Record], str | None]) -> Decision:
+            return decide(
+                record, "forced" if forced else None, lambda: self._parts_now(record or {}, parts, texts, scan), lost
+            )
+
+        decision = on(self.records.items.get(slot) if slot else self.records.own, self._lost)
+        if decision[0] == "run" and not forced:
+            for entry in self.shelf.by_slot.get(slot, ()):
+                if (verdict := on(entry["result"], partial(self._lost, kept=entry)))[0] == "maybe":
+                    return verdict
+                if verdict == COMPLETE:
+                    self.restorable[slot] = entry
+                    return RESTORE
+        return self._code_changed if decision[1] == "code changed" else decision
+
+    def _lost(self, record: Record, kept: Kept | None = None) -> str | None:
         """Why a record whose fingerprint matches still does not count."""
         data = data_of(record)
-        if record.get("doubt") or "digests" not in data:
+        if record.get("doubt") or "digests" not in data or (kept and not is_intact(record)):
             return DAMAGED
         if not self.one_process and (data.get("services") or is_live(data["digests"][WHOLE])):
             return "no other process can get what it made"
-        if data.get("disturbed"):
-            return "a named file changed while it last ran"
+        if changed := data.get("disturbed"):
+            return f"{spoken(changed) if isinstance(changed, str) else 'a named file'} changed while it last ran"
         if data.get("alters") or ("altered" in data and self._newly_shared(data)):
             return "it is part of a change in place that others see"
         if data.get("root", self.plan.root) != self.plan.root:
             return "its output names the folder from which the project has moved"
-        if "file" in data and self._content(self.records.value_file(record["slot"])) != data["file"]:
-            return DAMAGED
+        if "file" in data:
+            path = self.shelf.value_file(kept) if kept else self.records.value_file(record["slot"])
+            if self._content(path) != data["file"]:
+                return DAMAGED
+        return self._lost_output(data["made"], bool(kept)) if "made" in data else None
+
+    def _lost_output(self, made: Mapping[str, str], exact: bool) -> str | None:
+        """An edit by hand stands, unless it must be `exact`. What another document's call wrote there does not."""
+        for part, digest in made.items():
+            if part.startswith(FILE) and not os.path.exists(self.files.path(part.removeprefix(FILE))):
+                return f"its output {spoken(part)} is gone"
+            now = self.files.digest(part) if digest and (exact or others_of(self.plan)) else digest
+            if now not in (digest, IGNORED) and (exact or (part, now) in written_by_others(self.plan)):
+                return f"its output {spoken(part)} was written anew"
         return None
 
     def _newly_shared(self, data: CallData) -> bool:
@@ -202,19 +237,15 @@ class TypedTask:
 
     def decide_items(self, parts: Parts, items: list[TypedItem]) -> Iterator[tuple[TypedItem, Record | None, Decision]]:
         self.digests.load()
-        shared = {**parts, **self.named_files(self.node["named"])}
-
-        def all_parts() -> Parts:
-            return shared | self.item_parts(item)
-
+        scan = _Scan(self.files.named(self.node["named"]))
         for item in items:
             record = self.records.items.get(slot := slot_of(item[0]))
-            forced = "forced" if self.choices.forces(self.name, slot, str(item[0])) else None
-            yield item, record, decide(record, forced, all_parts, self._lost)
+            forced = self.choices.forces(self.name, slot, str(item[0]))
+            yield item, record, self._decide(slot, forced, {**parts, "item": item[1]}, item[2], scan)
 
     def decide_own(self, parts: Parts, known: Known) -> Decision:
-        forced = "forced" if self.choices.forces(self.name) else None
-        return decide(self.records.own, forced, lambda: self.own_parts(parts, known), self._lost)
+        scan = _Scan([] if self.node["mapped"] else self.files.named(self.node["named"]))
+        return self._decide("", self.choices.forces(self.name), self.own_parts(parts, known), [], scan)
 
     def decide(self, parts: Parts, known: Known) -> Decision:
         """The decision on the task as a whole. A map's reason is its first stale item's, if it has one."""
@@ -222,20 +253,73 @@ class TypedTask:
         items = self.items(known) if self.node["mapped"] and self.records.own else []
         if items is None and own == COMPLETE:
             return "run", "its keys changed"
-        return next((decision for _, _, decision in self.decide_items(parts, items or []) if decision[0] == "run"), own)
+        restores = False
+        for _, _, decision in self.decide_items(parts, items or []):
+            if decision[0] == "run":
+                return decision
+            restores |= decision == RESTORE
+        return RESTORE if restores else own
+
+    def accept(self, known: Known) -> list[str]:
+        """Gives the chosen units whose outputs are intact the present fingerprint. Returns their slots."""
+        if self.records.own:
+            self.note_code([*self.node["code"], *filter(is_library, self.sources)])
+        parts, accepted = self.parts(known), []
+        units: list[tuple[str, str, Parts, list[str]]] = [("", "", self.own_parts(parts, known), [])]
+        for key, digest, texts in (self.items(known) or []) if self.node["mapped"] else []:
+            units.append((slot_of(key), str(key), {**parts, "item": digest}, texts))
+        scan = _Scan(self.files.named(self.node["named"]))
+        for slot, label, now, texts in units:
+            record, is_whole_map = (
+                self.records.items.get(slot) if slot else self.records.own,
+                self.node["mapped"] and not slot,
+            )
+            if not (
+                record
+                and record["state"] == "complete"
+                and (is_whole_map or self.choices.accepts(self.name, slot, label))
+            ):
+                continue
+            was_disturbed, then = data_of(record).pop("disturbed", None), record["parts"]
+            now = self._parts_now(record, now, texts, _Scan([]) if is_whole_map else scan)
+            # A map whose items are not those of its last run must still be gathered.
+            parts_now = {n: then.get(n, "") if d is None or n == "collection" else d for n, d in now.items()}
+            if (parts_now != then or was_disturbed) and not self._lost(record):
+                self.records.put(record | {"parts": parts_now})
+                accepted += [] if is_whole_map else [slot]
+        return accepted
+
+    # Setting results aside, and back.
+
+    def leaving(self, items: list[TypedItem]) -> set[str]:
+        return self.records.items.keys() - {slot_of(item[0]) for item in items} if self.choices.limit is None else set()
+
+    def make_way(self, slot: str, decision: Decision) -> None:
+        """Before a unit runs, or in place of that if its decision is to restore it."""
+        record = self.records.items.get(slot) if slot else self.records.own
+        if decision == ("run", "forced"):
+            self.shelf.discard(slot)
+        elif self.node["keep"] and decision[1] != LIVE_NEEDED and record:
+            self._set_aside(record, "replaced")
+        if decision == RESTORE:
+            self.shelf.restore(self.restorable.pop(slot))
+
+    def _set_aside(self, record: Record, why: Literal["left", "replaced"]) -> None:
+        if record["state"] == "complete" and not self._lost(record) and not holds_live(data_of(record)):
+            self.shelf.set_aside(record, why)
 
     # A map's own record.
 
-    def open_map(self, parts: Parts, known: Known, items: list[TypedItem], run: str) -> dict[str, str]:
-        """Void the map's own record, and forget the items that are gone. Returns the shared files as they are now."""
-        data = {"items": items if self.node["over"] else None, "writes": data_of(self.records.own).get("writes", [])}
+    def open_map(self, parts: Parts, known: Known, items: list[TypedItem], run: str) -> None:
+        """Void the map's own record, and set aside the items that have left it."""
+        data = {"items": items if self.node["over"] else None}
         self.records.write("", "started", self.own_parts(parts, known), run=run, data=data)
-        if self.limit is None:
-            self.records.forget(self.records.items.keys() - {slot_of(item[0]) for item in items})
-        return self.named_files(self.node["named"])
+        for slot in (gone := self.leaving(items)):
+            self._set_aside(self.records.items[slot], "left")
+        self.records.forget(gone)
 
-    def close_map(self, keys: list[Key], ran: list[str], before: Mapping[str, str], run: str, more: CallData) -> Record:
-        """Record a map whose items are all complete. `ran` has those that ran; `before` is from `open_map`."""
+    def close_map(self, keys: list[Key], run: str, more: CallData) -> Record:
+        """Record a map whose items are all complete."""
         own, records = self.records.own, [self.records.items[slot_of(key)] for key in keys]
         assert own
         digests = [data_of(record)["digests"][WHOLE] for record in records]
@@ -247,22 +331,6 @@ class TypedTask:
             "borrows": any(data_of(record).get("borrows") for record in records),
             "keys": keys,
             "items": data_of(own)["items"],
-            "writes": self._accept_own_writing(records, ran, before, data_of(own)["writes"]),
         }
         self.records.tidy()
         return self.records.write("", "complete", own["parts"], run=run, data=data | more)
-
-    def _accept_own_writing(
-        self, records: list[Record], ran: list[str], before: Mapping[str, str], known_writes: list[str]
-    ) -> list[str]:
-        """A shared file that changes with call after call is one that the items write. None is stale for that."""
-        writes = []
-        for part, digest in self.named_files(self.node["named"]).items():
-            seen = {self.records.items[slot]["parts"].get(part) for slot in ran} - {before.get(part)}
-            if part in known_writes or len(seen) > max(1, len(ran) // 2):
-                writes.append(part)
-                for record in records:
-                    if record["parts"].get(part) != digest:
-                        record["parts"][part] = digest
-                        self.records.put(record)
-        return writes

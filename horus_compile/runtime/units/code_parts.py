@@ -32,7 +32,7 @@ def _digesters(plan: Plan, task_id: str) -> list[tuple[str, Digester]]:
         if task.track_packages:
             from ..code.packages import package_parts
 
-            constants |= package_parts(reach.packages())
+            constants |= package_parts(_packages(plan, task_id))
     return found + [(name, _constant(digest)) for name, digest in constants.items()]
 
 
@@ -47,20 +47,28 @@ def _constant(digest: str) -> Digester:
     return lambda _: digest
 
 
+def _packages(plan: Plan, task_id: str) -> dict[str, str]:
+    code = code_of(plan, task_id)
+    spec = code.task.executor
+    if not (spec and code.reach) or spec.kind == "docker" or spec.kind == "apptainer":
+        return code.packages()
+    from ..bodies.environments import prefix_of
+
+    return code.packages(prefix_of(plan, spec))
+
+
 def note_packages(plan: Plan, task: Task) -> None:
-    """Records the versions with which bodies are about to run."""
-    if reach := code_of(plan, task.id).reach:
+    """Records the versions with which bodies are about to run, in an environment that is built by now."""
+    if code_of(plan, task.id).reach:
         from ..code.packages import note_versions
 
-        note_versions(plan.layout.units(task.id), reach.packages())
+        note_versions(plan.layout.units(task.id), _packages(plan, task.id))
+        if task.executor and task.track_packages:
+            _digesters.cache_clear()
 
 
 def changed_packages(plan: Plan, task_id: str) -> list[str]:
     """Names the packages whose versions are not those with which the task's results were made."""
     from ..code.packages import changed_versions
 
-    def installed() -> dict[str, str]:
-        reach = code_of(plan, task_id).reach
-        return reach.packages() if reach else {}
-
-    return changed_versions(plan.layout.units(task_id), task_id, installed)
+    return changed_versions(plan.layout.units(task_id), task_id, lambda: _packages(plan, task_id))

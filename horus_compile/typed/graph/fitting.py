@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
 
@@ -100,6 +102,32 @@ def collection_types(annotation: Any) -> tuple[Any, Any] | None:
         elements = tuple(element for element in given if element is not ...)
         return None, Union[elements] if elements else Any  # noqa: UP007
     return None
+
+
+@cache
+def classes_within(model: type) -> frozenset[Any]:
+    """The classes that a model's fields name at any depth, with Any for whatever they leave open."""
+    found: set[Any] = set()
+    seen: set[str] = set()
+    waiting: list[Any] = [model]
+    while waiting:
+        for arm in arms(waiting.pop()):
+            kind, given = get_origin(arm) or arm, get_args(arm)
+            if kind is Literal or arm is ... or (name := f"{id(kind)} {arm!r}") in seen:
+                continue
+            seen.add(name)
+            found.add(kind if isinstance(kind, type) else Any)
+            waiting += [Any if isinstance(argument, list) else argument for argument in given]
+            if is_model(kind):
+                waiting += [field.annotation for field in kind.model_fields.values()]
+                waiting += [Any] * (kind.model_config.get("extra") == "allow" or not kind.model_fields)
+            elif dataclasses.is_dataclass(kind):
+                waiting += [field.type for field in dataclasses.fields(kind)]
+            elif not given and (
+                kind is object or (_is_subclass(kind, Collection) and not _is_subclass(kind, str | bytes))
+            ):
+                found.add(Any)
+    return frozenset(found)
 
 
 def type_name(annotation: Any) -> str:

@@ -24,11 +24,13 @@ class Graph:
     @classmethod
     def of(cls, name: str, nodes: Iterable[TaskNode], result: str | None) -> Self:
         """Builds a graph from nodes that have passed the checks."""
-        from horus_compile.ir.graph import in_order  # not at the top: a plan's jobs have no use for the IR
-
         graph, by_name = cls.__new__(cls), {node.name: node for node in nodes}
         graph.name = name
-        order = in_order({name: node.upstream for name, node in by_name.items()}, sorted(by_name))
+        order = list(by_name)
+        if len(order) > 1:  # a typed body has one node, and loading the IR would take longer than its call
+            from horus_compile.ir.graph import in_order
+
+            order = in_order({name: node.upstream for name, node in by_name.items()}, sorted(by_name))
         graph.nodes = {name: checks.routed(by_name[name], by_name) for name in order}
         graph._result = checks.sinks(by_name)[0] if result is None else result
         return graph

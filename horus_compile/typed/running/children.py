@@ -8,8 +8,10 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from multiprocessing.connection import Connection, wait
 
+from horus_compile.runtime.forks.lifetime import inherited_randomness, reseed
 from horus_compile.typed import pickling
 from horus_compile.typed.errors import TaskExecutionError, TaskTimeoutError, as_failure, error_text
 from horus_compile.typed.graph.node import TaskNode
@@ -43,7 +45,7 @@ class Child:
             attempt.error = TaskExecutionError(f"the process of {attempt.name} {how}")
             return attempt
         try:
-            attempt.output, attempt.error, attempt.disturbed = pickle.loads(data)
+            attempt.output, attempt.error, attempt.facts = pickle.loads(data)
         except Exception as problem:
             attempt.error = _not_portable(attempt, problem)
         return attempt
@@ -99,9 +101,14 @@ def in_children(
 def _serve(node: TaskNode, call: Stage, pipe: Connection, parents: list[Connection]) -> None:
     for end in parents:  # so that the pipe reads as closed when the parent dies
         end.close()
+    # Each item's numbers follow from the parent's and its key, so a seeded program repeats itself in whichever child.
+    inherited = inherited_randomness()
     try:
         while True:
-            answer = _perform(Attempt(node, pipe.recv()), call)
+            attempt = Attempt(node, pipe.recv())
+            if inherited:
+                reseed(int.from_bytes(sha256(inherited + ascii(attempt.name).encode()).digest()[:8]))
+            answer = _perform(attempt, call)
             sys.stdout.flush()
             pipe.send_bytes(answer)
     except (EOFError, OSError, KeyboardInterrupt):
@@ -115,11 +122,11 @@ def _perform(attempt: Attempt, call: Stage) -> bytes:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        return pickling.dumps((None, _portable(as_failure(error)), False))
+        return pickling.dumps((None, _portable(as_failure(error)), None))
     try:
-        return pickling.dumps((attempt.output, None, attempt.disturbed))
+        return pickling.dumps((attempt.output, None, attempt.facts), faithful=True)
     except Exception as problem:
-        return pickling.dumps((None, _not_portable(attempt, problem), False))
+        return pickling.dumps((None, _not_portable(attempt, problem), None))
 
 
 def _portable(error: BaseException) -> BaseException:

@@ -19,12 +19,13 @@ from horus_compile.typed.errors import (
     error_text,
 )
 from horus_compile.typed.graph import inputs
+from horus_compile.typed.graph.fitting import classes_within
 from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.running.deadlines import Deadline, limited, raise_if_late
 from horus_compile.typed.running.events import Event, Hook, has_own_handler
 from horus_compile.typed.running.job import Job, JobStatus, TaskResult, TaskStatus
-from horus_compile.typed.running.store import NO_CONTEXT, Attempt, Restart, Stage, Store
+from horus_compile.typed.running.store import INPUT_WATCHERS, NO_CONTEXT, Attempt, Restart, Stage, Store
 from horus_compile.typed.task import Input
 
 
@@ -134,12 +135,15 @@ class Walk:
     def _call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> None:
         task, expected = attempt.task, attempt.node.item_type
         with self.store.around_call(attempt):
+            for watcher in INPUT_WATCHERS:
+                watcher(given)
             if task.timeout_seconds is None and self.deadline is None:
                 output = task.run(given, ctx)
             else:
                 with limited(self.deadline, Deadline.after(task.timeout_seconds, attempt.name)):
                     output = task.run(given, ctx)
                 raise_if_late(self.deadline)  # the task may have swallowed it
+            attempt.returned = output
         if not isinstance(output, expected):
             message = f"Task '{attempt.name}' returned {type(output).__name__}, expected {expected.__name__}"
             raise TaskOutputTypeError(message)
@@ -207,7 +211,8 @@ class Walk:
             from horus_compile.typed import pickling
             from horus_compile.typed.running import children
 
-            if pickling.is_storable((shared, self.ctx.services, items)):
+            portable = not any(map(pickling.may_lose_state, classes_within(node.item_type)))
+            if portable and pickling.is_storable((shared, self.ctx.services, items)):
                 schedule = partial(children.in_children, at_once=at_once)
         for attempt in schedule((Attempt(node, key) for key in keys), self._start, call, self.deadline):
             yield attempt, self._end(attempt)

@@ -13,6 +13,7 @@ from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import AnyTask
 
 NO_CONTEXT = nullcontext()
+INPUT_WATCHERS: list[Callable[[Any], None]] = []  # each is shown the input of every call, in nested workflows too
 
 
 class Restart(BaseException):
@@ -22,7 +23,19 @@ class Restart(BaseException):
 class Attempt:
     """One run of an item, or of a whole task if `key` is None, from its start event to its end event."""
 
-    __slots__ = ("began", "disturbed", "error", "key", "name", "node", "output", "seconds", "started_at", "task")
+    __slots__ = (
+        "began",
+        "error",
+        "facts",
+        "key",
+        "name",
+        "node",
+        "output",
+        "returned",
+        "seconds",
+        "started_at",
+        "task",
+    )
     task: AnyTask
     seconds: float
 
@@ -32,7 +45,8 @@ class Attempt:
         self.started_at, self.began = datetime.now(), time.monotonic()
         self.output: Any = None
         self.error: Exception | None = None
-        self.disturbed = False  # somebody else changed a file that the call had read
+        self.returned: Any = None  # before its type is checked
+        self.facts: Any = None  # what the store has noted around the call
 
     def build(self) -> None:
         """Make the task's instance."""

@@ -1,0 +1,192 @@
+"""Telling, of the paths that a call is given and returns, which are its inputs and which its outputs.
+
+A path is an output if the call wrote it: it is new, Python's audit events show the write, or the call returned it.
+Any other that changes during the call makes the call run again.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from horus_compile.host.paths import PathFinder
+from horus_compile.runtime.disk.digests import MANY_FILES, TICK, disturbed
+from horus_compile.runtime.steps.typed_files import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
+
+# Each of these events may change the file that is its argument at this position.
+WRITES = {
+    "os.rename": 1, "os.link": 1, "os.symlink": 1, "os.remove": 0, "os.truncate": 0, "os.utime": 0, "os.mkdir": 0,
+    "sqlite3.connect": 0,
+}  # fmt: skip
+Look = tuple[str, list[tuple[int, ...]]]  # a digest, and the stats of the files behind it
+
+_watching: list[CallFiles] = []
+
+
+@dataclass
+class Findings:
+    """Paths go by their parts of a fingerprint."""
+
+    parts: dict[str, str] = field(default_factory=dict)
+    made: dict[str, str] = field(default_factory=dict)  # with no digest, if other calls write there too
+    disturbed: str = ""
+
+
+class TaskFiles:
+    """What one process knows of the paths of one task's calls."""
+
+    def __init__(self, files: TypedFiles, texts: list[str]) -> None:
+        self.files, self.texts, self.finder = files, texts, PathFinder()
+        self.large: dict[str, Look] = {}  # looked at once: a later change then shows in the next scan
+        self.common: set[str] = set()  # what call after call writes
+
+    def look(self, part: str) -> Look:
+        if part in self.large:
+            return self.large[part]
+        stats: list[tuple[int, ...]] = []
+        look = self.files.digest(part, stats), stats
+        return self.large.setdefault(part, look) if len(stats) > MANY_FILES else look
+
+
+class CallFiles:
+    """Watches one call. `own` are its item's texts, or None if it is no item; `wrote` has its last run's outputs."""
+
+    def __init__(self, task: TaskFiles, own: list[str] | None, wrote: Collection[str]) -> None:
+        self.task, self.files, self.own, self.wrote = task, task.files, own, wrote
+        self.began = time.time_ns() - TICK
+        self.texts = [*task.texts, *(own or ())]
+        self.before: dict[str, Look] = {}
+        self.read: dict[str, tuple[int, ...] | None] = {}  # each with its stamp at the time
+        self.written: dict[str, bool] = {}  # and whether at its end only
+        self.found = Findings()
+        self._track(self.files.named(self.texts))
+
+    def given(self, value: Any) -> None:
+        """Adds the paths in a call's input."""
+        if paths := self.task.finder.within(value):
+            self._track(map(self._part, paths))
+
+    def _part(self, path: Path) -> str:
+        return FILE + self.files.name(os.path.abspath(path))
+
+    def _track(self, parts: Iterable[str]) -> None:
+        _watching.clear()  # our own reading is not the call's
+        for part in parts:
+            if part not in self.before:
+                self.before[part] = (ABSENT, []) if part in self.task.common else self.task.look(part)
+        if self.before:
+            _listen()
+            _watching.append(self)
+
+    def stop(self) -> None:
+        _watching.clear()
+
+    def finish(self, output: Any) -> Findings:
+        returned = set(map(self._part, self.task.finder.within(output)))
+        for part in self.files.named(self.texts, globs=False):
+            self.before.setdefault(part, (ABSENT, []))
+        for part, before in self.before.items():
+            self._judge(part, before, returned)
+        for part in sorted(returned - self.before.keys()):
+            digest, stats = (ABSENT, []) if part in self.task.common else self.task.look(part)
+            if not (status := status_of(self._path(part))) or digest == IGNORED:
+                continue
+            latest = max([status.st_ctime_ns, *(max(each[1], each[3]) for each in stats)])
+            if latest >= self.began or part in self.task.common or self._path(part) in self.written:
+                self._made(part, digest, shared=part in self.task.large or part in self.task.common)
+            else:
+                self.found.parts[part] = digest
+        return self.found
+
+    def _path(self, part: str) -> str:
+        return os.path.normpath(self.files.path(part.partition(" ")[2]))
+
+    def _inside(self, part: str, paths: Collection[str]) -> list[str]:
+        if not paths:
+            return []
+        places = set(self.files.matches(part[len(GLOB) :]) if part.startswith(GLOB) else [self._path(part)])
+        places |= set(map(os.path.realpath, places))
+        return [path for path in paths if path in places or not places.isdisjoint(map(str, Path(path).parents))]
+
+    def _judge(self, part: str, before: Look, returned: set[str]) -> None:
+        task, path = self.task, self._path(part)
+        if part in task.common:
+            return self._writes(part, "")
+        digest, stats = task.look(part)
+        if digest == "folder":
+            self.found.parts[part] = digest
+            return self._opened_in(part)
+        changed = digest != before[0] or disturbed(before[1], stats)
+        if digest == IGNORED or not (changed or part in task.large):
+            if digest != ABSENT or part.startswith(FILE):
+                self.found.parts[part] = digest
+            return None
+        # If it read what was there and was not seen to write, the change came from outside, whatever it returns.
+        outdated = any(self.read[each] not in (None, _stamp(each)) for each in self._inside(part, self.read))
+        claimed = part in self.wrote or (changed and self._inside(part, [*map(self._path, returned)]))
+        if not (before[0] == ABSENT or self._inside(part, self.written) or (claimed and not outdated)):
+            self.found.parts[part] = before[0]
+            self.found.disturbed = self.found.disturbed or (part if changed else "")
+        elif digest == ABSENT or (outdated and regular_file(path) and not self._is_shared(part)):
+            self.found.parts[part] = digest  # it works on the file in place, so an edit matters to it
+        else:
+            self._writes(part, digest if before[0] == ABSENT or regular_file(path) else "")
+        return None
+
+    def _is_shared(self, part: str) -> bool:
+        """Whether the map's other items get it too. Two calls in a row tell, for a path from an earlier task."""
+        if self.own is None:
+            return False
+        return part.partition(" ")[2] in self.task.texts or part in map(self._part, self.task.finder.repeated)
+
+    def _writes(self, part: str, digest: str) -> None:
+        self._made(part, digest, self._is_shared(part))
+        if not regular_file(self._path(part)):
+            self._opened_in(part)
+
+    def _made(self, part: str, digest: str, shared: bool) -> None:
+        if shared:
+            self.task.common.add(part)
+        if part.startswith(GLOB) or os.path.exists(self._path(part)):
+            self.found.made[part] = "" if shared or self.written.get(self._path(part)) else digest
+
+    def _opened_in(self, folder: str) -> None:
+        """A folder that is written to cannot count as a whole, so the files that the call opened there count."""
+        for path in self._inside(folder, {*self.read, *self.written}):
+            part, steps = FILE + self.files.name(path), path.split("/")
+            if not regular_file(path) or not {".horus", "__pycache__", "site-packages"}.isdisjoint(steps):
+                continue
+            if path in self.written:
+                self._made(part, "" if self.written[path] else self.files.digest(part), shared=False)
+            else:
+                self.found.parts.setdefault(part, self.files.digest(part))
+                if self.read[path] not in (None, _stamp(path)):
+                    self.found.disturbed = part
+
+
+@cache
+def _listen() -> None:
+    sys.addaudithook(_hear)
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if not _watching or (event != "open" and event not in WRITES):
+        return
+    if not isinstance(given := arguments[WRITES.get(event, 0)], str | bytes | os.PathLike):
+        return
+    call, path = _watching[0], os.path.abspath(os.fsdecode(given))
+    flags = arguments[2] if event == "open" else os.O_RDWR if event == "sqlite3.connect" else os.O_WRONLY
+    if flags & os.O_ACCMODE != os.O_WRONLY and not flags & os.O_TRUNC and path not in call.read:
+        call.read[path] = None if path in call.written else _stamp(path)
+    if flags & os.O_ACCMODE != os.O_RDONLY and not (event == "os.mkdir" and status_of(path)):
+        call.written[path] = call.written.get(path, True) and bool(flags & os.O_APPEND)
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
+    return (status.st_size, status.st_mtime_ns, status.st_ino) if (status := regular_file(path)) else None

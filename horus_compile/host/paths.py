@@ -1,0 +1,68 @@
+"""Finding the paths, and the texts that could be paths, inside values."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import BaseModel
+
+from horus_compile.typed.graph.fitting import classes_within
+
+LONGEST_PATH = 4096
+NUMBERS = {int, float, bool, bytes, type(None)}
+
+
+def _leaves(values: list[Any], texts: bool) -> Iterator[str | PurePath]:
+    seen: set[int] = set()
+    while values:
+        if type(value := values.pop()) in NUMBERS:
+            continue
+        if isinstance(value, str | PurePath):
+            if (texts or isinstance(value, Path)) and 0 < len(text := os.fspath(value)) <= LONGEST_PATH:
+                yield from [value] * ("\0" not in text)
+        elif id(value) not in seen:
+            seen.add(id(value))
+            if isinstance(value, Mapping):
+                values += [*value, *value.values()]
+            elif isinstance(value, list | tuple | set | frozenset):
+                values += value
+            elif isinstance(value, BaseModel):
+                values += _fields(value) if texts or _may_hold_paths(type(value)) else ()
+            elif hasattr(type(value), "__dataclass_fields__"):
+                values += [getattr(value, name, None) for name in value.__dataclass_fields__]
+
+
+def _fields(model: BaseModel) -> list[Any]:
+    return [*vars(model).values(), getattr(model, "__pydantic_extra__", None)]
+
+
+@cache
+def _may_hold_paths(model: type) -> bool:
+    return any(each is Any or issubclass(each, os.PathLike) for each in classes_within(model))
+
+
+def path_like(values: list[Any]) -> list[str]:
+    """Each text, at any depth, that could name a file."""
+    return sorted({str.__str__(os.fspath(leaf)) for leaf in _leaves(values, texts=True)})
+
+
+class PathFinder:
+    """Finds each `Path` in the inputs and outputs of a task's calls. What they all share is searched once."""
+
+    def __init__(self) -> None:
+        self._last: dict[type, dict[int, tuple[Any, list[Any]]]] = {}
+        self.repeated: set[Path] = set()  # those that two calls in a row were given
+
+    def within(self, model: Any) -> list[Path]:
+        if not isinstance(model, BaseModel) or not _may_hold_paths(type(model)):
+            return []
+        last = self._last.get(type(model), {})
+        now = {id(each): last.get(id(each)) or (each, list(_leaves([each], texts=False))) for each in _fields(model)}
+        self._last[type(model)] = now
+        paths = [path for _, found in now.values() for path in found]
+        self.repeated |= {path for _, found in last.values() for path in found}.intersection(paths)
+        return paths

@@ -1,0 +1,118 @@
+"""The files, folders and globs that typed calls name, as parts of a fingerprint."""
+
+from __future__ import annotations
+
+import os
+from stat import S_ISDIR, S_ISREG
+
+from ..disk.fences import Fence, Ignores, is_litter
+from ..disk.names import digest_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+    from ..disk.digests import Stats
+    from ..state.plan import Plan
+
+RESULT = "horus-out/result.json"
+ABSENT, IGNORED = "absent", "ignored"
+FILE, GLOB = "file ", "files "  # how the parts' names start
+
+
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path) if os.access(path, os.F_OK) else None  # most texts name no file, and raising is slow
+    except (OSError, ValueError):  # some cannot name one
+        return None
+
+
+def regular_file(path: str) -> os.stat_result | None:
+    return status if (status := status_of(path)) and S_ISREG(status.st_mode) else None
+
+
+def is_glob(text: str) -> bool:
+    """A bare `*` is far more often an operator."""
+    return ("*" in text or "?" in text or "[" in text) and bool(text.strip("*?/ ")) and "\n" not in text
+
+
+class TypedFiles:
+    """Of one task. Names start at the working folder, `work`."""
+
+    def __init__(self, plan: Plan, work: str, ignores: Iterable[str]) -> None:
+        self.root, self.work, self.digests = plan.root, plan.path(work), plan.digests(work)
+        self.fence = Fence([f"{self.work}/{RESULT}"], Ignores(plan.root, ignores))
+
+    def path(self, text: str) -> str:
+        text = os.path.expanduser(text) if text.startswith("~/") else text
+        return text if text[0] == "/" else f"{self.work}/{text}"
+
+    def name(self, path: str) -> str:
+        """One that holds in a copy of the project."""
+        return os.path.relpath(path, self.work) if f"{path}/".startswith(f"{self.root}/") else path
+
+    def holds_project(self, path: str) -> bool:
+        """Such a folder would never hold still. The files that a call opens in it count instead."""
+        return f"{self.root}/".startswith(os.path.realpath(path).rstrip("/") + "/")
+
+    def is_ignored(self, path: str) -> bool:
+        return self.fence.ignores is not None and self.fence.ignored(os.path.normpath(path))
+
+    def matches(self, pattern: str) -> list[str]:
+        from glob import glob
+
+        pattern = os.path.expanduser(pattern) if pattern.startswith("~/") else pattern
+        try:
+            names = sorted(glob(pattern, root_dir=self.work, recursive=True))
+        except (OSError, ValueError):
+            return []
+        paths = (os.path.normpath(os.path.join(self.work, name)) for name in names)
+        return [
+            path
+            for path in paths
+            if not (any(map(is_litter, path.split("/"))) or self.is_ignored(path) or self.holds_project(path))
+            if path not in self.fence.paths and path != f"{self.work}/horus-out"
+        ]
+
+    def digest(self, part: str, stats: Stats | None = None) -> str:
+        kind, _, text = part.partition(" ")
+        if kind == "files":
+            lines = [f"{self.name(path)} {self._content(path, stats)}" for path in self.matches(text)]
+            return digest_of("\0".join(lines)) if lines else ABSENT
+        return IGNORED if self.is_ignored(path := self.path(text)) else self._content(path, stats)
+
+    def _content(self, path: str, stats: Stats | None) -> str:
+        if not (status := status_of(path)):
+            return ABSENT
+        if S_ISDIR(status.st_mode):
+            path = os.path.normpath(path)
+            return "folder" if self.holds_project(path) else self.digests.load().content(path, self.fence, stats, False)
+        if stats is None or not S_ISREG(status.st_mode):
+            return self.digests.file(path, status)
+        return self.digests.content(path, self.fence, stats, False)
+
+    def named(self, texts: Iterable[str], globs: bool = True) -> list[str]:
+        """The parts of those texts that now name a file, or may match some."""
+        return [
+            FILE + text if is_file else GLOB + text
+            for text in texts
+            if (is_file := regular_file(self.path(text))) or (globs and is_glob(text))
+        ]
+
+    def parts_now(
+        self, then: Mapping[str, str], named: Iterable[str], made: Mapping[str, str], known: dict[str, str]
+    ) -> dict[str, str]:
+        """A record's parts of this kind as they are now, with those of the `named` that have come to name something.
+
+        Which paths a call takes follows from its other parts, so the record can tell. `known` is a cache.
+        """
+        parts = {}
+        for part in (*(part for part in then if part.startswith((FILE, GLOB))), *named):
+            if part in parts or (part not in then and part in made):
+                continue
+            digest = known.get(part) or known.setdefault(part, self.digest(part))
+            if part in then:
+                parts[part] = then[part] if digest == IGNORED else digest
+            elif digest not in (ABSENT, IGNORED):
+                parts[part] = digest
+        return parts
