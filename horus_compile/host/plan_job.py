@@ -5,18 +5,11 @@ from __future__ import annotations
 import gc
 import json
 import logging
-import os
-import pickle
 import sys
-import time
-from binascii import a2b_base64
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain
 from typing import Any
 
-from horus_compile.host.code import seen_from, source_files
-from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.memo.memo import Memo
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import StartAgain

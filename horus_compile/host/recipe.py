@@ -7,8 +7,8 @@ import pickle
 import time
 from binascii import a2b_base64
 from collections.abc import Iterator
-from functools import cache
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel

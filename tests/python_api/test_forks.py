@@ -84,7 +84,8 @@ def test_forks_are_not_used_where_they_could_change_the_result(project):
         project,
         library=LIBRARY,
         device="import os, socket\nOWNER, LINE = os.getpid(), socket.socket()",
-        busy="import os, threading, time\nOWNER = os.getpid()\nthreading.Thread(target=time.sleep, args=[9], daemon=True).start()",
+        busy="import os, threading, time\nOWNER = os.getpid()\n"
+        "threading.Thread(target=time.sleep, args=[9], daemon=True).start()",
     )
     report = "\nimport os, sys\nprint({0}.OWNER == os.getpid(), getattr({0}, 'MODE', None))\n"
     scripts = {

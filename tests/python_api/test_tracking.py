@@ -11,15 +11,18 @@ from horus_compile.runtime.code.sources import Source
 from horus_compile.runtime.units.code_parts import digesters
 
 FILES = {
-    "step.py": '"""import spare"""\nimport json, helper  # import spare\nfrom pkg import (\n    inner as i,\n)\nimport editable',
-    "helper.py": "import os\ndef get(name):\n    return os.environ[name]\nget('BY_HELPER'), get('A_TOKEN')  # 'UNNAMED'",
+    "step.py": '"""import spare"""\nimport json, helper  # import spare\n'
+    'from pkg import (\n    inner as i,\n)\nimport editable',
+    "helper.py": "import os\ndef get(name):\n    return os.environ[name]\n"
+    "get('BY_HELPER'), get('A_TOKEN')  # 'UNNAMED'",
     "spare.py": "",
     "pkg/__init__.py": "",
     "pkg/__main__.py": "from . import inner",
     "pkg/inner.py": "from .deep import *",
     "pkg/deep.py": "import yaml",
     "pkg/unused.py": "",
-    "bin/extends.py": "import sys, pathlib\nsys.path.append(str(pathlib.Path(__file__).parents[1] / 'lib'))\nimport far",
+    "bin/extends.py": "import sys, pathlib\n"
+    "sys.path.append(str(pathlib.Path(__file__).parents[1] / 'lib'))\nimport far",
     "lib/far.py": "",
     "tool.sh": "echo $BY_TOOL",
     "../elsewhere/editable.py": "",

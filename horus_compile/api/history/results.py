@@ -128,7 +128,7 @@ def _comes_from(row: Any, dropped: set[int]) -> bool:
 
 
 def _of_typed(plan: Plan, task: Task, prediction: Prediction) -> Table:
-    from horus_compile.host.stored_rows import typed_rows  # type: ignore
+    from horus_compile.host.stored_rows import typed_rows
 
     units = (
         {slot.slot: slot.action for slot in prediction.slots}

@@ -111,12 +111,18 @@ class Cleaning:
 
     def clean_typed(self, names: list[str]) -> None:
         """Remove the records of typed tasks, which hold their outputs."""
+        from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
+
         plan = self.plan
         for folder in map(plan.layout.units, names):
             self.forgotten += len(Records(folder).load())
             if not self.dry_run:
                 for path in (f"{folder}/whole", f"{folder}/{SETTLED}", folder):
                     files.remove(path)
+        pipelines = [TypedPipeline(plan, last, Choices()) for last in plan.rules_of(names)]
+        plan.layout.elsewhere = {}  # another document's records are not this one's to clean
+        for task in (task for pipeline in pipelines for name, task in pipeline.tasks.items() if name in names):
+            self.empty(task.shelf)
         if not self.dry_run and set(names) >= set(plan.own_tasks):
             files.remove(plan.layout.units(plan.outline.tasks[-1]))
             files.remove(plan.layout.correlation_id)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.frontends.taskmaestro.definition import Definition
 from horus_compile.frontends.taskmaestro.schema import Tracking
+from horus_compile.host.code import seen_from, source_files
 from horus_compile.host.digests import digest
+from horus_compile.host.importer import is_own
 from horus_compile.host.paths import path_like
 from horus_compile.host.recipe import modules_behind, nodes_within
-from horus_compile.host.code import seen_from, source_files
-from horus_compile.host.importer import is_own
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.edges import Ref
 from horus_compile.typed.graph.graph import Graph

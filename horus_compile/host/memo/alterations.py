@@ -14,8 +14,8 @@ from horus_compile.runtime.steps.typed_records import WHOLE, Table, is_live
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
-    from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
     from horus_compile.runtime.steps.typed_data import Node, Taker
+    from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
     from horus_compile.runtime.steps.typed_tasks import Known
 
 

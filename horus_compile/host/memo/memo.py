@@ -28,6 +28,7 @@ from horus_compile.typed.running.store import Attempt, Restart, Store
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
     from horus_compile.runtime.steps.typed_data import TypedItem
+    from horus_compile.runtime.units.decision import Decision
 
 
 @dataclass
@@ -73,9 +74,10 @@ class Memo(Store):
             # It ran before a restart, and must run again: not on what it changed then.
             self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
         if name not in self.held:
-            action, reason = ("run", LIVE_NEEDED) if name in self.needed else typed_task.decide(parts, self.known)
+            decision: Decision = ("run", LIVE_NEEDED) if name in self.needed else typed_task.decide(parts, self.known)
+            action, reason = decision
             if action == "restore" and not task_node.task_map:
-                typed_task.make_way("", (action, reason))
+                typed_task.make_way("", decision)
                 typed_task.shelf.report(self.run)
                 self.reporter.restored(name)
                 action = "skip"
@@ -86,7 +88,7 @@ class Memo(Store):
             if name not in self.held:
                 self._require([*self._lost_outputs(task_node.upstream), *self.lost_services.values()])
                 if action == "run" and not task_node.task_map:
-                    typed_task.make_way("", (action, reason))
+                    typed_task.make_way("", decision)
                     typed_task.shelf.report(self.run)
                 self.open(task_node, DAMAGED if action == "skip" else reason)
                 return None

@@ -77,7 +77,9 @@ class Reach:
                 if file := _file_of(place):
                     yield file, name if is_package else name.rpartition(".")[0], os.path.relpath(file, start)
                 if is_package and steps:
-                    stems = {entry.partition(".")[0] for entry in files.names_in(place)} if steps == ["*"] else steps[:1]
+                    stems = (
+                        {entry.partition(".")[0] for entry in files.names_in(place)} if steps == ["*"] else steps[:1]
+                    )
                     waiting += [(each, f"{name}.{stem}", steps[1:]) for stem in stems for each in _places(place, stem)]
 
     def _installed(self, name: str) -> list[str]:

@@ -59,6 +59,10 @@ def has_chores(scan: Scan) -> bool:
         or any(p.amended for p in predictions.values())
     ):
         return True
+    if plan.outline.result:
+        from ..steps.typed_chores import has_typed_chores
+
+        return has_typed_chores(plan)
     spare = [name for name, prediction in predictions.items() if prediction.has_spare_temporaries]
     if not spare or scan.choices.where or scan.choices.limit is not None:
         return False
@@ -103,11 +107,10 @@ def begin(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
         run.mark(task_id, "left out")
     if plan.outline.values:
         Owned(plan, "values", Attic(run)).write(_value_files(plan))
-    if scan.todo and plan.outline.result:
-        from ..steps.typed_pipeline import TypedPipeline
+    if plan.outline.result:
+        from ..steps.typed_chores import begin_typed
 
-        # A run that fails or is killed must leave no result.
-        TypedPipeline(plan, plan.task(plan.outline.result), choices).result.clear(run)
+        begin_typed(run, has_work=bool(scan.todo))
     plan.save_digests()
     return run
 

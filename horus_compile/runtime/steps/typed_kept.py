@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ..disk import files
-from ..disk.names import digest_of
 from ..disk.failure import printable
+from ..disk.names import digest_of
 from ..outputs.attic import Attic
 from ..outputs.kept import Shelf
 from .typed_records import TypedRecords, data_of

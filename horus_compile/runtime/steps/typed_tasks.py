@@ -21,7 +21,7 @@ from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
-    from typing import Any, Literal, TypedDict
+    from typing import Literal
 
     from ..outputs.kept import Kept
     from ..state.choices import Choices
