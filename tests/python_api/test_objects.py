@@ -111,7 +111,7 @@ def test_a_secret_is_used_but_never_saved(here):
     flow.to_yaml("wf.yaml")
     assert "hunter2" not in here.read("wf.yaml") + repr(flow)
     here.env["HORUS_SECRET_TASKS_0_SECRETS_TOKEN_VALUE"] = "swordfish"
-    here.horus("run", "wf.yaml")
+    here.horus("run", "wf.yaml", "--force-all")
     assert here.read("o") == "swordfish\n"
 
 

@@ -12,7 +12,7 @@ from horus_compile.runtime.units.code_parts import digesters
 
 FILES = {
     "step.py": '"""import spare"""\nimport json, helper  # import spare\n'
-    'from pkg import (\n    inner as i,\n)\nimport editable',
+    "from pkg import (\n    inner as i,\n)\nimport editable",
     "helper.py": "import os\ndef get(name):\n    return os.environ[name]\n"
     "get('BY_HELPER'), get('A_TOKEN')  # 'UNNAMED'",
     "spare.py": "",
