@@ -136,7 +136,8 @@ class History:
 
         for name, inputs in self.present.items():
             left, replaced = name not in units, name in changed and name.partition("-")[0] in model.keep
-            if (left or replaced) and name not in deprived:
+            links_to_a_temporary = name.startswith("link") and "trim" in model.temp
+            if (left or replaced) and name not in deprived and not links_to_a_temporary:
                 self.kept.add((name, inputs))
         self.present = {name: unit.inputs for name, unit in units.items()}
         self.kept = set() if kind == "kill" else self.kept - set(self.present.items())

@@ -54,8 +54,7 @@ class Made:
     def __init__(self, plan: Plan, task: Task, port: Port) -> None:
         self.plan, self.task, self.port = plan, task, port
         self.number = [each.id for each in task.outputs if each.pattern].index(port.id) if port.pattern else None
-        file = port.file or (task.map and task.map.file)
-        self.ending = f"/{file}" if file else ""
+        self.ending = f"/{port.file}" if port.file else ""
         self.holds_value, self.digests = values.holds_value(port), plan.digests(port.path)
 
     def place(self, slot: Row) -> str:
@@ -78,7 +77,8 @@ class Made:
         for root, stored in (slot.facts or NO_FACTS).get("kept", NO_FACTS).items():
             if f"{name}/".startswith(f"{root}/"):
                 return self.plan.path(stored) + name[len(root) :]
-        return self.plan.path(name)
+        # Whatever lies at its path now belongs to the result that it will replace.
+        return f"{self.plan.layout.kept}/none" if "kept" in (slot.facts or NO_FACTS) else self.plan.path(name)
 
     def found(self, slot: Row) -> str | None:
         """Where to read it now. None if it is optional and was not written."""

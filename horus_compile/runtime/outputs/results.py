@@ -9,7 +9,7 @@ from ..disk import files
 from ..disk.fences import is_litter
 from ..state.claims import claim_of, key_of
 from .kept import Shelf
-from .output import FOLDER
+from .output import DANGLING, FOLDER, within
 from .scratch import scratch_root
 
 TYPE_CHECKING = False
@@ -126,12 +126,16 @@ class Results:
 
     def restore(self, entry: Kept, present: Record | None, clear: Callable[[], None], attic: Attic) -> Record | None:
         """Put a kept result in place of the `present` one, which `clear` removes. None if it is not sound."""
-        if not self.shelf.is_sound(entry):
+        record = entry["result"]
+        outside = (path for path in record.get("targets", ()) if not any(within(path, root) for root in entry["roots"]))
+        dangles = not any(digest.endswith(DANGLING) for digest in record["wrote"].values()) and not all(
+            os.path.exists(self.plan.path(path)) for path in outside
+        )
+        if dangles or not self.shelf.is_sound(entry):
             self.shelf.drop(entry, attic.take)
             return None
         self.replace(present, attic)
         clear()
-        record = entry["result"]
         paths = {
             root: self.places.output(root, record).path if "links" in record else self.plan.path(root)
             for root in entry["roots"]

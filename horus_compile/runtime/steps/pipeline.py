@@ -88,6 +88,7 @@ class Pipeline:
                 "waiting": stuck.count("waiting"),
             }
             run.events.emit("start", task.id, slots=total, stale=stale, **counts)
+        if stale:
             run.announce(task.id, f"{stale:,} of {total:,} slots")
         Queue(run, task).publish_listing(listing)
 

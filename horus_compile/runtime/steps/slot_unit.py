@@ -50,14 +50,17 @@ class SlotUnit:
         assert spec
         bindings = bind_items(shape.items, self.cells, self.slot)
         for made in shape.outputs:
-            bindings[made.port.id] = Binding(
-                made.path(self.row), "file" if spec.file else made.port.kind, made.port.value
-            )
+            bindings[made.port.id] = Binding(self._path(made), "file" if spec.file else made.port.kind, made.port.value)
         if spec.index:
             if not self.slot.isdecimal():
                 raise Failure(f"`{spec.index}` holds an index, and this slot has a name instead")
             bindings[spec.index] = index_binding(shape.plan, shape.task, spec.index, int(self.slot))
         return bindings
+
+    def _path(self, made: Made) -> str:
+        """In the older `map:` block, a body may write a file where its consumers get the slot's folder."""
+        file = self.shape.task.map and self.shape.task.map.file
+        return f"{made.path(self.row)}/{file}" if file else made.path(self.row)
 
     def observe(self) -> Observation:
         return self.shape.items.observe(self.cells)
@@ -94,7 +97,7 @@ class SlotUnit:
         record |= shape.places.links_of(outputs)
         try:
             for made in written:
-                self._check(made, made.path(self.row), made.place(self.row) + made.ending in record["wrote"])
+                self._check(made, self._path(made), made.place(self.row) + made.ending in record["wrote"])
         except Failure as error:
             record["error"] = str(error)
         return record

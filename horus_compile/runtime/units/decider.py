@@ -87,7 +87,7 @@ class Decider:
         if decision[0] == "run" and question.kept and not self._was_deleted(record):
             for entry in question.kept:
                 self._upgrade(question, entry["result"], parts)
-                action, reason = decide(entry["result"], None, parts, self._moved_away)
+                action, reason = decide(entry["result"], None, parts, self._cannot_return)
                 if action == "skip":
                     decision, found, record = ("restore", RESTORE), entry, entry["result"]
                     break
@@ -101,8 +101,10 @@ class Decider:
         """Deleting an output asks for the body to run."""
         return record is not None and record["state"] == "complete" and self.places.lost(record) == DELETED
 
-    def _moved_away(self, record: Record) -> str | None:
-        return "moved" if record.get("root", self.places.plan.root) != self.places.plan.root else None
+    def _cannot_return(self, record: Record) -> str | None:
+        if record.get("root", self.places.plan.root) != self.places.plan.root:
+            return "it links into another copy of the project"
+        return "it may link to a temporary" if "targets" in record and self.task.reads_temps else None
 
     def is_wanted(self, slot: str) -> list[str]:
         """Its temporary outputs that a reader may need."""

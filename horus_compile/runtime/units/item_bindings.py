@@ -251,7 +251,7 @@ class ItemBinding(Binding):
 
 def _kind(use: Use, made: Made | None) -> str:
     if made:
-        return "" if made.holds_value else "file" if made.task.map and made.task.map.file else made.port.kind
+        return "" if made.holds_value else made.port.kind
     return "" if use.kind != "path" else "folder" if use.type == "folder" else "file"
 
 
