@@ -173,7 +173,7 @@ def _with_needs(task: Task, root: str) -> Task:
     def with_columns(over: Over) -> Over:
         body = task.body
         if body.kind == "call" or body.kind == "typed":
-            named = list(over.columns or ("",))
+            named = [] if getattr(body, "parameters", None) is not None else [""]  # `bind_calls` adds a function's
         else:
             named = [hole.field for hole in _holes(task, over.item)]
         if body.kind == "script" and (script := PLACEHOLDER.fullmatch(body.script)) and over.item in script.group(1, 2):

@@ -1,12 +1,14 @@
-"""What each function and typed body takes of its items, which is what its slots depend on."""
+"""What each function that takes values takes of its items, which is what its slots depend on."""
 
 from __future__ import annotations
 
 from collections.abc import Generator
+from functools import partial
 
 from horus_compile.diagnostics import Diagnostic, suggest
 from horus_compile.ir import Call, Over, Parameter, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.collections import with_overs
 from horus_compile.runtime.items.columns import NoColumn, Schema, Schemas
 
 
@@ -14,10 +16,9 @@ def bind_calls(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
     tasks = {task.id: task for task in workflow.tasks}
     schemas, bound = Schemas(tasks.__getitem__), []
     for task in workflow.tasks:
-        if (body := task.body).kind == "call":
-            if body.parameters is not None and task.id not in workflow.unread:
-                body = yield from _bind(task, body, schemas)
-            task = _with_columns(replace(task, body=body), body)
+        if task.body.kind == "call" and task.body.parameters is not None and task.id not in workflow.unread:
+            body = yield from _bind(task, task.body, schemas)
+            task = with_overs(replace(task, body=body), partial(_with_columns, body))
         bound.append(task)
     return replace(workflow, tasks=tuple(bound))
 
@@ -65,15 +66,6 @@ def _holders(name: str, items: dict[str, Schema], together: Schema) -> list[str]
     return known[: 1 if len(together.candidates(name)) == 1 else None] or list(found)[:1]
 
 
-def _with_columns(task: Task, body: Call) -> Task:
-    def with_columns(over: Over) -> Over:
-        if body.parameters is None:
-            taken = [""] if body.takes is None or over.item in body.takes else []
-        else:
-            taken = ["" if each.name == over.item else each.name for each in body.parameters if each.item == over.item]
-        return replace(over, columns=tuple(dict.fromkeys([*over.columns, *taken])))
-
-    if not (spec := task.map):
-        return replace(task, gathers=tuple(map(with_columns, task.gathers)))
-    over, cross = tuple(map(with_columns, spec.over)), tuple(map(with_columns, spec.cross))
-    return replace(task, map=replace(spec, over=over, cross=cross))
+def _with_columns(body: Call, over: Over) -> Over:
+    taken = ["" if each.name == over.item else each.name for each in body.parameters or () if each.item == over.item]
+    return replace(over, columns=tuple(dict.fromkeys([*over.columns, *taken])))

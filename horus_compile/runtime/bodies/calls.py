@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from ..disk import files
 from ..items.values import holds_value
@@ -59,6 +60,8 @@ def _given(task: Task, parameter: Parameter, bindings: Mapping[str, Binding]) ->
     if not parameter.item:
         if (binding := bindings.get(name)) is None:
             return None
+        if binding.value is None and any(port.id == name and port.optional for port in task.inputs):
+            return (binding.path, binding.kind) if os.path.exists(binding.path) else (None, "")
         if binding.value is None or any(port.id == name for port in task.outputs):
             return binding.path, "file" if holds_value(binding) else binding.kind  # type: ignore[arg-type]
         return binding.value, ""

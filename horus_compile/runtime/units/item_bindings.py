@@ -200,7 +200,8 @@ class ItemBinding(Binding):
                 for slot in cell if use.many else [cell]:
                     if slot and made.is_deleted(slot):
                         raise Failure(used_up(self.plan.shown(made.path(slot))))
-        if getattr(self.task.body, "parameters", None) is not None:  # a function that takes values
+        parameters = getattr(self.task.body, "parameters", None)  # of a function that takes values
+        if parameters is not None and not any(each.is_path and each.name == self.over.item for each in parameters):
             return
         if self.original:
             _mirror(self.original, self.path)
