@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import machine
 
-SUITES = ["fan_out.py", "scale.py", "dsl.py", "lsp.py", "typed.py", "python_bodies.py", "commands.py"]
+SUITES = ["fan_out.py", "rows.py", "scale.py", "dsl.py", "lsp.py", "typed.py", "python_bodies.py", "commands.py"]
 ON_REQUEST = ["cluster.py"]
 
 if __name__ == "__main__":

@@ -21,13 +21,16 @@ if TYPE_CHECKING:
     from horus_compile.api.history.logs import find_logs as find_logs
     from horus_compile.api.history.report import write_report as write_report
     from horus_compile.api.history.results import results as results
+    from horus_compile.api.history.show import show_unit as show_unit
     from horus_compile.api.history.status import Status as Status
     from horus_compile.api.history.status import workflow_status as workflow_status
+    from horus_compile.api.history.why import trace_file as trace_file
     from horus_compile.api.horus_workflow import HorusWorkflow as HorusWorkflow
     from horus_compile.api.runs.accept import accept_workflow as accept_workflow
     from horus_compile.api.runs.clean import clean_workflow as clean_workflow
     from horus_compile.api.runs.clean import empty_attic as empty_attic
     from horus_compile.api.runs.clean import empty_kept as empty_kept
+    from horus_compile.api.runs.debug import debug_unit as debug_unit
     from horus_compile.api.runs.plan import Forecast as Forecast
     from horus_compile.api.runs.plan import plan_workflow as plan_workflow
     from horus_compile.api.runs.run import run_workflow as run_workflow

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from horus_compile.runtime.disk.names import size_text
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -10,6 +12,11 @@ def counted(count: int, noun: str) -> str:
 def count_list(*counts: tuple[int, str]) -> str:
     """`3 done, 1 failed`, without the counts that are nought."""
     return ", ".join(f"{count:,} {what}" for count, what in counts if count)
+
+
+def some_of(names: list[str], most: int = 3) -> str:
+    """`a, b, c and 97 more`."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" if len(names) > most + 1 else ", ".join(names)
 
 
 def duration(seconds: float) -> str:
@@ -29,10 +36,4 @@ def memory(megabytes: float) -> str:
     return f"{megabytes:.0f} MB" if megabytes < 1000 else f"{megabytes / 1024:.1f} GB"
 
 
-def size(count: float) -> str:
-    """A number of bytes, in the unit that suits it."""
-    for unit in ("B", "kB", "MB", "GB", "TB"):
-        if count < 999.95 or unit == "TB":
-            break
-        count /= 1000
-    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+size = size_text

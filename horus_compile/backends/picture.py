@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from horus_compile.ir import Clause, Map, Over, Port, Task
@@ -27,13 +28,13 @@ def picture_of(title: str, tasks: Sequence[Task], slots: Mapping[str, int]) -> P
     def node_of(port: Port) -> Hashable:
         if (name := port.path or port.id) not in given:
             given[name] = ("input", port.id, len(given))
-            picture.members.append(Node(given[name], (port.id,), Shape.SLANTED))
+            picture.members.append(Node(given[name], (_bare(port.id),), Shape.SLANTED))
         return given[name]
 
     for task in tasks:
         carried: list[tuple[Hashable, str]] = []
         for port in task.inputs:
-            label = f"{port.id}: {port.kind}{'?' * port.optional}{', temp' * port.temp}"
+            label = "rows" if port.id.startswith("map.") else f"{_bare(port.id)}: {port.kind}{'?' * port.optional}"
             sources = [port.source] if port.source else port.writers
             carried += [((source,), label) for source in sources] or [(node_of(port), port.kind)]
         orders: dict[Hashable, dict[str, None]] = {}  # each with the conditions that read it
@@ -60,6 +61,11 @@ def _edges_into(
     yield from (Edge(key, (task.id,), ", ".join(tests), True) for key, tests in orders.items() if key not in carrying)
 
 
+def _bare(port_id: str) -> str:
+    """The name in the document. The inputs that the compiler adds have one before it, as in `map.align`."""
+    return re.sub(r"^(map|input|value)\.", "", port_id)
+
+
 def count_line(slots: int) -> str:
     return f"{slots:,} slot{'s' * (slots != 1)}"
 
@@ -70,11 +76,13 @@ def _lines(task: Task, slots: int | None) -> Iterator[str]:
         collections, *clauses = _combination(task.map)
         yield f"map over: {collections}" if collections else "map"
         yield from clauses
-        if slots is not None:
-            yield count_line(slots)
     for over in task.gathers:
         yield f"all rows of: {_name(over)}"
         yield from _clauses(over)
+    if any(port.temp for port in task.outputs) or (task.map and len(task.outputs) > 1):
+        yield "makes: " + ", ".join(port.id + "?" * port.optional + " (temp)" * port.temp for port in task.outputs)
+    if task.map and slots is not None:
+        yield count_line(slots)
     if task.loop:
         yield f"loop until: {task.loop.until}"
 
@@ -91,7 +99,7 @@ def _combination(spec: Map) -> Iterator[str]:
 
 
 def _name(over: Over) -> str:
-    return next(_combination(over.parts)) if over.parts else over.column or over.input or over.item
+    return next(_combination(over.parts)) if over.parts else over.column or _bare(over.input) or over.item
 
 
 def _clauses(over: Over) -> Iterator[str]:
@@ -102,5 +110,8 @@ def _clauses(over: Over) -> Iterator[str]:
 def _clause(clause: Clause) -> str:
     words = [clause.kind, ", ".join(clause.columns)]
     if clause.kind == "where" and clause.op != "truthy":
-        words += [SIGNS.get(clause.op, clause.op), *[clause.param or clause.other or "..."] * (clause.op != "exists")]
+        words += [
+            SIGNS.get(clause.op, clause.op),
+            *[_bare(clause.param or "") or clause.other or "..."] * (clause.op != "exists"),
+        ]
     return " ".join(words)

@@ -13,7 +13,7 @@ from horus_compile.cli.options import reading_options
 Command = Callable[..., None]
 
 
-def may_take_document(more: str = "", most: int | None = 0) -> Callable[[Command], Command]:
+def may_take_document(more: str = "", most: int | None = 0, least: int = 0) -> Callable[[Command], Command]:
     """Adds [DOCUMENT], --input and --set, as one `document`. `more` names the arguments that may follow, as `names`."""
 
     def decorate(command: Command) -> Command:
@@ -26,6 +26,8 @@ def may_take_document(more: str = "", most: int | None = 0) -> Callable[[Command
 
             named = bool(words) and ((most is not None and len(words) > most) or is_document(words[0]))
             names = words[named:]
+            if len(names) < least:
+                raise click.UsageError(f"Missing argument '{more}'.")
             if most is not None and len(names) > most:
                 raise click.UsageError(f"Got unexpected extra argument ({names[most]})")
             document = Document(words[0] if named else document_here(), input, settings)

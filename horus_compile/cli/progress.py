@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
     from horus_compile.api.history.progress import Progress, TaskProgress
 
-MARKS = {"ran": "✓", "failed": "✗", "dropped": "!", "partial": "!"}
+MARKS = {"ran": "✓", "failed": "✗", "dropped": "!", "held back": "!", "left waiting": "-"}
 PLAIN_MARKS = MARKS | {"ran": "+", "failed": "x"}
-ENDINGS = {"skipped": "skipped: its inputs came out the same", "blocked": "blocked by a failure before it"}
+ENDINGS = {"skipped": "skipped: its inputs came out the same", "blocked": "held back by a task before it"}
 WIDEST_BAR, NARROWEST_BAR = 30, 8
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,12 +17,12 @@ from horus_compile.runtime.disk.failure import printable
 
 COLOURS = {
     "green": ("complete", "ran", "succeeded"),
-    "yellow": ("will run", "to run", "interrupted", "dropped", "held back", "partial"),
-    "cyan": ("may run", "running"),
+    "yellow": ("will run", "to run", "interrupted", "dropped", "held back"),
+    "cyan": ("may run", "running", "to restore", "restored"),
     "red": ("failed", "killed", "blocked"),
 }
 COLOUR_OF = {state: colour for colour, states in COLOURS.items() for state in states}
-WIDEST_COLUMN = 40
+WIDEST_COLUMN, LONGEST_VALUE = 40, 200
 
 
 def show(lines: Iterable[str], err: bool = False) -> None:
@@ -49,6 +50,12 @@ def logs_hint(document: str) -> str:
 def width_of(cells: Iterable[str]) -> int:
     """One long name must not push every line aside."""
     return max((len(cell) for cell in cells if len(cell) <= WIDEST_COLUMN), default=0)
+
+
+def spelled(value: object) -> str:
+    """A value on one short line."""
+    text = value.rstrip("\n") if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]} ..."
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -10,6 +10,7 @@ ACTIONS = {
     "condition": "condition",  # FUNCTION, in the document's folder
     "pipeline": "plan_job",
     "upgrade": "upgrade",  # STATE FILE...
+    "trial": "typed_trial",  # STATE TASK SLOT SCRATCH
 }
 
 if __name__ == "__main__":

@@ -54,6 +54,8 @@ class Calls:
         except Failure as failure:
             return _failed(answer, str(failure))
         except Exception as error:
+            if "HORUS_DEBUG" in os.environ:
+                raise  # to the debugger of `horus debug`
             return _failed(answer, in_words(error), "" if is_validation_error(error) else users_traceback(error))
         if self.is_typed or (not converted and CONVERSIONS in sys.modules):
             answer["checked" if self.is_typed else "converts"] = True

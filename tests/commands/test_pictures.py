@@ -84,7 +84,7 @@ def test_the_report_of_a_bare_engines_run(on_both):
         "dock[0]": ("ran", "item changed"),
         "dock[1]": ("failed", "item changed"),
         "dock[2]": ("skipped", "complete"),
-        "rank": ("not run", "the run did not get this far"),
+        "rank": ("not run", "a task before it did not complete"),
     }
     assert units["dock[1]"]["log"] == f"docking bad {MARKUP}\nno atoms\n"
     assert units["dock[2]"]["seconds"] > 0 and units["dock[2]"]["start"] is None

@@ -147,6 +147,18 @@ def test_the_table_shows_text_as_text_and_keeps_the_focus(visit):
     assert page.inner_text("#rows button >> nth=0") == "step0"
 
 
+def test_units_have_columns_to_filter_by_and_their_memory_and_command(visit):
+    page = visit()
+    assert "2 attempts" in page.inner_text("#rows tr >> nth=0") and page.inner_text("#rows td >> nth=6").endswith(" MB")
+    assert f"echo '{MARKUP}' south | tee horus-out/align/bam/s007/note" in page.inner_text(".command")
+    page.get_by_label("site").select_option("site: north")
+    assert page.inner_text("#shown") == "1 to 55 of 55"
+    page.fill("#search", "sample=s01*")
+    assert page.inner_text("#shown") == "1 to 5 of 5"
+    page.get_by_role("button", name="align[s012]").click()
+    assert "echo fine north |" in page.inner_text(".command") and "site=north" in page.inner_text(".facts")
+
+
 def test_the_timeline_answers_keys(visit):
     page = visit()
     for key in ("ArrowRight", "ArrowDown"):

@@ -18,18 +18,19 @@ def is_document(word: str) -> bool:
     """Whether the first argument of a command is its optional document, and not a task or an item."""
     if os.path.exists(layout_of(word).plan):
         return True
-    return word.lower().endswith(SUFFIXES) and (os.path.isfile(word) or not _compiled_here())
+    return word.lower().endswith(SUFFIXES) and (os.path.isfile(word) or not compiled_in(""))
 
 
-def _compiled_here() -> list[str]:
-    names = sorted(name for name in files.names_in(HOME) if os.path.exists(Layout("", name).plan))
+def compiled_in(folder: str) -> list[str]:
+    names = files.names_in(os.path.join(folder, HOME))
+    names = sorted(name for name in names if os.path.exists(Layout(folder, name).plan))
     # A renamed document leaves its state behind. One that was built in Python never had a file.
-    return [name for name in names if os.path.exists(name)] or names
+    return [name for name in names if os.path.exists(os.path.join(folder, name))] or names
 
 
 def document_here() -> str:
     """The one workflow that has been compiled in the working folder."""
-    names = _compiled_here()
+    names = compiled_in("")
     if not names:
         raise Refusal("no workflow has been compiled in this folder; name its document")
     if len(names) > 1:

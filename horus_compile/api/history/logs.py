@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
 from horus_compile.api.history.last_plan import last_plan
-from horus_compile.runtime.state.records import Records
+from horus_compile.runtime.state.choices import Choices
+from horus_compile.runtime.state.claims import Claims
 from horus_compile.runtime.state.run import Run
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection, Iterable, Mapping, Sequence
 
     from horus_compile.api.documents.document import PathLike
     from horus_compile.runtime.state.plan import Plan
@@ -32,11 +33,30 @@ class UnitLog(NamedTuple):
         return unit_title(self.id, self.slot, self.item)
 
 
-def find_logs(document: Document | PathLike, name: str | None = None, failed: bool = False) -> list[UnitLog]:
+def find_logs(
+    document: Document | PathLike,
+    name: str | None = None,
+    failed: bool = False,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+) -> list[UnitLog]:
     """The latest log of each unit that `name` stands for: a task, `task[slot]`, `task[item]`, or an item in any map."""
     plan = last_plan(Document.of(document))
+    Claims(plan)  # which finds the records that lie under another name or document
     units = units_of(plan, plan.own_tasks, failed) if name is None else _named(plan, name)
+    if where:
+        units = _chosen(plan, units, where)
     return [_with_log(plan, unit) for unit in units if not failed or unit.state == "failed"]
+
+
+def _chosen(plan: Plan, units: list[UnitLog], where: Mapping[str, str | Sequence[str]]) -> list[UnitLog]:
+    from horus_compile.api.documents.row_filters import filter_rows
+    from horus_compile.api.history.task_rows import task_rows
+    from horus_compile.api.history.units import look_at
+
+    filter_rows(plan, filters := Choices(), where)
+    scan, tasks = look_at(plan), {unit.task for unit in units if unit.slot}
+    slots = {task: rows.chosen(filters.where) for task in tasks if (rows := task_rows(scan, plan.task(task)))}
+    return [unit for unit in units if unit.slot in slots.get(unit.task, ())]
 
 
 def unreadable(error: OSError) -> str:
@@ -59,7 +79,7 @@ def units_of(plan: Plan, tasks: Collection[str], only_failed: bool = False) -> l
     own = unstarted.get(result := plan.outline.result or "")
     units = [UnitLog(result, "", "", "failed", own, None)] if own and only_failed else []
     for task in tasks:
-        records = Records(plan.layout.units(task)).load()
+        records = plan.records(plan.task(task)).load()
         if task in unstarted and records.get("", {}).get("state") != "failed":
             records.pop("", None)
             units.append(UnitLog(task, "", "", "failed", unstarted[task], None))

@@ -14,8 +14,13 @@ if TYPE_CHECKING:
     from horus_compile.runtime.state.run import Run
 
 
+# What becomes of a unit that runs no body, beyond being skipped. A `skip` event's reason, and the words for it.
+FATES = {"restored": "restored", "left out": "left out", "held back": "held back", "waiting": "left waiting"}
+LISTED_FATES = {"restored": "restored", "held": "held back", "waiting": "left waiting"}  # counts in a map's `start`
+
+
 class TaskProgress:
-    """`state` is `waiting`, `running`, `ran`, `failed`, `skipped`, `blocked` or `left out`."""
+    """`state` is `waiting`, `running`, `ran`, `failed`, `skipped`, `blocked`, or one of the words in FATES."""
 
     def __init__(self, task: str) -> None:
         self.task, self.state, self.reason = task, "waiting", ""
@@ -24,6 +29,7 @@ class TaskProgress:
         self.slots: int | None = None  # of a map, once it is listed
         self.has_slots = False  # or rounds
         self.done = self.skipped = self.failed = self.dropped = 0  # units
+        self.others = dict.fromkeys(FATES.values(), 0)
         self.active: dict[str, Event] = {}  # the start of each slot that is under way
 
     def add(self, event: Event) -> None:
@@ -40,27 +46,44 @@ class TaskProgress:
                 self.done += kind == "complete"
                 self.dropped += kind == "fail" and event["dropped"]
                 self.failed += kind == "fail" and not event["dropped"]
-                self.skipped += kind == "skip"
+                if kind == "skip":
+                    self._count(FATES.get(event["reason"], "skipped"))
         elif kind == "start":
             self.reason, self.first = event.get("reason", self.reason), event.get("first", self.first)
             self.has_slots |= "reason" not in event
             if "slots" in event:
-                self.slots, self.skipped = event["slots"], event["slots"] - event["stale"]
+                self.others |= {words: event.get(key, 0) for key, words in LISTED_FATES.items()}
+                self.slots = event["slots"]
+                self.skipped = max(event["slots"] - event["stale"] - sum(self.others.values()), 0)
         else:
             self.ended = event["time"]
-            self.state = {"complete": "ran", "fail": "failed"}.get(kind) or event["reason"]
+            how = {"complete": "ran", "fail": "failed"}.get(kind) or str(event["reason"])
+            self.state = FATES.get(how, how)
             self.done += kind == "complete" and not self.has_slots
             self.failed += kind == "fail" and not event.get("summary")
-            self.skipped += self.state == "skipped" and not self.has_slots
+            if self.state in ("skipped", "restored") and not self.has_slots:
+                self._count(self.state)
+
+    def _count(self, fate: str) -> None:
+        if fate == "skipped":
+            self.skipped += 1
+        else:
+            self.others[fate] += 1
+
+    def tally(self) -> dict[str, int]:
+        return {
+            "done": self.done,
+            "skipped": self.skipped,
+            "failed": self.failed,
+            "dropped": self.dropped,
+        } | self.others
 
     def counts(self) -> str:
-        return count_list(
-            (self.done, "done"), (self.skipped, "skipped"), (self.failed, "failed"), (self.dropped, "dropped")
-        )
+        return count_list(*((count, fate) for fate, count in self.tally().items()))
 
     @property
     def slots_left(self) -> int:
-        return 0 if self.slots is None else self.slots - self.skipped - self.done - self.failed - self.dropped
+        return 0 if self.slots is None else max(self.slots - sum(self.tally().values()), 0)
 
     def seconds_left(self, now: float) -> float | None:
         """How long a map will take yet, at its pace so far."""
@@ -123,6 +146,7 @@ class Progress:
             (sum(task.skipped for task in tasks), "skipped"),
             (sum(task.failed for task in tasks), "failed"),
             (sum(task.dropped for task in tasks), "dropped"),
+            *((sum(task.others[fate] for task in tasks), fate) for fate in FATES.values()),
             (sum(task.slots_left for task in tasks), "left undone"),
             (unreached, f"task{'s' * (unreached != 1)} not started"),
         )

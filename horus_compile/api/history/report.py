@@ -6,16 +6,20 @@ import json
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from horus_compile.api.authoring.graph import plan_picture
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun
 from horus_compile.api.figures import count_list, counted, duration
+from horus_compile.api.history.command_text import CommandText
 from horus_compile.api.history.last_plan import last_plan
 from horus_compile.api.history.logs import unreadable
 from horus_compile.api.history.run_units import RunUnits
+from horus_compile.api.history.units import UNTOLD, TaskUnits, masked_data
+from horus_compile.api.history.units import Unit as OneUnit
 from horus_compile.api.history.usage import USAGE
 from horus_compile.backends.engine_file import is_sealed, seal
 from horus_compile.backends.graph_layout import LINE, lay_out
@@ -23,6 +27,7 @@ from horus_compile.ir.drawing import Group, Node
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.state.run import Run
+from horus_compile.runtime.state.secrets import masked
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:
@@ -34,6 +39,7 @@ if TYPE_CHECKING:
 
 FIELDS = ("task", "slot", "item", "state", "reason", "start", "end", *USAGE, "error", "log", "cells", "words")
 ALL_LOGS, LONGEST_LOG, SHORTEST_LOG = 8 << 20, 64 << 10, 400  # bytes of the ends of failures' logs
+LONGEST_WORD = 4000  # characters of a cell, or of one value in a command
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))")
 CLOSING = b"-->\n"  # of the comment that holds the seal
 
@@ -70,7 +76,7 @@ def _page(ran: RunUnits) -> str:
         "began": progress.began,
         "seconds": progress.seconds,
         "loops": [task for task in plan.own_tasks if unit_noun(plan, task) == "round"],
-        "tasks": {},
+        "tasks": {task: _describe(present, ran.tasks[task]) for task, present in ran.present.items()},
         "columns": FIELDS,
         "units": [[unit.get(field) for field in FIELDS] for unit in units],
     }
@@ -94,6 +100,27 @@ def _page(ran: RunUnits) -> str:
     )
 
 
+def _describe(present: TaskUnits, units: dict[str, Unit]) -> dict[str, Any]:
+    """Gives each unit its cells and its part of the command. Returns what they share."""
+    plan, shared = present.plan, dict[str, Any]()
+    shared["columns"] = columns = list(present.rows.columns) if present.rows else []
+
+    def told(text: str) -> str:
+        """The page is passed on, and so must not say where the project lies."""
+        text = masked(plan, text.replace(f"{plan.root}/", ""))
+        return text if len(text) <= LONGEST_WORD else f"{text[:LONGEST_WORD]} [...]"
+
+    for slot, unit in units.items():
+        if bool(slot) == bool(unit_noun(plan, present.task.id)):
+            one = OneUnit(present, slot)
+            cells = one.cells()
+            unit["cells"] = [told(cells[name]) if name in cells else None for name in columns] if cells else None
+            with suppress(*UNTOLD):
+                shared["command"], words = CommandText(one).pieces()
+                unit["words"] = list(map(told, words))
+    return shared | {"command": masked_data(plan, shared.get("command"))}
+
+
 def _with_troubles(members: list[Node | Group], ran: RunUnits) -> list[Node | Group]:
     """Each map with a line for its slots that went wrong, so that colour is not the only sign."""
 
@@ -101,7 +128,7 @@ def _with_troubles(members: list[Node | Group], ran: RunUnits) -> list[Node | Gr
         if isinstance(member, Group):
             return replace(member, members=_with_troubles(member.members, ran))
         states = Counter(unit["state"] for slot, unit in by_key.get(member.key, {}).items() if slot)
-        troubles = count_list(*((states[state], state) for state in ("failed", "dropped")))
+        troubles = count_list(*((states[state], state) for state in ("failed", "dropped", "held back")))
         return replace(member, lines=(*member.lines, troubles)) if troubles else member
 
     by_key: dict[Hashable, dict[str, Unit]] = {(task,): units for task, units in ran.tasks.items()}

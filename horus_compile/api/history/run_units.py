@@ -5,25 +5,26 @@ from __future__ import annotations
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.api.history.progress import Progress
+from horus_compile.api.history.states import held_back
+from horus_compile.api.history.units import TaskUnits, look_at
 from horus_compile.api.history.usage import USAGE
-from horus_compile.runtime.state.records import Records
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
     from horus_compile.runtime.state.events import Event
-    from horus_compile.runtime.state.records import Record
     from horus_compile.runtime.state.run import Run
-    from horus_compile.runtime.steps.step import Prediction
 
     Unit = dict[str, Any]
 
 SKIPS = {
     "skipped": {"state": "skipped", "reason": "its inputs came out the same"},
-    "blocked": {"state": "not run", "reason": "a task before it failed"},
+    "blocked": {"state": "not run", "reason": "a task before it did not complete"},
     "left out": {"state": "left out", "reason": "a condition leaves it out"},
+    "restored": {"state": "restored", "reason": "a kept result fits"},
+    "held back": {"state": "held back", "reason": "a row that it needs has failed"},
+    "waiting": {"state": "waiting", "reason": "it is not among the rows asked for, or needs one that is not"},
 }
 COMPLETE = {"state": "skipped", "reason": "complete"}
 UNREACHED = {"state": "not run", "reason": "the run did not get this far"}
@@ -46,12 +47,13 @@ class RunUnits:
                 unit["state"] = "interrupted"
         choices = copy(run.choices)
         choices.goals, choices.force = [goal for goal in choices.goals if goal in self.plan.outline.tasks], {}
-        self.predictions = predict_tasks(self.plan, choices)[0]
-        for task, prediction in self.predictions.items():
-            records = Records(self.plan.layout.units(task)).load()
-            self._add_untouched(task, prediction, records)
+        scan = look_at(self.plan, choices)
+        self.held = held_back(self.plan, scan.predictions)
+        self.present = {task: TaskUnits(scan, task) for task in self.plan.own_tasks if task in scan.predictions}
+        for task, present in self.present.items():
+            self._add_untouched(task, present)
             for slot, unit in self.tasks[task].items():
-                record: Mapping[str, Any] = records.get(slot, {})
+                record: Mapping[str, Any] = present.records.get(slot, {})
                 if unit["state"] in ("skipped", "restored") or record.get("run") == run.id:
                     unit |= {name: record[name] for name in USAGE if name in record}
 
@@ -78,14 +80,19 @@ class RunUnits:
             state = "ran" if kind == "complete" else "dropped" if event.get("dropped") else "failed"
             unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
 
-    def _add_untouched(self, task: str, prediction: Prediction, records: Mapping[str, Record]) -> None:
+    def _add_untouched(self, task: str, present: TaskUnits) -> None:
         """In a task that the run finished or had no need of, these were complete. Elsewhere the scan must say so."""
         units, seen = self.tasks[task], self.progress.tasks.get(task)
-        whole = {"task": task, "slot": ""}
+        prediction, records, whole = present.prediction, present.records, {"task": task, "slot": ""}
         if self.run.outcome(task) == "left out":
             units[""] = whole | SKIPS["left out"]
             return
+        if prediction.action == "wait" and not any("start" in unit for unit in units.values()):
+            units[""] = whole | SKIPS["waiting"]
+        for slot in filter(None, prediction.fates or ()):
+            units.setdefault(slot, {"task": task, "slot": slot} | SKIPS["waiting"])
         finished = seen is None or seen.state in ("ran", "skipped")
+        reached_all = finished or bool(seen and seen.slots is not None and not seen.slots_left)
         if prediction.slots is not None:
             forces = self.run.choices.forces
             slots = {
@@ -100,17 +107,37 @@ class RunUnits:
             return
         for slot, (item, complete) in slots.items():
             if slot not in units:
-                complete |= finished and slot in records and records[slot]["state"] == "complete"
-                units[slot] = {"task": task, "slot": slot, "item": item} | (COMPLETE if complete else UNREACHED)
+                held = slot in self.held[task] and not finished
+                complete |= reached_all and not held and slot in records and records[slot]["state"] == "complete"
+                fate = COMPLETE if complete else SKIPS["held back"] if held else UNREACHED
+                # A record that is younger than the run, and is of no body in it, has come back from the store.
+                if (
+                    complete
+                    and seen
+                    and seen.others["restored"]
+                    and records[slot]["serial"] > self.progress.began * 1e6
+                ):
+                    fate = SKIPS["restored"]
+                units[slot] = {"task": task, "slot": slot, "item": item} | fate
         if not units and not (seen and seen.state == "ran"):
             units[""] = whole | (COMPLETE if finished else UNREACHED)
 
     def state_of(self, task: str) -> str:
         """The state of its unit that most needs looking at."""
         states = {unit["state"] for unit in self.tasks[task].values()}
-        if task in self.progress.tasks:
+        if task in self.progress.tasks and self.progress.tasks[task].started:
             states.add(self.progress.tasks[task].state)
-        order = ("failed", "running", "interrupted", "dropped", "not run", "ran", "skipped", "left out")
+        order: tuple[str, ...] = (
+            "failed",
+            "running",
+            "interrupted",
+            "dropped",
+            "held back",
+            "not run",
+            "ran",
+            "restored",
+        )
+        order += ("waiting", "skipped", "left out")
         if self.progress.state != "running" and "running" in states:
             states = states - {"running"} | {"interrupted"}
         return next((state for state in order if state in states), "")

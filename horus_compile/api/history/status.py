@@ -13,9 +13,10 @@ from horus_compile.api.documents.predictions import predict_tasks
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.api.history.logs import failures_of
 from horus_compile.api.history.progress import Progress, TaskProgress
+from horus_compile.api.history.states import STATES, held_back
 from horus_compile.api.history.usage import asked_for, largest_use
+from horus_compile.runtime.outputs.kept import kept_size
 from horus_compile.runtime.state.choices import Choices
-from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.units.code_parts import changed_packages
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from horus_compile.runtime.steps.step import Prediction
 
 SLOWEST = 5
-STATES = {"run": "to run", "maybe": "may run", "skip": "complete", "left out": "left out"}
 
 
 class TaskStatus(NamedTuple):
@@ -65,7 +65,9 @@ class Status:
         live = progress.tasks if progress and self.state == "running" else {}
         predictions, self.chore = predict_tasks(self.plan, Choices())
         self.failures = failures_of(self.plan, [task for task, prediction in predictions.items() if prediction.pending])
+        self.pending = any(prediction.pending for prediction in predictions.values())
         failed = {failure.task for failure in self.failures}
+        self._held = held_back(plan, predictions) if failed else {}
         self.tasks = [
             self._task(task, prediction, live.get(task), task in failed) for task, prediction in predictions.items()
         ]
@@ -79,6 +81,7 @@ class Status:
         ]
         self.slowest = [Timing(*one, self.plan.unit_id(*one[1:3])) for one in nlargest(SLOWEST, _timings(predictions))]
         self.attic_files, self.attic_bytes = attic_size(plan)
+        self.kept_files, self.kept_bytes = kept_size(plan)
         self.notes = [note for task in predictions for note in changed_packages(plan, task)]
 
     def _task(self, task: str, prediction: Prediction, live: TaskProgress | None, failed: bool) -> TaskStatus:
@@ -90,9 +93,11 @@ class Status:
                     slots["complete"] += 1
                 elif live and slot.slot in live.active:
                     slots["running"] += 1
+                elif slot.slot in self._held.get(task, ()) and not slot.failed:
+                    slots["held back"] += 1
                 else:
                     slots["failed" if slot.failed else STATES[slot.action]] += 1
-        usage = largest_use(Records(self.plan.layout.units(task)).each()), asked_for(self.plan.task(task))
+        usage = largest_use(self.plan.records(self.plan.task(task)).each()), asked_for(self.plan.task(task))
         if live and live.state == "running":
             return TaskStatus(task, "running", live.reason, slots, live.seconds_left(self.now), *usage)
         state = "failed" if failed else STATES[prediction.action]
@@ -101,11 +106,10 @@ class Status:
     def as_json(self) -> dict[str, object]:
         progress = self.last_run
         run = progress and {"id": progress.run.id, "began": progress.began, "seconds": progress.seconds}
-        settled = all(task.state in ("complete", "left out") for task in self.tasks)
         return {
             "document": self.plan.document,
             "state": self.state,
-            "complete": settled and not (self.outdated or self.chore),
+            "complete": not (self.pending or self.outdated or self.chore),
             "run": run,
             "tasks": [task._asdict() for task in self.tasks],
             "failures": [
@@ -114,6 +118,7 @@ class Status:
             "running": list(map(_timing_json, self.running)),
             "slowest": list(map(_timing_json, self.slowest)),
             "attic": {"files": self.attic_files, "bytes": self.attic_bytes},
+            "kept": {"files": self.kept_files, "bytes": self.kept_bytes},
             "notes": self.notes,
         }
 

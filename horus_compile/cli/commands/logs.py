@@ -11,6 +11,7 @@ import click
 
 from horus_compile.cli.history_options import may_take_document
 from horus_compile.cli.styles import bold, show
+from horus_compile.cli.work_options import takes_where
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
@@ -21,14 +22,15 @@ if TYPE_CHECKING:
 @may_take_document("[UNIT]", most=1)
 @click.option("--failed", is_flag=True, help="Only the units that failed when they last ran.")
 @click.option("--path", "paths", is_flag=True, help="Print where the logs lie, as for `tail -f`.")
-def command(document: Document, names: tuple[str, ...], failed: bool, paths: bool) -> None:
+@takes_where
+def command(document: Document, names: tuple[str, ...], failed: bool, paths: bool, where: dict[str, list[str]]) -> None:
     """Print what bodies printed when they last ran.
 
     A UNIT is a task, a slot such as 'dock[07]', an item such as 'dock[aspirin]', or an item's name alone.
     """
     from horus_compile.api.history.logs import find_logs, unreadable
 
-    units = find_logs(document, names[0] if names else None, failed)
+    units = find_logs(document, names[0] if names else None, failed, where)
     if paths:
         show(unit.path for unit in units if unit.path)
         return
@@ -52,7 +54,7 @@ def command(document: Document, names: tuple[str, ...], failed: bool, paths: boo
         said |= bool(last)
     if not said:
         nothing = "nothing has failed" if failed else "nothing was printed" if units else "it has not run yet"
-        click.echo(nothing, err=True)
+        click.echo("no such row has run" if where and not (units or failed) else nothing, err=True)
 
 
 def _copy(log: BinaryIO | None) -> bytes:

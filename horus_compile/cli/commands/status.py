@@ -46,8 +46,9 @@ def _lines(status: Status, document: str) -> Iterator[str]:
     yield from map(printable, status.notes)
     yield ""
     width = width_of(task.id for task in status.tasks)
+    room = max(8, width_of(task.state for task in status.tasks))
     for task in status.tasks:
-        yield f"  {printable(task.id):{width}}  {painted(task.state, 8)}  {_detail(status, task)}".rstrip()
+        yield f"  {printable(task.id):{width}}  {painted(task.state, room)}  {_detail(status, task)}".rstrip()
     yield from _timings("Running", sorted(status.running, reverse=True)[:MOST_LISTED])
     if failures := status.failures:
         yield from ("", bold("Failed") + dim(f" ({logs_hint(document)})"))
@@ -61,6 +62,9 @@ def _lines(status: Status, document: str) -> Iterator[str]:
         yield from ("", bold("Largest use") + dim(" by one unit, and what the task asked for"))
         heading, *rows = table([["", "time", "memory", "cores"], *used])
         yield from (dim(heading), *rows)
+    if status.kept_files:
+        held = f"{counted(status.kept_files, 'file')}, {size(status.kept_bytes)}"
+        yield from ("", f"{bold('Kept results')}: {held}" + dim(" (`horus clean --kept` deletes them)"))
     if status.attic_files:
         held = f"{counted(status.attic_files, 'file')}, {size(status.attic_bytes)}"
         where = printable(status.plan.shown(status.plan.layout.attic))
@@ -72,7 +76,9 @@ def _last_run(status: Status) -> str:
     if progress is None:
         return status.state
     limit = progress.run.choices.limit
-    partial = "" if limit is None else f"; partial: limited to {counted(limit, 'item')} of each map"
+    partial = "" if limit is None else f"; partial: limited to {counted(limit, 'item')}"
+    if where := progress.run.choices.where:
+        partial += printable("; only where " + ", ".join(f"{name}={'|'.join(texts)}" for name, texts in where.items()))
     if status.state == "running":
         return f"{painted('running')} for {duration(progress.seconds)}{partial}"
     ago = duration(max(status.now - progress.latest, 1))
@@ -86,7 +92,7 @@ def _detail(status: Status, task: TaskStatus) -> str:
     total = counted(sum(task.slots.values()), unit_noun(status.plan, task.id))
     if task.slots.keys() <= {"complete"}:
         return total + ("" if task.state in ("complete", "running") else f" complete, but {task.reason}")
-    others = count_list(*((task.slots.get(state, 0), state) for state in ("running", "failed", "to run", "may run")))
+    others = count_list(*((count, state) for state, count in sorted(task.slots.items()) if state != "complete"))
     left = f", {duration(max(task.seconds_left, 1))} left" if task.seconds_left else ""
     return f"{task.slots.get('complete', 0):,} of {total} complete, {others}{left}"
 

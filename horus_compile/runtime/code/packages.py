@@ -38,6 +38,20 @@ def note_versions(units: str, versions: Versions) -> None:
         files.replace(_file(units), json.dumps([*history, (time.time_ns() // 1000, versions)]).encode())
 
 
+def versions_at(units: str, serials: list[int]) -> dict[str, list[str]]:
+    """Each package, with its versions when the records with these serials were written."""
+    history, found = _history(units), dict[str, dict[str, None]]()
+    for era in _eras(history, serials) if history else ():
+        for name, version in history[era][1].items():
+            found.setdefault(name, {})[version] = None
+    return {name: list(versions) for name, versions in found.items()}
+
+
+def _eras(history: list[tuple[int, Versions]], serials: list[int]) -> list[int]:
+    # A typed task's own serial only counts its runs, and it is the last of them.
+    return sorted({sum(since <= serial for since, _ in history) - 1 for serial in serials})
+
+
 def changed_versions(units: str, task_id: str, installed: Callable[[], Versions]) -> list[str]:
     """A line for each package of which a complete unit had another version."""
     if not (history := _history(units)):
@@ -47,7 +61,5 @@ def changed_versions(units: str, task_id: str, installed: Callable[[], Versions]
     if not any(changes):
         return []
     serials = [record["serial"] for record in Records(units).each() if record["state"] == "complete"]
-    # A typed task's own serial only counts its runs, and it is the last of them.
-    eras = {sum(since <= serial for since, _ in history) - 1 for serial in serials}
-    found = dict.fromkeys(change for era in sorted(eras) for change in changes[era])
+    found = dict.fromkeys(change for era in _eras(history, serials) for change in changes[era])
     return [f"package `{name}` is now {now[name]}, and was {then} when `{task_id}` ran" for name, then in found]

@@ -33,6 +33,7 @@ class Layout:
         self.runs = f"{state}/runs"
         self.latest_run = f"{state}/runs/latest"
         self.all_units = f"{state}/units"
+        self.trials = f"{state}/debug"  # what `horus debug` leaves
         self.parked = f"{state}/parked"  # the records of outputs that the document no longer declares
         self.given_up = f"{state}/given-up"  # the same, in format 1
         self.all_items = f"{state}/items"

@@ -1,0 +1,177 @@
+"""`horus debug`, and `show` and `why` on each kind of body."""
+
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+from commands.screening import HORUS, ask, run, screening, start_slow_run
+from commands.test_languages import INPUT, PLOTS, TASKS
+from scratch_project import over, task, wait_until
+
+BODIES = '''workflow bodies
+map call(n in [1, 0]) -> half: float { function "steps:invert" }
+map program(n in [1, 0]) -> out: file { run "echo | python steps.py $n > $out" }
+map inline(n in [1, 0]) -> out: file { code """open("$out", "w").write(str(1 / $n))""" }
+'''
+STEPS = """\
+import sys
+
+import yaml
+
+
+def invert(n: int) -> float:
+    marker = 40 + 2
+    return 1 / n
+
+
+if __name__ == "__main__":
+    if int(sys.argv[1]):
+        breakpoint()
+    print(invert(int(sys.argv[1])))
+"""
+
+
+def debug(project, *arguments, typing="", status=0):
+    done = subprocess.run(
+        [*HORUS, "debug", project.document, *arguments],
+        cwd=project.folder,
+        env=project.env,
+        input=typing,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=120,
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def results(project):
+    """All but what `debug` keeps for itself."""
+    return {name: facts for name, facts in project.snapshot().items() if "/debug" not in name}
+
+
+def test_a_body_runs_in_the_foreground_and_leaves_results_alone(project):
+    screening(project)
+    run(project)
+    before = results(project)
+    assert "docking caffeine\n" in debug(project, "dock[caffeine]")
+    assert [path.read_text() for path in project.folder.glob(".horus/*/debug/**/pose")] == ["caffeine\nr\n"]
+    assert "\nis caffeine\ndocking caffeine\n" in debug(
+        project, "dock[1]", "--shell", typing='echo is $(cat $item); "$HORUS_BODY"; exit 7', status=7
+    )
+    assert results(project) == before
+    screening(project, "read word; echo got $word; exit 5")
+    assert "got this\n" in debug(project, "dock[1]", typing="this\n", status=5)
+    assert "Missing argument 'UNIT'" in ask(project, "debug", status=2)
+
+
+def test_what_a_body_does_to_its_real_outputs_is_undone(project):
+    body = "mkdir -p out/sub; cat in > out/a; [ -e out/b ] && rm out/b && touch out/sub/new || touch out/b"
+    project.document = "wf.horus"
+    project.write({"wf.horus": f'workflow w\ntask t() -> o: folder = "out" {{ run "{body}" }}\n', "in": "old"})
+    run(project)
+    project.write({"in": "new"})
+    before = results(project)
+    debug(project, "t")
+    assert results(project) == before and not project.attic()
+    assert sorted(path.name for path in project.folder.glob(".horus/*/debug/*/outputs/**/*") if path.is_file()) == [
+        "a",
+        "new",
+    ]
+
+
+def test_before_any_run_and_beside_one(project):
+    project.write({"list.json": '[{"n": 1}]'})
+    project.define(task("m", "cat $item", {"list": "list.json"}, {"o": "o/"}, over=over("list")))
+    assert '{"n": 1}' in debug(project, "m[0]") and project.names(".") == [".horus", "list.json", "wf.yaml"]
+    screening(project)
+    start_slow_run(project)
+    assert "docking aspirin" in debug(project, "dock[aspirin]")
+
+
+def test_being_ended_ends_the_body(project):
+    project.define(task("t", "sleep 60"))
+    process = project.start(*HORUS, "debug", "wf.yaml", "t")
+    wait_until(project.traced)
+    process.terminate()
+    assert process.wait(30) == 143
+
+
+@pytest.mark.slow
+def test_python_stops_in_pdb(project):
+    project.document = "wf.horus"
+    project.write({"wf.horus": BODIES, "steps.py": STEPS})
+    told = debug(project, "call[0]", typing="p marker\n", status=1)
+    assert "ZeroDivisionError" in told and "(Pdb) 42\n" in told
+    assert "(Pdb) 3\n" in debug(project, "inline[0]", typing="p 1 + 2\n", status=1)
+    assert "1.0" in debug(project, "call[1]")
+
+    # On a terminal, also where the body has taken the program's input and output.
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", *HORUS, "debug", "wf.horus", "program[1]"]
+    process = subprocess.Popen(command, cwd=project.folder, env=project.env, stdin=theirs, stdout=theirs, stderr=theirs)
+    project.started.append(process)
+    os.close(theirs)
+    os.write(ours, b"p sys.argv\nc\n")
+    written = b""
+    with suppress(OSError):
+        while data := os.read(ours, 4096):
+            written += data
+    os.close(ours)
+    assert b"(Pdb) ['steps.py', '1']" in written and process.wait(60) == 0
+
+
+@pytest.mark.slow
+def test_why_names_modules_and_packages(project):
+    import yaml
+
+    project.document = "wf.horus"
+    text = 'workflow w\ntask t() -> out: file = "out" { run "python steps.py > $out" }\n'
+    project.write({"wf.horus": text, "steps.py": "import more\n", "more.py": "import yaml\n"})
+    run(project)
+    told = ask(project, "why", "out")
+    assert "more.py  raw" in told and f"yaml {yaml.__version__}" in told.lower()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("one_process", ["false", "true"])
+def test_a_typed_call(project, one_process):
+    project.write({"wf.yaml": PLOTS % one_process, "plots.py": TASKS, "input.yaml": "square: {sides: {a: 2, b: -3}}"})
+    run(project, *INPUT, fails=True)
+    before = results(project)
+    assert "(Pdb) -3\n" in debug(project, "square[b]", typing="p input.side\n", status=1)
+    assert "`square`, which is not complete" in debug(project, "total", status=2)
+    assert results(project) == before
+    shown = json.loads(ask(project, "show", "square[b]", "--json"))
+    assert (shown["state"], shown["error"]) == ("failed", "ValueError: a side cannot be negative")
+    project.write({"input.yaml": "square: {sides: {a: 2, b: 3}}"})
+    assert "give its --input" in ask(project, "debug", "total", status=2)
+    run(project, *INPUT)
+    assert "Area(area=13)" in debug(project, "total")
+    trace = json.loads(ask(project, "why", "horus-out/result.json", "--json"))
+    assert trace["current"] and [step["task"] for step in trace["steps"]] == ["total", "square"]
+
+
+def test_a_round_and_a_secret(project):
+    project.document = "wf.horus"
+    text = """workflow w
+loop refine() -> go: json, word: str {
+    until go
+    max_iterations 3
+    secrets TOKEN = "hunter2hunter2"
+    run "echo $$TOKEN > ${word.path}; echo '{\\"continue\\": true}' > $go"
+}
+task last(refine.go) -> out: file = "out" { run "cp $go $out" }
+"""
+    project.write({"wf.horus": text})
+    run(project)
+    shown = ask(project, "show", "refine#2")
+    assert "refine#2: complete" in shown and "********" in shown and "hunter2" not in shown
+    assert "refine: 3 complete" in ask(project, "why", "out")
+    before = results(project)
+    debug(project, "refine#2")
+    assert results(project) == before

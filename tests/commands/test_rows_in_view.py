@@ -1,0 +1,104 @@
+"""The commands that look, on rows that flow, fail, wait, leave and come back."""
+
+import json
+import subprocess
+
+from commands.screening import ask, reported, run, status
+
+STUDY = r'''workflow study
+input sheet: table(sample: str, lane: str, reads: file, note: str) = "samples.csv"
+param least: int = 2
+
+map align(u in sheet by (sample, lane)) -> bam: file = "lane.bam" [temp] {
+    on_item_failure collect_all
+    run """
+        echo "aligning ${u.sample}: ${u.note}" '${u.note}' ${u.note}
+        grep -v bad ${u.reads} > $bam
+    """
+}
+map merge(s in align group sample) -> all: file = "merged/${s.sample}.txt", depth: int {
+    run "cat ${s.bam} > $all; wc -l < $all > ${depth.path}"
+}
+map call(s in merge where depth >= least) -> calls: file {
+    run "sort ${s.all} > $calls"
+}
+task summary(call) -> table: file = "summary.txt" {
+    run "cat ${call.calls} > $table"
+}
+'''
+NOTE = "it's $HOME `x` \\ !"
+SHEET = f"sample,lane,reads,note\na,1,a1,{NOTE}\na,2,a2,ok\nb,1,b1,ok\nc,1,c1,ok\n"
+
+
+def study(project, b1="q\nr\n"):
+    project.document = "wf.horus"
+    project.write({"wf.horus": STUDY, "samples.csv": SHEET, "a1": "x\n", "a2": "y\n", "b1": b1, "c1": "z\n"})
+
+
+def states(project):
+    ask(project, "report")
+    return {name: unit["state"] for name, unit in reported(project).items()}
+
+
+def test_the_graph_has_clauses_and_outputs(project):
+    study(project)
+    graph = ask(project, "graph", "wf.horus", "--to", "dot")
+    assert r"align\nmap over: sheet\nby sample, lane\nmakes: bam (temp)\n4 slots" in graph
+    assert r"map over: align\ngroup sample\nmakes: all, depth" in graph and "where depth >= least" in graph
+    assert '"align" -> "merge" [label="rows"]' in graph and "all rows of: call" in graph
+
+
+def test_a_failed_row_and_those_that_it_holds_back(project):
+    study(project, b1="bad\n")
+    assert ": 6 ran, 1 failed, 1 left out, 2 held back, 1 task not started" in run(project, fails=True).output
+    assert "2 of 3 slots complete, 1 held back" in ask(project, "status")
+    assert {"align[b/1]": "failed", "merge[b]": "held back", "call[a]": "ran"}.items() <= states(project).items()
+    assert (
+        ask(project, "logs", "--where", "sample=a", "--where", "lane=2")
+        == "==> align[a/2] (row 3)\naligning a: ok ok ok\n"
+    )
+    assert "align[b/1]" in ask(project, "logs", "--failed", "--where", "key=b*")
+    assert "did you mean `sample`?" in ask(project, "logs", "--where", "smaple=a", status=2)
+
+    failed = json.loads(ask(project, "show", "align[b/1]", "--json"))
+    assert (failed["state"], failed["attempts"], failed["columns"]["lane"]) == ("failed", 1, "1")
+    assert failed["peak_memory_mb"] > 0 and failed["error"].startswith("exit status 1 at wf.horus:9")
+    assert {"name": "u.reads", "paths": ["b1"], "value": None, "missing": []} in failed["inputs"]
+    assert "--keep-temp" in ask(project, "debug", "merge[a]", status=2)
+    assert "such as align[a/1]" in ask(project, "show", "align", status=2)
+
+    pasted = ask(project, "show", "align[a/1]").partition("\nCommand\n")[2]
+    printed = subprocess.run(["bash", "-c", pasted], capture_output=True, text=True, check=True).stdout
+    assert printed == f"aligning a: {NOTE} {NOTE} {NOTE}\n" == ask(project, "logs", "align[a/1]")
+
+
+def test_rows_that_wait_leave_and_come_back(project):
+    study(project)
+    assert "left waiting" in run(project, "--where", "sample=a").output
+    assert "only where sample=a" in ask(project, "status")
+    assert {"align[b/1]": "waiting", "merge[a]": "ran", "summary": "waiting"}.items() <= states(project).items()
+    run(project)
+    project.write({"samples.csv": SHEET.replace("c,1,c1,ok\n", "")})
+    run(project)
+    assert status(project)["kept"] == {"files": 2, "bytes": 4} and "Kept results: 2 files" in ask(project, "status")
+    project.write({"samples.csv": SHEET})
+    assert status(project)["tasks"][1]["slots"] == {"complete": 2, "to restore": 1}
+    assert "2 restored" in run(project).output
+    assert {"merge[a]": "skipped", "merge[c]": "restored"}.items() <= states(project).items()
+
+
+def test_why_goes_back_to_the_raw_data(project):
+    study(project)
+    run(project)
+    trace = json.loads(ask(project, "why", "merged/b.txt", "--json"))
+    assert (trace["made_by"], trace["current"]) == (["merge[b]"], True)
+    assert [[unit["id"] for unit in step["units"]] for step in trace["steps"]] == [["merge[b]"], ["align[b/1]"]]
+    assert [path for read in trace["steps"][1]["inputs"] for path in read["raw"]] == ["samples.csv", "b1"]
+    told = ask(project, "why", "summary.txt")
+    assert "It is current." in told and "  least  2\n" in told and "a1, a2, b1  raw" in told and "c1" not in told
+    assert "raw data" in ask(project, "why", "a1", status=1) and "does not exist" in ask(project, "why", "zz", status=2)
+    assert "temporary" in ask(project, "why", "horus-out/align/bam/a/1/lane.bam")
+    project.write({"merged/c.txt": "mine\n", "a1": "new\n"})
+    assert "not current: it was edited after merge[c] wrote it" in ask(project, "why", "merged/c.txt")
+    assert "not current: merge[a]: " in ask(project, "why", "wf.horus", "merged/a.txt")
+    assert "It is current." in project.call("sh", "-c", "cd / && horus why $OLDPWD/merged/b.txt").output
