@@ -76,7 +76,10 @@ def _take_over(plan: Plan, task: Task, was: str) -> None:
         index, target = Records(shelf), Shelf(plan, key_of(claim_of(plan, task)))
         moves[plan.shown(shelf)] = plan.shown(target.folder)
         if not os.path.exists(target.folder):
-            index.settle({name: _renamed(entry, moves) for name, entry in index.load().items()})
+            entries = {name: _renamed(entry, moves) for name, entry in index.load().items()}
+            for entry in entries.values():
+                entry["result"]["parts"]["outputs"] = dict(task.fingerprint)["outputs"]
+            index.settle(entries)
             os.rename(shelf, target.folder)
 
 
