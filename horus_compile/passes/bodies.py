@@ -37,6 +37,9 @@ def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
             if named and (named[1] or named[2]) not in inputs:
                 message = f"the script of `{task.id}` is `{body.script}`, which names none of its inputs"
                 yield Diagnostic(task.span, message, suggest(named[1] or named[2], inputs))
+            elif named and named[3]:
+                message = f"the script of `{task.id}` is `{body.script}`, and can be an input or an item but no field"
+                yield Diagnostic(task.span, message, f'write run "python {body.script}"')
             body = replace(body, args=(yield from _parse(names, body.args, python=False)))
             task = replace(task, body=body, scripts=() if named else (posixpath.normpath(body.script),))
         if patterns:
@@ -177,7 +180,7 @@ def _with_needs(task: Task, root: str) -> Task:
         else:
             named = [hole.field for hole in _holes(task, over.item)]
         if body.kind == "script" and (script := PLACEHOLDER.fullmatch(body.script)) and over.item in script.group(1, 2):
-            named.append(script[3] or "")
+            named.append("")
         parts = (part for port in task.outputs for part in port.pattern)
         named += [part.field for part in parts if isinstance(part, Hole) and part.name == over.item]
         return replace(over, columns=tuple(dict.fromkeys(named)))

@@ -105,10 +105,6 @@ def check_types(workflow: Workflow) -> Iterator[Diagnostic]:
             elif condition.source in maps:
                 hint = f"to pick rows, write `ITEM in {condition.source} where {read.id}`"
                 yield Diagnostic(condition.span, f"a condition reads one value, and each slot has a `{read.id}`", hint)
-            elif read.temp:
-                yield Diagnostic(
-                    condition.span, f"`{read.id}` cannot be `temp`, since every run reads it for a condition"
-                )
 
 
 def scattered(span: Span, source: str, output: str) -> Diagnostic:

@@ -84,8 +84,7 @@ class Scope:
 
 def _item_fault(schema: Schema, field: str) -> NoColumn | None:
     itself = schema.itself
-    holds_value = itself and (itself.leaf == "value" or (itself.output and itself.output[1].kind in VALUE_KINDS))
-    attributes = [name for name in ATTRIBUTES if itself and (name != "value" or holds_value)]
+    attributes = [name for name in ATTRIBUTES if itself and (name != "value" or itself.leaf == "value")]
     if schema.open or field in attributes:
         return None
     try:

@@ -30,9 +30,10 @@ def test_a_script_counts_in_a_folder_that_the_body_enters(written):
 def test_a_program_that_the_body_builds_does_not_count(written, left_over):
     text = 'task t() -> o: file = "o" { run "echo t >> $TRACE; install source prog; sh prog > $o" }'
     project = written(text, {"source": "echo one"})
-    if left_over:  # at first this looks like an edit during the run
+    if left_over:  # then it looks like an edit during the run, until the task says otherwise
         project.call("install", "source", "prog")
-        project.run()
+        assert "`prog` changed while t ran" in project.run().output
+        written(text.replace("{ run", '{\nignores "prog"\nrun'))
     assert project.run().ran and not project.run().ran
     project.write({"source": "echo two"})
     assert project.run().ran and not project.run().ran

@@ -134,9 +134,9 @@ class Collections:
         return "values" if kind in ("lines", "list", "range") else "folder" if kind == "custom" else kind
 
     def _natural_key(self, over: ir.Over) -> str | None:
-        if self.numbered or over.match or (over.source == "list" and over.input):
+        if over.match or (over.source == "list" and over.input):
             return None
-        return {"folder": "name", "values": "value"}.get(self._holds(over))
+        return {"folder": None if self.numbered else "name", "values": "value"}.get(self._holds(over))
 
     def _with_clause(self, over: ir.Over, node: Clause, collection: Collection, place: Place) -> ir.Over:
         holds, alias = self._holds(over), text_in(collection.item)
@@ -144,7 +144,7 @@ class Collections:
         if node.keyword == "by" and len(columns) == 1 and over.key is None and over.source not in ("map", "parts"):
             key = "value" if holds == "values" and columns[0] == alias else columns[0]
             of_the_source = key in {"values": ["value"], "folder": ["name", "stem"]}.get(holds, ())
-            only_filtered = all(clause.kind == "where" for clause in over.clauses)
+            only_filtered = all(one.kind == "where" and one.columns != ("key",) for one in over.clauses)
             is_capture = f"{{{key}}}" in (over.match or "")
             if not is_capture and (not over.clauses or (of_the_source and only_filtered)):
                 return replace(over, key=key)

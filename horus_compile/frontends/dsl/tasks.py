@@ -192,7 +192,7 @@ def _map(reader: Reader, collections: Collections, found: Found) -> ir.Map:
     made = {edge.input for edge in wiring.edges if edge.source}
     keyed = [one for one in spec.over if (one.key and one.input not in made) or one.match or one.parts]
     if "index" in found and (spec.cross or keyed or any(c.kind != "where" for one in spec.over for c in one.clauses)):
-        hint = "use `${ITEM.key}`; or number the slots, with `slots numbered` and no `by` or `cross`"
+        hint = "use `${ITEM.key}`; or number a folder's slots, with `slots numbered` and no `by` or `cross`"
         reader.note(decl.name, f"the slots of `{decl.name}` have names, so there is no index `{found['index']}`", hint)
     if found.get("numbered_files") and spec.over:
         first, *others = (*spec.over, *spec.cross)

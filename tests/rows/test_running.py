@@ -1,0 +1,122 @@
+"""What the forms of the language do when they run. tests/running holds the tests of what reruns."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+SHEET = "plot,crop,size,next\nash,oats,10,elm\nelm,rye,9,\nfir,oats,30,ash\n"
+PLOTS = 'input plots: table(plot: str, crop: str, size: int, next: str?) = "plots.csv"\n'
+
+
+def listing(name, collection, text):
+    """A task that writes a placeholder of some rows to a file of its own name."""
+    return f'task {name}({collection}) -> o: file = "{name}" {{ run "echo {text} > $o" }}\n'
+
+
+def test_each_test_and_each_kind_of_operand(written):
+    tests = {
+        "by_number": ("size > 9", "ash fir"),
+        "by_param": ("crop in crops", "elm"),
+        "by_task": ("size >= cut.least", "fir"),
+        "negated": ('crop not in ["rye"] where size != 10', "fir"),
+        "inside": ('plot contains "l"', "elm"),
+        "filled": ("next exists", "ash fir"),
+        "empty_fails": ('next != "ash"', "ash"),
+        "by_key": ('key == "fir"', "fir"),
+        "qualified": ("p.size < 10", "elm"),
+        "nothing": ("size > 99", ""),
+    }
+    text = f"""{PLOTS}param crops: list = ["rye"]
+        task cut() -> least: int {{ run "echo 20 > ${{least.path}}" }}
+    """ + "".join(listing(name, f"p in plots by plot where {test}", "${p.plot}") for name, (test, _) in tests.items())
+    project = written(text, {"plots.csv": SHEET})
+    project.run()
+    assert {name: project.read(name).strip() for name in tests} == {name: kept for name, (_, kept) in tests.items()}
+
+
+def test_each_source_and_each_way_to_combine(written):
+    rows = {
+        "big": ("[5, 20, 100] where big > 9", "${x.x}", "20 100"),
+        "counted": ("range cut.n", "${x.key}", "0 1 2"),
+        "years": ('tapes match "{year}-{take}.wav" where year >= 2024 by take', "${x.key} ${x.year}", "b 2025"),
+        "stems": ('tapes where key != "2023-a.wav"', "${x.x.path.stem}", "2025-b"),
+        "above": ("a in range 3 cross b in range 3 where b > a", "${x.key}", "0/1 0/2 1/2"),
+        "after": ("a in plots by plot join b in plots by plot on next = plot", "${x.b.size}", "9 10"),
+        "rekeyed": ("a in plots join b in plots on crop where a.size < b.size by b.plot", "${x.key}", "fir"),
+        "crops": ("plots group crop", "${x.crop}", "oats rye"),
+        "deep": ("p in above cross w in words", "${x.w}", "hi hi hi"),
+        "inner": ("g in grow cross leaf in g.leaves", "${x.key}", "hi/one hi/two"),
+    }
+    text = f"""{PLOTS}input tapes: folder = "tapes"
+        input words: lines = "words.txt"
+        task cut() -> n: int {{ run "echo 3 > ${{n.path}}" }}
+        map grow(w in words) -> leaves: folder {{ run "touch $leaves/one $leaves/two" }}
+    """
+    for name, (collection, field, _) in rows.items():
+        text += f"rows {name} = {collection}\n" + listing(f"of_{name}", f"x in {name}", field)
+    project = written(text, {"plots.csv": SHEET, "words.txt": "hi\n", "tapes/2023-a.wav": "", "tapes/2025-b.wav": ""})
+    project.run()
+    assert {name: project.read(f"of_{name}").strip() for name in rows} == {name: row[2] for name, row in rows.items()}
+
+
+def test_rows_pass_into_and_out_of_a_sub_workflow(written):
+    text = f"""{PLOTS}
+        map sow(p in plots by plot) -> seed: file = "seeds/${{p.plot}}" {{ run "echo ${{p.crop}} > $seed" }}
+        sub field(seeds = sow.seed, tag = "wet", sizes = [1, 2]) {{
+            input seeds: folder
+            param tag: str
+            param sizes: list
+            map grow(s in seeds where size > 9 cross n in sizes by value) -> stalk: file = "$tag/${{s.plot}}-$n" {{
+                run "echo $(cat $s) $n > $stalk"
+            }}
+        }}
+        task reap(x in field.stalk) -> o: file = "all" {{ run "cat ${{x.stalk}} > $o" }}
+    """
+    project = written(text, {"plots.csv": SHEET})
+    project.run()
+    assert project.names("field/wet") == ["ash-1", "ash-2", "fir-1", "fir-2"]
+    assert project.read("all") == "oats 1\noats 2\n" * 2
+
+
+def test_two_maps_share_a_pattern_for_different_rows(written):
+    maps = (
+        f"""map {crop}(p in plots by plot where crop == "{crop}") -> o: file = "out/${{p.plot}}" {{
+            run "echo {crop}-${{p.key}} >> $TRACE; echo {crop} > $o"
+        }}\n"""
+        for crop in ("oats", "rye")
+    )
+    project = written(PLOTS + "".join(maps), {"plots.csv": SHEET})
+    assert project.run().ran == ["oats-ash", "oats-fir", "rye-elm"]
+    project.write({"plots.csv": SHEET.replace("fir,oats", "fir,rye")})
+    assert project.run().ran == ["rye-fir"]
+    assert [project.read(f"out/{plot}") for plot in ("ash", "elm", "fir")] == ["oats\n", "rye\n", "rye\n"]
+
+
+def test_the_marks_of_a_plain_tasks_outputs(written):
+    project = written("""
+        task make() -> big: file = "big" [temp, with ".idx"], warning: file? = "warning" {
+            run "echo make >> $TRACE; echo data > $big; echo index > $big.idx"
+        }
+        task use(make.big, make.warning) -> o: file = "used" {
+            run "echo use >> $TRACE; set -- $warning; echo $# $(cat $big $big.idx) > $o"
+        }
+    """)
+    assert project.run().trace == ["make", "use"]
+    assert project.read("used") == "0 data index\n" and {"big", "big.idx", "warning"}.isdisjoint(project.names("."))
+    assert project.run().trace == []
+    (project / "used").unlink()
+    assert project.run().trace == ["make", "use"]
+
+
+def test_cells_stay_text_in_lists_and_in_python(written):
+    text = '''
+        input words: lines = "words.txt"
+        task shell(w in words) -> o: file = "shell" { run "printf '<%s>' ${w.w} ${w.w.commas} > $o" }
+        map python(w in words) -> o: file { code """open("$o", "w").write("<$w>")""" }
+        task all(python) -> o: file = "all" { run "cat ${python.o} > $o" }
+    '''
+    words = ["a b", "$(touch x)", "*", 'it\'s "so"']
+    project = written(text, {"words.txt": "\n".join(words)})
+    project.run()
+    each = "".join(f"<{word}>" for word in words)
+    assert (project.read("shell"), project.read("all")) == (f"{each}<{','.join(words)}>", each)
