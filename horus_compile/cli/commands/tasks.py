@@ -9,7 +9,7 @@ from horus_compile.cli.json_answers import answering, json_option, print_json, p
 
 @click.group("tasks")
 def command() -> None:
-    """Observation at the typed tasks that installed packages register."""
+    """Look at the typed tasks that installed packages register."""
 
 
 @command.command("list")

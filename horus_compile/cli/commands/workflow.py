@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group("workflow")
 def command() -> None:
-    """Observation at typed workflows."""
+    """Look at typed workflows."""
 
 
 @command.command("list")
