@@ -54,8 +54,10 @@ class Column:
         return other
 
     def behind(self, steps: Sequence[int], name: str = "") -> Column:
-        inner = tuple(AGREED if step == MEMBERS else step for step in self.route) if steps else self.route
-        return self.changed(name=name or self.name, route=(*steps, *inner))
+        """Only the outermost group gives a list. The members of any group inside must agree."""
+        route = (*steps, *self.route)
+        inner = (AGREED if step == MEMBERS else step for step in route[1:])
+        return self.changed(name=name or self.name, route=(*route[:1], *inner))
 
     @property
     def is_list(self) -> bool:
