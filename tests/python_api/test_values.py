@@ -146,3 +146,29 @@ def test_a_value_is_written_by_its_outputs_kind(tmp_path, kind, name, value, wri
 def test_a_value_that_does_not_fit_is_named(tmp_path, kind, value, message):
     with pytest.raises(Failure, match=message):
         results.write(ir.Port("out", kind, "x", limits=ir.Limits(whole=True)), tmp_path / "x", value)
+
+
+@pytest.mark.slow
+def test_in_a_burst_each_call_runs_once_and_has_its_own_log_and_failure(project):
+    code = """\
+import os
+TRACE = open(os.environ["TRACE"], "a", buffering=1)
+def square(n: int) -> int:
+    print(n, file=TRACE)
+    if n == 100:
+        print("a hundred")
+    if n == 150 and not os.path.exists("mended"):
+        os._exit(3)
+    return n * n // (n != 200 or os.path.exists("mended"))
+"""
+    body = 'function "quick:square"\nreuse_process true\non_item_failure collect_all'
+    project.write({"quick.py": code, "wf.horus": f"workflow w\nmap m(n in range 300) -> area: int {{\n{body}\n}}\n"})
+    first = project.horus("run", "wf.horus", "-j", "1", "--engine", "make", fails=True)
+    assert first.trace == list(map(str, range(300)))
+    assert "m[150]: exit status 3" in first.output and "m[200]: ZeroDivisionError" in first.output
+    logs = ".horus/wf.horus/units/m/logs"
+    assert (project.names(logs), project.read(f"{logs}/100.log")) == (["100.log", "200.log"], "a hundred\n")
+    project.write({"mended": ""})
+    assert project.horus("run", "wf.horus", "--engine", "make").ran == ["150", "200"]
+    rows = json.loads(project.horus("results", "wf.horus", "m", "--json").output)
+    assert [row["area"] for row in rows] == [n * n for n in range(300)]

@@ -11,17 +11,18 @@ import time
 from ..code.task_code import code_of
 from ..disk import files
 from .calls import ANSWER, keeps_values
-from .processes import DEFAULT_SIGNALS, HELPERS, SIDE_VARIABLE, Child, Exit, spawn
+from .processes import DEFAULT_SIGNALS, HELPERS, RSS_PER_MB, SIDE_VARIABLE, Child, Exit, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
     from horus_compile.ir import Task
 
     from ..forks.wire import Wire
     from ..state.plan import Plan
+    from ..state.records import Record
     from .command import CommandLine, PythonRun
 
 RUNTIME = __name__.rpartition(".bodies.")[0]
@@ -32,6 +33,7 @@ SERVE = (
 )
 OF_EACH_ITEM = (SIDE_VARIABLE, "PWD")
 CODE_PARTS = ("script ", "module ", "uses ", "file ", "environment ")
+SPOOL = "burst"
 PATIENCE = 10.0  # seconds for a reused worker to finish, once it has no more items
 
 
@@ -50,6 +52,7 @@ class Host:
         self.reply: dict[str, Any] | None = None
         self.parts: Mapping[str, str] | None = None
         self.watched: list[str] = []
+        self.following: list[dict[str, Any]] = []  # more calls for a reused worker to go on with, while they are quick
         self.started_with: tuple[list[str], str | None, dict[str, str]] | None = None
 
     def arguments(self, line: CommandLine, parts: Mapping[str, str]) -> list[str]:
@@ -77,8 +80,9 @@ class Host:
             if not self._is_ready(run, arguments, environment, folder):
                 break
             assert self.wire
+            burst = {"following": self.following, "spool": f"{self.line.scratch}/{SPOOL}"} if self.following else {}
             try:
-                self.wire.send((folder, {name: environment[name] for name in OF_EACH_ITEM}, run.request), log)
+                self.wire.send((folder, {name: environment[name] for name in OF_EACH_ITEM}, run.request | burst), log)
                 return _Hosted(self, self.pid if self.reuse else self.wire.receive())
             except OSError:
                 self.close()
@@ -136,12 +140,27 @@ class Host:
         answer = self.reply
         if answer is None:
             answer = json.loads(files.read(path := f"{self.line.scratch}/{ANSWER}") or b"{}")
-            files.remove(self.line.scratch if keeps_values(self.task) else path)
+            files.remove(path)
         if ending.failed:
             return {"error": answer["error"]} if "error" in answer and not ending.timeout else {}
         if "values" not in answer and keeps_values(self.task):
             return {"error": "its process ended before the function returned"}
         return {"values": answer["values"]} if "values" in answer else {}
+
+    def earlier_calls(self) -> Iterator[Record]:
+        """Those of a burst but the last. The worker notes each in a file, which outlasts a crash in a later one."""
+        from io import BytesIO
+        from marshal import load
+
+        spool = BytesIO(files.read(path := f"{self.line.scratch}/{SPOOL}") or b"")
+        files.remove(path)
+        while True:
+            try:
+                values, seconds, cpu_seconds, memory = load(spool)
+            except EOFError:
+                return
+            cost: Record = {"cpu_seconds": round(cpu_seconds, 3), "peak_memory_mb": round(memory / RSS_PER_MB, 1)}
+            yield {"seconds": round(seconds, 4), **cost, "values": values}
 
     def close(self) -> None:
         self._end(PATIENCE if self.reuse else 0)

@@ -20,6 +20,7 @@ from .task_fields import Checkpoints, TaskBinding, fields_named
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
     from horus_compile.ir import Task
 
@@ -64,6 +65,7 @@ class Launch:
         self.spent: Record = {}  # by the attempts of the present unit
         self.slot = ""
         self.outputs: list[str] = []
+        self.ahead: Record | None = None  # of the last call of a burst, whose unit comes next
 
     def run(self, attempt: Attempt) -> Record:
         """Returns what the unit's record gains: what its attempts cost, and an `error` if this one failed.
@@ -73,6 +75,8 @@ class Launch:
         if attempt.number == 1 or attempt.slot != self.slot:
             self.spent, self.slot = {}, attempt.slot
         self.outputs = attempt.outputs
+        if self.ahead is not None:
+            return self._take_ahead(self.ahead, self.plan.layout.log(self.task.id, attempt.slot))
         log = self._open_log(attempt)
         try:
             if attempt.number > 1:
@@ -83,6 +87,29 @@ class Launch:
                 self.spare = log, self.log_path
             else:
                 os.close(log)
+
+    def run_ahead(self, attempt: Attempt, following: list[dict[str, Any]]) -> list[Record]:
+        """Makes a burst of calls, and returns what the records of all but the last gain. `run` tells of the last."""
+        self.host.following = following
+        try:
+            self.ahead = self.run(attempt)
+        finally:
+            self.host.following = []
+        common: Record = {"host": files.HOST, "attempts": 1}
+        earlier = [common | facts for facts in self.host.earlier_calls()]
+        self.ahead["seconds"] = round(max(0, self.ahead["seconds"] - sum(each["seconds"] for each in earlier)), 4)
+        return earlier
+
+    def _take_ahead(self, facts: Record, log: str) -> Record:
+        self.ahead, self.spent = None, {name: value for name, value in facts.items() if name not in ("values", "error")}  # type: ignore[assignment]
+        if self.spare:
+            files.remove(log)
+        else:
+            os.replace(self.log_path, log)
+        return facts
+
+    def forget_ahead(self) -> None:
+        self.ahead = None
 
     def succeeded(self) -> None:
         """The unit that ran last has been recorded as complete."""

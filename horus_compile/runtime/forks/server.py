@@ -10,11 +10,13 @@ import gc
 import marshal
 import os
 import sys
+import time
+from functools import partial
 from importlib import import_module
 from importlib.machinery import PathFinder, SourceFileLoader
 
 from . import lifetime
-from .wire import Wire
+from .wire import MARSHAL, Wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .preloading import Preloader
+
+
+LONGEST_BURST = 0.05  # seconds of finished calls that a kill can cost
 
 
 class Program:
@@ -98,12 +103,22 @@ def _reuse(wire: Wire, body: Any, _: set[str]) -> None:
     wire.send(True)
     spent, flush_c = 0.0, lifetime.c_library("fflush", 0)
     while (request := _next_request(wire)) is not None:
-        answer: dict[str, Any] = {}
-        status = lifetime.status_of(lambda: body.perform(request, answer))  # noqa: B023
-        status = status if lifetime.flush_streams() else 120
-        flush_c()
-        usage, before = getrusage(RUSAGE_SELF), spent
-        spent = usage.ru_utime + usage.ru_stime
+        following, began = request.get("following", ()), time.monotonic()
+        spool = os.open(request["spool"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600) if following else None
+        now, folder = began, os.getcwd()
+        for left, each in zip(range(len(following), -1, -1), [request, *following]):  # noqa: B905
+            answer: dict[str, Any] = {}
+            status = lifetime.status_of(partial(body.perform, each, answer))
+            status = status if lifetime.flush_streams() else 120
+            flush_c()
+            usage, before, then = getrusage(RUSAGE_SELF), spent, now
+            spent, now = usage.ru_utime + usage.ru_stime, time.monotonic()
+            if spool is None or not left or status or now > began + LONGEST_BURST or os.fstat(1).st_size:
+                break
+            os.write(spool, marshal.dumps((answer["values"], now - then, spent - before, usage.ru_maxrss), MARSHAL))
+            os.chdir(folder)
+        if spool is not None:
+            os.close(spool)
         wire.send((status, spent - before, usage.ru_maxrss, answer))
     lifetime.end(0, sys.modules)
 

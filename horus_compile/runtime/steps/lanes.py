@@ -151,6 +151,11 @@ class Lane:
     def work(self) -> bool:
         """Returns False if a failure must stop the run."""
         try:
+            if self.batch is None and self.task.process == "reused":
+                from .bursts import Bursts, may_burst
+
+                if may_burst(self.task):
+                    Bursts(self._stage(self.task.id), self._through).work(self.queue.entries(None))
             if self.batch is None:
                 for row in self.queue.entries(None):
                     self._through(row)

@@ -37,7 +37,7 @@ class InputWatch:
             after = {}
         record["parts"] = parts = {name: seen[0] for name, seen in before.items()}
         moved = []
-        for name in _differences(before, after):
+        for name in differences(before, after):
             if name in self.edited and name in after:
                 parts[name] = after[name][0]
             elif name.startswith("file ") and name not in before:
@@ -70,7 +70,7 @@ class InputWatch:
             return
         try:
             self.shared = self.inputs.observe()
-            moved = [name for name in _differences(before, self.shared) if name not in self.edited | self.made]
+            moved = [name for name in differences(before, self.shared) if name not in self.edited | self.made]
         except (Failure, OSError):
             moved = [""]
         if moved:
@@ -92,7 +92,7 @@ class InputWatch:
         self.run.say(printable(f"{what} {ran}{file and f' ({file})'}; it will run again next time. {cure}"))
 
 
-def _differences(before: Observation, after: Observation) -> list[str]:
+def differences(before: Observation, after: Observation) -> list[str]:
     return [
         name
         for name in {**before, **after}
