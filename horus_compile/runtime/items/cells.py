@@ -57,12 +57,14 @@ class Reader:
     def getter(self, column: Column, one: bool = False, lenient: bool = False) -> Getter:
         """With `one`, a group's members must agree. Where they do not, a `lenient` getter gives None."""
         get, made = _leaf(column), self.made_of(column)
+        steps: list[int] = []  # those since the last group
         for step in reversed(column.route):
-            if step == AGREED or (step == MEMBERS and one):
-                get = _agreed(get, column.name, made, lenient)
-            else:
-                get = _each(get) if step == MEMBERS else _inner(get, step)
-        return get
+            if step >= 0:
+                steps.insert(0, step)
+                continue
+            get, steps = _inner(get, steps), []
+            get = _each(get) if step == MEMBERS and not one else _agreed(get, column.name, made, lenient)
+        return _inner(get, steps)
 
     def value(self, column: Column) -> Getter:
         """The getter of one typed value, as clauses compare it."""
@@ -102,8 +104,13 @@ def _key(row: Any) -> str:
     return row.key  # type: ignore[no-any-return]
 
 
-def _inner(get: Getter, index: int) -> Getter:
-    return lambda row: get(row.items[index])
+def _inner(get: Getter, steps: Sequence[int]) -> Getter:
+    def inner(row: Any) -> Any:
+        for step in steps:
+            row = row.items[step]
+        return get(row)
+
+    return inner if steps else get
 
 
 def _each(get: Getter) -> Getter:

@@ -56,6 +56,7 @@ class Made:
         self.number = [each.id for each in task.outputs if each.pattern].index(port.id) if port.pattern else None
         self.ending = f"/{port.file}" if port.file else ""
         self.holds_value, self.digests = values.holds_value(port), plan.digests(port.path)
+        self.is_plain = not (self.holds_value or port.temp or port.companions)
 
     def place(self, slot: Row) -> str:
         """The slot's own folder, or its file in a shared one, from the document's folder."""
@@ -108,6 +109,11 @@ class Made:
         return written and not os.path.exists(self.path(slot))
 
     def digest(self, slot: Row, fence: Fence = OPEN, stats: Stats | None = None) -> str:
+        if self.is_plain and not (slot.flags or slot.facts):  # as nearly all are
+            try:
+                return self.digests.content(self.plan.path(self.place(slot) + self.ending), fence, stats, False)
+            except FileNotFoundError:
+                pass
         port, facts = self.port, slot.facts or NO_FACTS
         if slot.flags & UNMADE and not (port.temp and slot.flags & UNMADE == PENDING and "remaking" in facts):
             raise Unknown

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ..disk.failure import Failure
 from . import values
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Sequence
     from typing import Any
 
-    from horus_compile.ir import Hole, Task
+    from horus_compile.ir import Hole, Port, Task
 
     from .cells import Reader
     from .columns import Schema
     from .rows import Row
 
 LONGEST_NAME = 255  # bytes
+PLAIN_NAME = re.compile(r"[^/\0.][^/\0]{0,40}").fullmatch  # a cell that needs no further check
 
 
 def _filler(reader: Reader, schema: Schema, hole: Hole) -> Callable[[Row], Any]:
@@ -38,20 +40,18 @@ def _filler(reader: Reader, schema: Schema, hole: Hole) -> Callable[[Row], Any]:
 
     if rest == "commas":
         return lambda row: ",".join(values.text_of(cell) for cell in map(one, get(row)) if cell is not None)
-    return lambda row: one(get(row))
+    return (lambda row: one(get(row))) if made or rest else get
 
 
 def fill_paths(reader: Reader, task: Task, schema: Schema, rows: Iterable[Row]) -> None:
     """A row whose cells cannot be told yet gets no paths."""
-    patterns = [
-        [part if isinstance(part, str) else (part, _filler(reader, schema, part)) for part in port.pattern]
-        for port in task.outputs
-        if port.pattern
-    ]
+    patterns = [_Pattern(reader, schema, port) for port in task.outputs if port.pattern]
+    if not patterns:
+        return
     problems = []
-    for row in rows if patterns else []:
+    for row in rows:
         try:
-            row.paths = [_filled(pattern, row) for pattern in patterns]
+            row.paths = [pattern.filled(row) for pattern in patterns]
         except Unknown:
             continue
         except Failure as problem:
@@ -60,32 +60,37 @@ def fill_paths(reader: Reader, task: Task, schema: Schema, rows: Iterable[Row]) 
         raise Failure.listing(problems)
 
 
-def _filled(pattern: Sequence[Any], row: Row) -> str:
-    pieces = []
-    for part in pattern:
-        if not isinstance(part, str):
-            hole, cell = part[0], part[1](row)
-            part = "" if cell is None else values.text_of(cell)
-            # The parts of a key are folders, as they are in its slot's name.
-            names = row_key_parts(hole, row, part)
-            if any("/" in name or "\0" in name or name in (".", "..") for name in names):
+class _Pattern:
+    def __init__(self, reader: Reader, schema: Schema, port: Port) -> None:
+        self.holes = [part for part in port.pattern if not isinstance(part, str)]
+        self.fillers = [_filler(reader, schema, hole) for hole in self.holes]
+        self.template = "".join(part.replace("%", "%%") if isinstance(part, str) else "%s" for part in port.pattern)
+
+    def filled(self, row: Row) -> str:
+        cells = tuple([fill(row) for fill in self.fillers])
+        for cell in cells:
+            if cell.__class__ is not str or not PLAIN_NAME(cell):
+                return self._checked(cells, row)
+        return self.template % cells
+
+    def _checked(self, cells: Sequence[Any], row: Row) -> str:
+        texts = tuple("" if cell is None else values.text_of(cell) for cell in cells)
+        for hole, text in zip(self.holes, texts, strict=True):
+            if any("/" in name or "\0" in name or name in (".", "..") for name in _key_parts(hole, row, text)):
                 raise Failure(
-                    f"`{hole.name}.{hole.field or hole.name}` is `{part}`, which cannot be part of a file's name"
+                    f"`{hole.name}.{hole.field or hole.name}` is `{text}`, which cannot be part of a file's name"
                 )
-        pieces.append(part)
-    path = "".join(pieces)
-    fixed = "".join(part if isinstance(part, str) else "x" for part in pattern).split("/")
-    names = path.split("/")
-    if len(names) == len(fixed) and any(
-        name != was and name in ("", ".", "..") for name, was in zip(names, fixed, strict=True)
-    ):
-        raise Failure(f"its cells leave a name in the path `{path}` empty, or only dots")
-    if any(len(os.fsencode(name)) > LONGEST_NAME for name in names if len(name) > LONGEST_NAME // 4):
-        raise Failure(f"a name in the path `{path[:80]}...` is longer than {LONGEST_NAME} bytes")
-    return path
+        path, fixed = self.template % texts, self.template % tuple(re.sub("[^/]+|^$", "x", text) for text in texts)
+        names = path.split("/")
+        if any(name != was and name in ("", ".", "..") for name, was in zip(names, fixed.split("/"), strict=True)):
+            raise Failure(f"its cells leave a name in the path `{path}` empty, or only dots")
+        if any(len(os.fsencode(name)) > LONGEST_NAME for name in names):
+            raise Failure(f"a name in the path `{path[:80]}...` is longer than {LONGEST_NAME} bytes")
+        return path
 
 
-def row_key_parts(hole: Hole, row: Row, text: str) -> Sequence[str]:
+def _key_parts(hole: Hole, row: Row, text: str) -> Sequence[str]:
+    """The parts of a key are folders, as they are in its slot's name."""
     for item in row.items if hole.field == "key" else []:
         if item.key == text and not isinstance(item.ident, str):
             return item.ident  # type: ignore[no-any-return]

@@ -179,8 +179,8 @@ class Output:
 def is_missing(base: str, wrote: Mapping[str, str]) -> bool:
     """Whether any of these is gone. A link is gone once its target is, as when a project with links has moved."""
     proven = ""  # a name inside a folder proves the folder too
-    for name in reversed(list(wrote)):
-        if proven.startswith(name) and proven[len(name)] == "/":
+    for name in reversed(list(wrote)) if len(wrote) > 1 else wrote:
+        if proven and proven.startswith(name) and proven[len(name)] == "/":
             continue
         path = name if name[0] == "/" else f"{base}/{name}"
         if os.access(path, os.F_OK):

@@ -85,7 +85,8 @@ class Places:
     def lost(self, record: Record, wrote: Mapping[str, str] | None = None) -> str | None:
         """Why what a unit wrote will no longer do. Without cause for doubt, a file that differs was edited by hand."""
         plan = self.plan
-        wrote = self.lasting(record) if wrote is None else wrote
+        if wrote is None:
+            wrote = self.lasting(record) if "stands" in record else record["wrote"]
         if self.rivals and self.rivals.overtook(record):
             return "another task or document has written its output since"
         if is_missing(plan.root, wrote):

@@ -115,8 +115,12 @@ class Plan:
         return self._tasks[file]
 
     def path(self, written: str) -> str:
-        if written[:1] not in "./" and "/." not in written and "//" not in written and written[-1] != "/":
-            return f"{self.root}/{written}" if self.root != "/" else f"/{written}"
+        if (
+            "/." not in (joined := f"{self.root}/{written}")[len(self.root) :]
+            and "//" not in joined
+            and joined[-1] != "/"
+        ):
+            return joined
         return os.path.normpath(os.path.join(self.root, written))
 
     def shown(self, path: str) -> str:

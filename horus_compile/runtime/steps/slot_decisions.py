@@ -59,7 +59,7 @@ class SlotDecisions:
                 loaded = True
             # Nearly every slot of a large map is complete, so that is found first and with the least work.
             plain = quick and record["state"] == "complete" and not slot.flags and "format" not in record
-            if plain and record["parts"] == {**decider.shared, **items.parts(items.cells(slot))} and not lost(record):
+            if plain and record["parts"] == {**decider.shared, **items.parts_of(slot)} and not lost(record):
                 yield slot, record, SKIP
                 continue
             yield slot, record, self._decide(slot, record)

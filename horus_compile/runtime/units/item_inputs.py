@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ..disk import files
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from .uses import Use
 
     Digester = Callable[[Any, Stats | None], str]
+    Cells = Sequence[Any] | Mapping[int, Any]
     Facts = Mapping[str, dict[str, Any] | None]  # of the slots that a lane has just done, by task
 
 
@@ -70,6 +73,17 @@ class ItemInputs:
                 get = _item_getter(number)
             inputs.getters.append(get)
         return inputs
+
+    def parts_of(self, row: Row) -> dict[str, str | None]:
+        """Those of `parts`, without getting the cells that none depends on."""
+        try:
+            return self.parts({number: get(row) for number, get in self._counted})
+        except Unknown:
+            return self.parts(self.cells(row))
+
+    @cached_property
+    def _counted(self) -> list[tuple[int, Getter]]:
+        return [(number, get) for number, get in enumerate(self.getters) if self.uses[number].part]
 
     def cells(self, row: Row) -> list[Any]:
         try:
@@ -123,7 +137,7 @@ class ItemInputs:
         one: Digester = {"item": of_item, "made": of_output, "path": of_path}.get(use.kind) or _of_text  # type: ignore[assignment]
         return (lambda cells, stats: digest_of("\0".join([one(cell, stats) for cell in cells]))) if use.many else one
 
-    def _part(self, sources: list[tuple[int, Digester]], cells: Sequence[Any], stats: Stats | None) -> str:
+    def _part(self, sources: list[tuple[int, Digester]], cells: Cells, stats: Stats | None) -> str:
         digests = []
         for number, digest_now in sources:
             if cells[number] is Unknown:
@@ -133,11 +147,13 @@ class ItemInputs:
             return digests[0]
         return digest_of("\0".join([*digests, *(self.uses[number].name for number, _ in sources)]))
 
-    def parts(self, cells: Sequence[Any], former: bool = False) -> dict[str, str | None]:
+    def parts(self, cells: Cells, former: bool = False) -> dict[str, str | None]:
         parts: dict[str, str | None] = {}
         for name, sources in (self._former_parts() if former else self._parts).items():
             try:
-                parts[name] = self._part(sources, cells, None)
+                number, digest_now = sources[0]
+                single = len(sources) == 1 and cells[number] is not Unknown
+                parts[name] = digest_now(cells[number], None) if single else self._part(sources, cells, None)
             except Unknown:
                 parts[name] = None
             except (Failure, OSError) as error:  # this unit's trouble alone, which running it reports
