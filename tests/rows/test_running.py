@@ -120,3 +120,16 @@ def test_cells_stay_text_in_lists_and_in_python(written):
     project.run()
     each = "".join(f"<{word}>" for word in words)
     assert (project.read("shell"), project.read("all")) == (f"{each}<{','.join(words)}>", each)
+
+
+def test_an_inner_slot_does_not_depend_on_the_folder_around_it(written):
+    text = """
+        input shelves: folder = "shelves"
+        map read(s in shelves cross book in s) -> o: file = "${s.name}-${book.name}" {
+            run "echo ${book.key} >> $TRACE; cp $book $o"
+        }
+    """
+    project = written(text, {"shelves/top/one": "1"})
+    project.run()
+    project.write({"shelves/top/two": "2"})
+    assert project.run().ran == ["two"]

@@ -87,10 +87,11 @@ class Schema:
         self.itself: Column | None = None  # what the bare name of its item stands for, unless that is the whole row
         self.grouped = False
         self.listed = False  # its rows are items, straight from a file, a folder or the document
+        self._found: dict[str, list[Column]] = {}
 
     def changed(self, **fields: object) -> Schema:
-        other = Schema()
-        vars(other).update(vars(self), **fields)
+        other = object.__new__(Schema)
+        vars(other).update(vars(self), **fields, _found={})
         return other
 
     def _own(self, name: str) -> Column | None:
@@ -100,9 +101,16 @@ class Schema:
 
     def candidates(self, name: str) -> list[Column]:
         """Each column that a name could mean. `ITEM.NAME` looks in one item alone."""
+        if name not in self._found:
+            self._found[name] = self._search(name)
+        return self._found[name]
+
+    def _search(self, name: str) -> list[Column]:
         schema = self
         steps: list[int] = []
         while True:
+            if name in schema._found:
+                return [column.behind(steps) for column in schema._found[name]]
             if own := schema._own(name):
                 return [own.behind(steps)]
             alias, _, rest = name.partition(".")

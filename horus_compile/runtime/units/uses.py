@@ -64,6 +64,9 @@ def uses_of(task: Task, over: Over, schema: Schema, first: bool) -> Iterator[tup
         if column.name not in named:
             named[column.name] = _use_of(item, column, "" if column is KEY else f"column {item}.{column.name}"), column
         named[column.name][0].fields[field] = rest
+    # A slot of a map inside a map depends on its inner item, and on the folder around that only if the body reads it.
+    if schema.itself and _is_only_opened(task, over, schema.itself):
+        own_part, declared, whole = "", True, False
     if schema.listed:
         yield Use(item, "", "item", own_part if whole or not declared else ""), None
         for use, _ in named.values():
@@ -77,6 +80,12 @@ def uses_of(task: Task, over: Over, schema: Schema, first: bool) -> Iterator[tup
         yield from row_uses(item, schema, "" if schema.listed else own_part)
     if not schema.listed and "key" not in named:
         yield _use_of(item, KEY, ""), KEY
+
+
+def _is_only_opened(task: Task, over: Over, itself: Column) -> bool:
+    inner = task.map.cross if task.map else ()
+    opened = any(other.column == f"{over.item}.{itself.name}" for other in inner)
+    return opened and not any(names_itself(f) and f not in ("path.name", "path.stem") for f in over.columns)
 
 
 def _column_named(task: Task, over: Over, schema: Schema, field: str, declared: bool) -> tuple[Column, str] | None:
