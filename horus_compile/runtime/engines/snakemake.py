@@ -191,7 +191,8 @@ class SnakemakePlan:
 
     def retries(self, own: int) -> int:
         """A job tries its bodies again itself. Snakemake need only send again one that a cluster has lost."""
-        return 0 if self.engine.options.executor == "local" else own or self.engine.options.retries or 0
+        options = self.engine.options
+        return 0 if options.executor == "local" or self.engine.is_job else own or options.retries or 0
 
     def on_cluster(self, there: int) -> Callable[..., int]:
         """The threads of a task whose target is SLURM: without an executor, its job here only waits."""
