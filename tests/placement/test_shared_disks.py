@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from horus_compile.runtime.bodies.attempts import Attempts, NeedsAnotherJob
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.engines.snakemake import SnakemakePlan
 from horus_compile.runtime.state import locks
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
@@ -47,3 +49,27 @@ def test_a_consumer_waits_until_it_sees_what_a_node_wrote(tmp_path):
     appears.start()
     await_written(run, task)
     assert (output / "deep/new").exists()
+
+
+def test_attempts_go_on_from_job_to_job(project, monkeypatch):
+    project.document = "wf.horus"
+    project.write({"wf.horus": 'workflow w\ntask t() -> o: file {\nretries 3\nmemory_gb 1, 1, 4\nrun "false"\n}'})
+    project.compile()
+    plan = Plan(str(project / ".horus/wf.horus"))
+    run = Run.aside(plan, Choices(cluster=True), str(project / "run"))
+
+    def job(sending):
+        monkeypatch.setenv("HORUS_SENDING", str(sending))
+        return Attempts(run, plan.task("t")).of("")
+
+    assert next(job(1)) == 1
+    requeued = job(1)
+    assert (next(requeued), next(requeued)) == (1, 2)
+    with pytest.raises(NeedsAnotherJob):
+        next(requeued)
+    assert list(job(3)) == [3, 4]
+
+    # The Snakemake inside a job must not retry, as it would stay within what that job asked for.
+    for is_job, retries in ((False, 3), (True, 0)):
+        engine = SimpleNamespace(options=SimpleNamespace(executor="slurm"), is_job=is_job)
+        assert SnakemakePlan.retries(SimpleNamespace(engine=engine), 3) == retries

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from stat import S_IWUSR
 
 from ..disk import files
@@ -23,12 +24,23 @@ def has_children() -> bool:
 def children() -> set[int]:
     """Our own, dead or alive."""
     me = os.getpid()
-    listed = files.read(f"/proc/{me}/task/{me}/children")
-    if listed is not None:
-        return set(map(int, listed.split()))
+    if (descriptor := _list_of_children(me)) is not None:
+        listed = b""
+        while len(more := os.pread(descriptor, 2048, len(listed))) == 2048:
+            listed += more
+        return set(map(int, (listed + more).split()))
     return (
         {pid for pid, above in parents(zombies=True).items() if above == me} if os.path.exists("/proc/self") else set()
     )
+
+
+@cache
+def _list_of_children(pid: int) -> int | None:
+    """Kept open, since a lane with a host looks twice for each body."""
+    try:
+        return os.open(f"/proc/{pid}/task/{pid}/children", os.O_RDONLY)
+    except OSError:
+        return None
 
 
 def parents(zombies: bool = False) -> dict[int, int]:

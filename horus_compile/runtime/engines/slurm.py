@@ -165,7 +165,7 @@ class Cluster:
                     failures = self._survey["failures"] + 1 if rows is None else 0
                     self._survey = {"asked": asked, "rows": rows, "failures": failures}
                     files.replace(path, json.dumps(self._survey).encode())
-                    if failures == 3:
+                    if failures == 2:
                         self.run.say(printable(f"`squeue` keeps failing, so a lost job would go unnoticed: {said}"))
             finally:
                 lock.release()
