@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from hashlib import sha256
 
 LONGEST = 120  # bytes, leaving room for a suffix within the 255 of most file systems
@@ -42,6 +43,7 @@ def _fold(name: str) -> str:
     return normalize("NFD", name).casefold()
 
 
+@cache
 def task_file(task_id: str) -> str:
     """Depends on the id alone, so that adding a task never moves another's records."""
     plain = len(task_id) <= LONGEST and task_id.isascii() and task_id.replace("_", "a").replace("-", "a").isalnum()

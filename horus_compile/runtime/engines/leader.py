@@ -184,9 +184,9 @@ def _tidy_up(run: Run) -> None:
 
         list(map(Sweep(plan, run.choices, run).sweep, makers))
     if os.path.exists(run.layout.flag(GREW)):
-        from ..outputs.kept import kept_size, trim
+        from ..outputs.kept import trim
 
-        dropped, (count, size) = trim(plan, Attic(run).take), kept_size(plan)
+        dropped, count, size = trim(plan, Attic(run).take)
         past = f"; the oldest {dropped:,} were past the cap, and are deleted" if dropped else ""
         if count or dropped:
             held = f"{count:,} file{'s' * (count != 1)} ({size_text(size)})"

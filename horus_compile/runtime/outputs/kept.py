@@ -45,6 +45,8 @@ class Shelf:
     def __init__(self, plan: Plan, key: str) -> None:
         self.plan, self.key, self.folder = plan, key, f"{plan.layout.kept}/{key}"
         self.index = Records(self.folder)
+        self._shown, self._large = plan.shown(self.folder), LargeFiles(plan.layout.large_files)
+        self._shrunk = False
 
     def each(self) -> Iterator[Kept]:
         return self.index.each()  # type: ignore[return-value]
@@ -62,7 +64,7 @@ class Shelf:
         name = f"{digest_of(encode([record['slot'], record['parts']]))[:16]}-{record['serial']}"
         entry: Kept = {"slot": name, "state": "complete", "parts": {}, "wrote": {}, "result": record, "why": why}
         entry["files"], entry["bytes"] = len(sizes), sum(sizes)
-        entry["roots"] = {root: f"{self.plan.shown(self.folder)}/{name}.{n}" for n, root in enumerate(roots)}
+        entry["roots"] = {root: f"{self._shown}/{name}.{n}" for n, root in enumerate(roots)}
         self.index.add(entry, None)
         for root, path in roots.items():
             try:
@@ -91,10 +93,10 @@ class Shelf:
         return {os.path.realpath(self.plan.digests(port.path).top) for task in tasks for port in task.outputs}
 
     def _stored(self, entry: Kept) -> list[Output]:
-        large, outputs = LargeFiles(self.plan.layout.large_files), []
+        outputs = []
         for root, stored in entry["roots"].items():
             path = self.plan.path(stored)
-            outputs.append(output := Output(path, root, Digests(path, "", large)))
+            outputs.append(output := Output(path, root, Digests(path, "", self._large)))
             output.exclusive = output.in_slot = True
         return outputs
 
@@ -116,7 +118,7 @@ class Shelf:
         for root, stored in entry["roots"].items():
             files.move(self.plan.path(stored), paths[root])
         _move_log(f"{self.folder}/{entry['slot']}.log", log)
-        self.index.forget(entry)
+        self._forget(entry)
 
     def drop(self, entry: Kept, keep: Keeper) -> None:
         """Delete it. What was changed in the store goes to `keep`."""
@@ -126,11 +128,15 @@ class Shelf:
             else:  # a file of our own, such as a pickle
                 files.remove(output.path)
         files.remove(f"{self.folder}/{entry['slot']}.log")
+        self._forget(entry)
+
+    def _forget(self, entry: Kept) -> None:
         self.index.forget(entry)
+        self._shrunk = True
 
     def tidy(self) -> None:
         """For the one job that has the task to itself."""
-        if os.path.isdir(self.folder) and self.index.untidy():
+        if (self._shrunk or self.index.has_many_journals()) and self.index.untidy():
             self.index.settle(self.index.load())
         self.index.close()
 
@@ -156,13 +162,16 @@ def kept_size(plan: Plan) -> tuple[int, int]:
     return sum(count for count, _ in sizes), sum(size for _, size in sizes)
 
 
-def trim(plan: Plan, keep: Keeper) -> int:
-    """Delete the oldest replaced results, past the cap. Returns how many."""
-    replaced = [(entry, shelf) for shelf in shelves(plan) for entry in shelf.each() if entry["why"] != "left"]
+def trim(plan: Plan, keep: Keeper) -> tuple[int, int, int]:
+    """Delete the oldest replaced results, past the cap. Returns how many, and the files and bytes that stay."""
+    entries = [(entry, shelf) for shelf in shelves(plan) for entry in shelf.each()]
     count = size = dropped = 0
-    for entry, shelf in sorted(replaced, key=lambda pair: -pair[0]["serial"]):
+    for entry, shelf in sorted(
+        (pair for pair in entries if pair[0]["why"] != "left"), key=lambda pair: -pair[0]["serial"]
+    ):
         count, size = count + max(entry["files"], 1), size + entry["bytes"]
         if count > MOST_FILES or size > plan.outline.keep_gb * 1e9:
             shelf.drop(entry, keep)
+            entry["files"] = entry["bytes"] = 0
             dropped += 1
-    return dropped
+    return dropped, sum(entry["files"] for entry, _ in entries), sum(entry["bytes"] for entry, _ in entries)

@@ -101,13 +101,18 @@ class Output:
             if name in wrote
         )
 
-    def audit(self, wrote: Mapping[str, str]) -> tuple[dict[str, int], list[str], list[str]]:
-        """The names that are as they were written, with their sizes; the paths that are not; and those of strays."""
+    def audit(self, wrote: Mapping[str, str], since_ns: int = 0) -> tuple[dict[str, int], list[str], list[str]]:
+        """The names that are as they were written, with their sizes; the paths that are not; and those of strays.
+
+        A file that nothing has touched since `since_ns` is not read.
+        """
         sound, edited, strays = {}, [], []
         for path, name, status in self._walk(wrote):
             if name not in wrote:
                 strays.append(path)
-            elif wrote[name].rstrip(DANGLING) == self._digest(path, status):
+            elif (status.st_ctime_ns < since_ns and wrote[name] != MIXED) or wrote[name].rstrip(
+                DANGLING
+            ) == self._digest(path, status):
                 sound[name] = -1 if S_ISDIR(status.st_mode) else status.st_size
             else:
                 edited.append(path)

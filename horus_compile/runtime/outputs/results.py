@@ -64,12 +64,13 @@ class Results:
             return False
         wrote, roots, strays = self.places.lasting(record), {}, []
         sound: dict[str, int] = {}
+        written = record["serial"] * 1000  # nearly enough: the store verifies whatever leaves it
         for place in record.get("places", ()):
             output = self.places.output(place, record)
             for name, path in list(self._roots(output, output.path, place, wrote)):
                 output.path, output.name, roots[name] = path, name, path
                 output.through_link = False
-                found, edited, unknown = output.audit(wrote)
+                found, edited, unknown = output.audit(wrote, written)
                 if edited:
                     return None
                 sound |= found
@@ -134,8 +135,9 @@ class Results:
         if dangles or not self.shelf.is_sound(entry):
             self.shelf.drop(entry, attic.take)
             return None
-        self.replace(present, attic)
-        clear()
+        if present or self.places.rivals or len(record.get("places", ())) != len(entry["roots"]):
+            self.replace(present, attic)
+            clear()
         paths = {
             root: self.places.output(root, record).path if "links" in record else self.plan.path(root)
             for root in entry["roots"]

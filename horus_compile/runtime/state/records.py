@@ -75,6 +75,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 HEADER = b'{"format":%d}\n' % FORMAT
 CHUNK = 1 << 18
+MANY_JOURNALS = 32
 SETTLED = "records.jsonl"
 REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -121,11 +122,14 @@ class Records:
                     records[record["slot"]] = record
         return records
 
+    def has_many_journals(self) -> bool:
+        return len(self._journals()) > MANY_JOURNALS
+
     def untidy(self) -> bool:
         """Whether settling would pay. One changed slot of many should not cost a rewrite of them all."""
         journals, settled = self._journals(), f"{self.folder}/{SETTLED}"
         size = os.path.getsize(settled) if os.path.exists(settled) else 0
-        return bool(self.damaged) or len(journals) > 32 or sum(map(os.path.getsize, journals)) > size / 4
+        return bool(self.damaged) or len(journals) > MANY_JOURNALS or sum(map(os.path.getsize, journals)) > size / 4
 
     def _read(self, path: str) -> Iterator[Record]:
         try:
