@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from horus_compile.api.history.progress import Progress, TaskProgress
+    from horus_compile.runtime.state.events import Event
 
 MARKS = {"ran": "✓", "failed": "✗", "dropped": "!", "held back": "!", "left waiting": "-"}
 PLAIN_MARKS = MARKS | {"ran": "+", "failed": "x"}
@@ -28,6 +29,12 @@ WIDEST_BAR, NARROWEST_BAR = 30, 8
 def _why(task: TaskProgress) -> str:
     """Why it runs again. A first run needs no reason."""
     return "" if task.first else printable(task.reason)
+
+
+def _item(slot: str, start: Event) -> str:
+    """A sheet's key says more than the number of its row."""
+    item: str = start.get("item") or slot
+    return slot if item.startswith("row ") and not slot.isdecimal() else item
 
 
 class LiveDisplay(Display):
@@ -121,7 +128,7 @@ class LiveDisplay(Display):
             drawn.truncate(width, pad=True)
             line.append_text(drawn).append(" ")
         line.append(f"{fraction}  {progress}")
-        items = printable("  " + ", ".join(start.get("item") or slot for slot, start in list(task.active.items())[:4]))
+        items = printable("  " + ", ".join(_item(slot, start) for slot, start in list(task.active.items())[:4]))
         return line.append(items, "dim") if line.cell_len + 12 < self.console.width else line
 
     def close(self) -> None:

@@ -54,6 +54,7 @@ def results(project):
     return {name: facts for name, facts in project.snapshot().items() if "/debug" not in name}
 
 
+@pytest.mark.slow
 def test_a_body_runs_in_the_foreground_and_leaves_results_alone(project):
     screening(project)
     run(project)
@@ -84,6 +85,7 @@ def test_what_a_body_does_to_its_real_outputs_is_undone(project):
     ]
 
 
+@pytest.mark.slow
 def test_before_any_run_and_beside_one(project):
     project.write({"list.json": '[{"n": 1}]'})
     project.define(task("m", "cat $item", {"list": "list.json"}, {"o": "o/"}, over=over("list")))
@@ -91,6 +93,14 @@ def test_before_any_run_and_beside_one(project):
     screening(project)
     start_slow_run(project)
     assert "docking aspirin" in debug(project, "dock[aspirin]")
+
+
+def test_an_optional_input_need_not_be_there(project):
+    project.document = "wf.horus"
+    maps = 'map a(n in [1]) -> o: file? { run "true" }\nmap b(x in a) -> p: file { run "echo none ${x.o} | tee $p" }\n'
+    project.write({"wf.horus": f"workflow w\n{maps}"})
+    run(project)
+    assert debug(project, "b[1]").endswith("\nnone\n")
 
 
 def test_being_ended_ends_the_body(project):
@@ -156,6 +166,7 @@ def test_a_typed_call(project, one_process):
     assert trace["current"] and [step["task"] for step in trace["steps"]] == ["total", "square"]
 
 
+@pytest.mark.slow
 def test_a_round_and_a_secret(project):
     project.document = "wf.horus"
     text = """workflow w
@@ -168,6 +179,7 @@ loop refine() -> go: json, word: str {
 task last(refine.go) -> out: file = "out" { run "cp $go $out" }
 """
     project.write({"wf.horus": text})
+    debug(project, "refine#1")
     run(project)
     shown = ask(project, "show", "refine#2")
     assert "refine#2: complete" in shown and "********" in shown and "hunter2" not in shown

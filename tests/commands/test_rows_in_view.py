@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 from commands.screening import ask, reported, run, status
 
 STUDY = r'''workflow study
@@ -72,6 +73,7 @@ def test_a_failed_row_and_those_that_it_holds_back(project):
     assert printed == f"aligning a: {NOTE} {NOTE} {NOTE}\n" == ask(project, "logs", "align[a/1]")
 
 
+@pytest.mark.slow
 def test_rows_that_wait_leave_and_come_back(project):
     study(project)
     assert "left waiting" in run(project, "--where", "sample=a").output

@@ -74,6 +74,8 @@ class RunUnits:
         time = round(event["time"] - progress.began, 4)
         if kind == "start":
             unit |= {"state": "running", "item": event.get("item"), "reason": event.get("reason"), "start": time}
+        elif kind == "skip" and slot and event["reason"] == "left out":
+            unit |= {"state": "left out", "reason": "its row does not pass a `where`, or was dropped"}
         elif kind == "skip":
             unit |= SKIPS.get(event["reason"]) or {"state": "skipped", "reason": event["reason"]}
         else:

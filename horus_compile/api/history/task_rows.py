@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -82,6 +83,8 @@ class TaskRows:
                 with suppress(Failure, OSError, Unknown):
                     value = plain_cell(use, made, cell) if made.holds_value else None
                 paths = [shown(made.path(one)) for one in each if not made.port.inline]
+                if made.port.optional:
+                    paths = [path for path in paths if os.path.exists(self.plan.path(path))]
                 yield name, paths, value, (made.task.id, [one.name for one in each])
             elif use.kind == "item":
                 paths = [cell.path] if cell.kind == "child" else cell.files.values()

@@ -52,8 +52,10 @@ def debug_unit(document: Document | PathLike, name: str, shell: bool = False) ->
         raise Refusal(printable(f"{edited} has changed since it was compiled; give its --input and --set again"))
     unit = find_unit(plan := current_plan(document) if edited else plan, name)
     task = unit.task
-    if isinstance(plan, DraftPlan) and task.body.kind in ("call", "typed"):
-        plan.write()  # the body's Python reads it
+    if isinstance(plan, DraftPlan) and (task.body.kind in ("call", "typed") or task.secrets):
+        plan.write()  # the body's Python reads it, and secrets are read from beside it
+    if not os.path.exists(plan.layout.gitignore):
+        files.replace(plan.layout.gitignore, b"*\n")
     own = f"{task_file(task.id)}-{digest_of(unit.slot)[:8]}"
     folder = f"{plan.layout.trials}/{own}"
     with ExitStack() as stack:
