@@ -133,3 +133,15 @@ def test_an_inner_slot_does_not_depend_on_the_folder_around_it(written):
     project.run()
     project.write({"shelves/top/two": "2"})
     assert project.run().ran == ["two"]
+
+
+def test_inherited_columns_do_not_hide_the_path_and_name_of_a_slot(written):
+    text = """
+        input sheet: table = "sheet.csv"
+        map first(r in sheet by id) -> out: folder { run "echo ${r.path} > $out/f" }
+        map by_output(x in first.out) -> o: file = "a${x.key}" { run "echo ${x.name} $(cat ${x.path}/f) > $o" }
+        map by_row(x in first) -> o: file = "b${x.key}" { run "echo ${x.name} ${x.path} > $o" }
+    """
+    project = written(text, {"sheet.csv": "id,name,path\n1,ann,far\n"})
+    project.run()
+    assert (project.read("a1"), project.read("b1")) == ("1 far\n", "ann far\n")

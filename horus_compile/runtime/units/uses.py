@@ -91,6 +91,8 @@ def _is_only_opened(task: Task, over: Over, itself: Column) -> bool:
 def _column_named(task: Task, over: Over, schema: Schema, field: str, declared: bool) -> tuple[Column, str] | None:
     """None for a field of the item itself. In Horus YAML only a sheet has columns."""
     own = names_itself(field) or field in ATTRIBUTES
+    if schema.itself and names_itself(field):  # even where it has inherited a column called `path`
+        return None
     if not field or not (task.dialect.strict_fields or (schema.listed and schema.folds)):
         return None
     try:
