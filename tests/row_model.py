@@ -40,7 +40,8 @@ class RowModel:
             "failure_policy continue" * self.keeps_going,
             f'{SHEET} = "sheet.csv"\ninput contigs: lines = "contigs.txt"',
             'input report: folder = "report"',
-            f"param k: int = {self.k}\nparam least: int = {self.least}\nparam wanted: bool = {str(self.wanted).lower()}",
+            f"param k: int = {self.k}\nparam least: int = {self.least}",
+            f"param wanted: bool = {str(self.wanted).lower()}",
             block(
                 "align",
                 f"map align(x in sheet by (sample, lane)) -> out: file{part}{temp('align')}, size: int",

@@ -16,7 +16,7 @@ from horus_compile.frontends.dsl.reading import read
 from horus_compile.frontends.dsl.syntax import Declaration, Statement, Token, first_token
 from horus_compile.frontends.dsl.tokens import tokenize
 from horus_compile.ir.nodes import replace
-from horus_compile.passes import run_passes
+from horus_compile.passes import CHECKS, run_passes
 
 MOST_REPAIRS = 3
 
@@ -69,7 +69,7 @@ class Draft:
         except Refused as refused:
             return None, refused.diagnostics
         workflow = replace(workflow, document=os.path.basename(self.path), folder=os.path.realpath(self.folder))
-        workflow, more = run_passes(adjust(workflow))
+        workflow, more = run_passes(adjust(workflow), CHECKS)
         return workflow, Refused(problems + more).diagnostics
 
     @cached_property

@@ -28,7 +28,9 @@ from horus_compile.passes.sharing import share_paths
 from horus_compile.passes.skips import fence_paths
 from horus_compile.passes.values import check_values
 
-PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
+Passes = tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...]
+
+PASSES: Passes = (
     fill_paths,
     inline_subworkflows,
     check_names,
@@ -53,12 +55,16 @@ PASSES: tuple[Callable[[Workflow], Workflow | Iterator[Diagnostic]], ...] = (
     name_tasks,
     fingerprint_tasks,
 )
+# An editor wants only the mistakes, and these passes neither find any nor prepare for one that does.
+CHECKS = tuple(
+    step for step in PASSES if step not in (place_items, fence_paths, fuse_maps, name_tasks, fingerprint_tasks)
+)
 
 
-def run_passes(workflow: Workflow) -> tuple[Workflow, list[Diagnostic]]:
+def run_passes(workflow: Workflow, passes: Passes = PASSES) -> tuple[Workflow, list[Diagnostic]]:
     """The workflow is fit for a back end only if there are no diagnostics."""
     diagnostics: list[Diagnostic] = []
-    for step in PASSES:
+    for step in passes:
         result = step(workflow)
         try:
             while not isinstance(result, Workflow):

@@ -12,7 +12,9 @@ map lane(u in sheet by (sample, lane)) -> part: file, twice: int {
     # settings
     run "echo lane-${u.key} >> $TRACE; test ${u.n} != 0; echo ${u.n} > $part; echo $((${u.n} * 2)) > ${twice.path}"
 }
-map merge(s in lane group sample) -> all: file = "out/${s.sample}" { run "echo merge-${s.key} >> $TRACE; cat ${s.part} > $all" }
+map merge(s in lane group sample) -> all: file = "out/${s.sample}" {
+    run "echo merge-${s.key} >> $TRACE; cat ${s.part} > $all"
+}
 task total(merge) -> all: file = "total" { run "echo total >> $TRACE; cat ${merge.all} /dev/null > $all" }
 """
 MEET = "touch $TRACE.{0}; for i in $(seq 500); do test -e $TRACE.{1} && break; sleep 0.02; done; test -e $TRACE.{1}"

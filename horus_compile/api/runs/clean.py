@@ -192,7 +192,7 @@ class Cleaning:
     def clean_history(self) -> None:
         if not self.dry_run:
             layout = self.plan.layout
-            for path in (layout.runs, layout.failures, layout.typed_scratch):
+            for path in (layout.runs, layout.failures, layout.typed_scratch, layout.trials):
                 files.remove(path)
             for folder, _, _ in os.walk(self.plan.path("horus-out"), topdown=False):
                 self._prune(folder)

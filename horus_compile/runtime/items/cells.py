@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from ..disk.failure import Failure
 from . import values
-from .columns import AGREED, MEMBERS
+from .columns import MEMBERS
 from .made import Made
 from .rows import PLACEHOLDER, Unknown
 

@@ -81,6 +81,40 @@ class Plan:
 
     def needed(self, goals: Collection[str]) -> list[str]:
         """The goals and all that they wait for, in running order. No goal stands for all tasks."""
+        if not goals:
+            return self.outline.tasks
+        wanted: set[str | None] = set(goals)
+        for task_id in reversed(self.outline.tasks):
+            if task_id in wanted:
+                wanted.update(link.task for link in self.task(task_id).links)
+        return [task_id for task_id in self.outline.tasks if task_id in wanted]
+
+    def rules_of(self, task_ids: Collection[str]) -> list[Task]:
+        """The last task of each pipeline that these tasks are in. That one names the engine's rule."""
+        return [self.task(last) for last in dict.fromkeys(self.task(task_id).pipeline for task_id in task_ids)]
+
+    def fused_with(self, task: Task, todo: Collection[str]) -> list[Task]:
+        """The maps of a task's pipeline that a run visits, in order."""
+        return [self.task(name) for name in task.fused if name in todo]
+
+    @property
+    def in_one_process(self) -> bool:
+        """Whether this is a typed workflow whose tasks are all one pipeline."""
+        return self.outline.result is not None and self.task(self.outline.tasks[0]).pipeline == self.outline.result
+
+    def unit_id(self, task_id: str, slot: str = "") -> str:
+        """`dock`, `dock[aspirin]` or, for a loop's round, `refine#2`."""
+        return task_id if not slot else f"{task_id}#{slot}" if self.task(task_id).loop else f"{task_id}[{slot}]"
+
+    def task(self, task_id: str) -> Task:
+        return self.task_in(task_file(task_id))
+
+    def task_in(self, file: str) -> Task:
+        if file not in self._tasks:
+            self._tasks[file] = self._load(f"tasks/{file}.json")
+        return self._tasks[file]
+
+    def path(self, written: str) -> str:
         joined = f"{self.root}/{written}/"
         if "./" not in joined and "//" not in joined:  # plain already, as nearly all are
             return joined[:-1]
