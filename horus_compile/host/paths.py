@@ -45,6 +45,10 @@ def _may_hold_paths(model: type) -> bool:
     return any(each is Any or issubclass(each, os.PathLike) for each in classes_within(model))
 
 
+def paths_in(value: Any) -> list[Any]:
+    return list(_leaves([value], texts=False))
+
+
 def path_like(values: list[Any]) -> list[str]:
     """Each text, at any depth, that could name a file."""
     return sorted({str.__str__(os.fspath(leaf)) for leaf in _leaves(values, texts=True)})
@@ -61,7 +65,7 @@ class PathFinder:
         if not isinstance(model, BaseModel) or not _may_hold_paths(type(model)):
             return []
         last = self._last.get(type(model), {})
-        now = {id(each): last.get(id(each)) or (each, list(_leaves([each], texts=False))) for each in _fields(model)}
+        now = {id(each): last.get(id(each)) or (each, paths_in(each)) for each in _fields(model)}
         self._last[type(model)] = now
         paths = [path for _, found in now.values() for path in found]
         self.repeated |= {path for _, found in last.values() for path in found}.intersection(paths)

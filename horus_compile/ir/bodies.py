@@ -70,6 +70,7 @@ class Call:
     of: Literal["function", "typed"] = "function"
     takes: tuple[str, ...] | None = None  # the ports that it reads, if that is known
     code: tuple[str, ...] = ()  # the project's files behind it, whose change calls for checking it again
+    paths: tuple[str, ...] = ()  # that a typed body's fields get from their defaults, or from params
     parameters: tuple[Parameter, ...] | None = None  # if it is a function that takes and returns values
     span: Span = place()
     kind: Literal["call"] = "call"

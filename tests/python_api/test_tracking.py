@@ -9,6 +9,7 @@ from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import DraftPlan
 from horus_compile.runtime.code.sources import Source
 from horus_compile.runtime.units.code_parts import digesters
+from horus_compile.runtime.units.inputs import Inputs
 
 FILES = {
     "step.py": '"""import spare"""\nimport json, helper  # import spare\n'
@@ -56,6 +57,25 @@ def test_what_a_body_reaches(project, monkeypatch, body, expected):
     monkeypatch.setenv("PYTHONPATH", str(project.folder.parent / "elsewhere"))
     plan = DraftPlan(Document(project / "wf.horus"))
     assert sorted(name for name, _ in digesters(plan, plan.task("t"))) == sorted(expected)
+
+
+def test_a_typed_bodys_default_paths_count(project):
+    code = """\
+from pathlib import Path
+from pydantic import BaseModel
+from horus_compile import EmptyConfig, Task
+class Sources(BaseModel):
+    folder: Path
+    offset: Path = Path("offset.txt")
+    here: Path = Path(".")
+class Add(Task[Sources, EmptyConfig]):
+    def run(self, input, ctx): ...
+"""
+    document = 'workflow w\nparam folder: str = "data"\ntask t(folder) -> out: json { typed "defaults.Add" }\n'
+    project.write({"defaults.py": code, "wf.horus": document, "offset.txt": "", "data/a": ""})
+    plan = DraftPlan(Document(project / "wf.horus"))
+    parts = Inputs(plan, plan.task("t")).parts()
+    assert [name for name in parts if name.startswith("file ")] == ["file data", "file offset.txt"]
 
 
 def test_the_patterns_find_the_imports_that_pythons_parser_finds():

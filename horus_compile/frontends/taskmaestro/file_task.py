@@ -15,7 +15,9 @@ from horus_compile.frontends.taskmaestro.classes import TaskFinder
 from horus_compile.host.code import source_files
 from horus_compile.host.file_ports import KEY_FIELD, reading, writing
 from horus_compile.host.importer import importing_from, is_own
+from horus_compile.host.paths import paths_in
 from horus_compile.host.recipe import modules_behind
+from horus_compile.host.signatures import is_path
 from horus_compile.typed.graph.checks import check_callable, check_class
 from horus_compile.typed.graph.configuration import complaints, field_adapter
 from horus_compile.typed.graph.fitting import arms, collection_types, field_type, fits, type_name
@@ -41,9 +43,29 @@ def with_typed_body(task: ir.Task, written: str, span: Span, folder: Path) -> tu
     root = os.path.realpath(folder)
     paths = source_files(modules_behind(node) | finder.go_betweens)
     code = tuple(os.path.relpath(path, root) for path in paths if is_own(path))
-    body = ir.Call(":".join(address(node.task) or ()), "typed", tuple(node.input_type.model_fields), code, span=span)
+    body = ir.Call(
+        ":".join(address(node.task) or ()),
+        "typed",
+        tuple(node.input_type.model_fields),
+        code,
+        _paths(task, node, root),
+        span=span,
+    )
     task = replace(task, body=body, uses=(*task.uses, *map(glob.escape, code)))
     return task, [*_check_inputs(task, node, span), *_check_outputs(task, node)]
+
+
+def _paths(task: ir.Task, node: TaskNode, root: str) -> tuple[str, ...]:
+    """Those that no port covers. A folder that holds the project, or an output, would never hold still."""
+    ports, found = {port.id: port for port in (*task.inputs, *task.outputs)}, set()
+    for name, field in node.input_type.model_fields.items():
+        if name not in ports:
+            found |= set(map(str, paths_in(field.default)))
+        elif isinstance(value := ports[name].value, str) and value and is_path(field.annotation):
+            found.add(value)
+    written = [f"{root}/", *(os.path.normpath(os.path.join(root, port.path)) + "/" for port in task.outputs)]
+    tops = {path: os.path.normpath(os.path.join(root, path)).rstrip("/") + "/" for path in found}
+    return tuple(sorted(path for path, top in tops.items() if not any(each.startswith(top) for each in written)))
 
 
 def _check_inputs(task: ir.Task, node: TaskNode, span: Span) -> Iterator[Diagnostic]:
