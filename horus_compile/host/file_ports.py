@@ -73,7 +73,7 @@ class PortReader:
         if reading(kind, annotation) == "path":
             return as_path(path, annotation)
         if kind == "table":
-            rows = [row.cells | row.files for row in read_table(self._table(name), path)]
+            rows = [{**row.cells, **row.files} for row in read_table(self._table(name), path)]
             return _without_blanks(rows, (_collection_in(annotation) or (None, Any))[1])
         if kind == "folder":
             return self._folder(name, path, annotation)

@@ -166,6 +166,7 @@ class Task:
     rows_from: tuple[str, ...] = ()  # the maps of which it needs only some rows
     takers: tuple[str, ...] = ()  # the tasks that have this map as a collection
     reads_temps: tuple[str, ...] = ()  # the tasks whose temporary outputs it names
+    neighbours: tuple[str, ...] = ()  # the tasks that may write where this map's paths that name its items lead
     seen: bool = False  # a task reads a folder that holds one of its outputs
     inner: tuple[str, ...] = ()  # the later tasks whose outputs lie in a folder that it reads or changes
     former: tuple[tuple[str, str], ...] = ()  # its `fingerprint` as records of format 1 have it

@@ -9,20 +9,36 @@ import os
 from collections.abc import Iterator
 from itertools import pairwise
 
-from horus_compile.ir import Map, Task, Workflow, overs_of
+from horus_compile.ir import VALUE_KINDS, Map, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.paths import absolute
 from horus_compile.runtime.disk.failure import Failure
-from horus_compile.runtime.items.columns import Schemas, all_overs, input_of, maps_taken
+from horus_compile.runtime.disk.path_sets import ANY, PathSet
+from horus_compile.runtime.items.columns import Column, Schemas, all_overs, input_of, maps_taken
+from horus_compile.runtime.state.claims import paths_of
+from horus_compile.runtime.units.uses import names_itself
 
 
 def fuse_maps(workflow: Workflow) -> Workflow:
+    workflow = _with_neighbours(workflow)
     if not any(task.takers for task in workflow.tasks):
         return workflow
     ordering = {(edge.source, edge.target) for edge in workflow.edges if edge.input is None or not edge.transfer}
     tasks = {task.id: task for task in workflow.tasks}
     tasks = {name: replace(task, rows_from=tuple(_rows_from(task, tasks, ordering))) for name, task in tasks.items()}
     schemas = Schemas(tasks.__getitem__)
-    aligned = {name: _aligned(task, tasks, schemas) for name, task in tasks.items()}
+    aligned: dict[str, list[str]] = {}
+    unsure: set[str] = set()  # the maps of which a value that is computed on the way decides which rows they have
+    for name, task in tasks.items():
+        try:
+            aligned[name] = _aligned(task, tasks, schemas)
+            if aligned[name] and (not unsure.isdisjoint(aligned[name]) or _tests_an_output(task, schemas)):
+                if _paths_may_clash(task, schemas):
+                    aligned[name] = []
+                else:
+                    unsure.add(name)
+        except (Failure, KeyError):  # another pass reports the column
+            aligned[name] = []
     groups = {name: [name] for name in tasks}
     for name in tasks if os.environ.get("HORUS_FUSE") != "0" else []:
         for above in reversed(aligned[name]):
@@ -35,6 +51,20 @@ def fuse_maps(workflow: Workflow) -> Workflow:
         branches = any(earlier not in tasks[later].rows_from for earlier, later in pairwise(fused))
         tasks |= {name: replace(tasks[name], fused=fused, branches=branches) for name in fused}
     return replace(workflow, tasks=tuple(tasks.values()))
+
+
+def _with_neighbours(workflow: Workflow) -> Workflow:
+    if not any(port.pattern for task in workflow.tasks for port in task.outputs):
+        return workflow
+    paths, tasks = PathSet(), list(workflow.tasks)
+    spelled = [[absolute(workflow.folder, path) for path in paths_of(task)] for task in tasks]
+    for number, written in enumerate(spelled):
+        for path in written:
+            paths.add(path, number)
+    for number, task in enumerate(workflow.tasks):
+        others = {other for path in spelled[number] if ANY in path for other in paths.overlapping(path)} - {number}
+        tasks[number] = replace(task, neighbours=tuple(tasks[other].id for other in sorted(others)))
+    return replace(workflow, tasks=tuple(tasks))
 
 
 def _rows_from(task: Task, tasks: dict[str, Task], ordering: set[tuple[str | None, str]]) -> Iterator[str]:
@@ -83,20 +113,33 @@ def _flows(task: Task) -> bool:
     return not task.loop and not any(port.follows or port.followers for port in task.outputs)
 
 
+def _path_columns(task: Task, schemas: Schemas, port: Port) -> Iterator[Column]:
+    overs = {over.item: over for over in overs_of(task)}
+    for hole in port.pattern:
+        if not isinstance(hole, str) and hole.name in overs:
+            schema = schemas.of_over(task, overs[hole.name])
+            column = schema.find(hole.field)[0] if not names_itself(hole.field) else schema.itself
+            yield from filter(None, [column])
+
+
 def _path_is_computed(task: Task, schemas: Schemas) -> bool:
     """Paths are checked against each other before any body starts, so such a path must be known by then."""
-    overs = {over.item: over for over in overs_of(task)}
-    for hole in (
-        part for port in task.outputs for part in port.pattern if not isinstance(part, str) and part.name in overs
-    ):
-        try:
-            schema = schemas.of_over(task, overs[hole.name])
-            column = schema.find(hole.field)[0] if hole.field and not hole.field.startswith("path") else schema.itself
-        except (Failure, KeyError):
-            return True
-        if column and column.output and (column.type not in ("file", "folder") or column.output[1].optional):
-            return True
-    return False
+    outputs = (
+        column.output[1] for port in task.outputs for column in _path_columns(task, schemas, port) if column.output
+    )
+    return any(port.kind in VALUE_KINDS or port.optional for port in outputs)
+
+
+def _tests_an_output(task: Task, schemas: Schemas) -> bool:
+    tests = ((over, clause) for over in all_overs(task) for clause in over.clauses)
+    return any(clause.other or schemas.of_source(task, over).column(clause.columns[0]).output for over, clause in tests)
+
+
+def _paths_may_clash(task: Task, schemas: Schemas) -> bool:
+    """Whether two rows could have one path, so that it matters to that check which of them pass."""
+    keys = set(schemas.of_map(task).keys)
+    named = ({column.name for column in _path_columns(task, schemas, port)} for port in task.outputs if port.pattern)
+    return bool(task.neighbours) or not all("key" in names or (keys and keys <= names) for names in named)
 
 
 def _can_share_lanes(

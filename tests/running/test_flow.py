@@ -1,9 +1,12 @@
 """Rows move on without waiting, and what fails or is not asked for holds back only what needs it."""
 
+import os
+
 import pytest
 
 from horus_compile.api import check_workflow, results
 from horus_compile.api.documents.document import Document
+from horus_compile.runtime.disk.failure import Refusal
 
 SHEET = {"s.csv": "sample,lane,n\na,1,1\na,2,2\nb,1,3\n"}
 LANES = """
@@ -68,12 +71,27 @@ def test_a_failed_row_holds_back_its_group_alone_and_nothing_is_set_aside(flow):
 def test_where_touches_no_other_row_and_a_limit_leaves_no_group_short(flow):
     flow.define(LANES, SHEET)
     assert flow.run(where={"key": "a/1"}) == ["lane-a/1"] and "left waiting" in flow.said
+    with pytest.raises(Refusal, match="no row fits `--where sample=c`"):
+        flow.plan(where={"sample": "c"})
     assert flow.plan(where={"sample": "b"}) == {"lane[b/1]": "run", "merge[b]": "run"}
     assert flow.run(limit=2) == ["lane-a/2", "merge-a", "total"] and flow.words("total") == ["1", "2"]
     assert flow.run() == ["lane-b/1", "merge-b", "total"]
     flow.edit("wf.horus", "!= 0;", "!= 0 ;")
     assert flow.run(limit=1) == ["lane-a/1", "total"]
     assert not (flow / "out/a").exists() and not (flow / "horus-out/lane/part/a/2").exists()
+
+
+def test_a_where_on_a_computed_value_that_leaves_no_row_names_the_values(flow):
+    flow.define(LANES + 'map big(u in lane where twice > 9) -> o: file { run "touch $o" }', SHEET).run(jobs=1)
+    assert "big: `where twice` leaves no row; the values that it saw are `2`, `4`, `6`" in flow.said
+
+
+def test_a_large_folder_that_every_row_names_is_walked_once_in_a_scan(flow, monkeypatch):
+    text = 'input s: table(ref: folder) = "s.csv"\nmap m(r in s) -> o: file { run "ls ${r.ref} > $o" }'
+    flow.define(text, {"s.csv": "ref\n" + "./ref\n" * 5} | {f"ref/{n}": "" for n in range(60)}).run()
+    stat, asked = os.stat, []
+    monkeypatch.setattr(os, "stat", lambda path, **more: asked.append(path) or stat(path, **more))
+    assert flow.plan() == {} and sum(str(path).endswith("ref/7") for path in asked) == 1
 
 
 TEMP = """
@@ -132,3 +150,16 @@ def test_a_path_that_is_an_input_or_another_maps_fails_the_map(flow):
     )
     other = text + 'map b(r in sheet by id) -> o: file = "d/${r.id}" { run "touch $o" }'
     assert flow.define(other, {"s.csv": "id,f\ny,d/x\n"}).run(status=1) == [] and "both write d/y" in flow.said
+
+
+def test_a_path_passes_from_one_map_to_another_when_a_computed_value_changes(flow):
+    text = """
+    input sheet: table(id: str, n: int) = "s.csv"
+    map score(r in sheet by id) -> v: int { run "echo ${r.n} > ${v.path}" }
+    map low(r in score where v < 5) -> o: file = "out/${r.id}" { run "echo low | tee -a $TRACE > $o" }
+    map high(r in score where v >= 5) -> o: file = "out/${r.id}" { run "echo high | tee -a $TRACE > $o" }
+    """
+    flow.define(text)
+    for n, word, ran in [(1, "low", ["low"]), (9, "high", ["high"]), (1, "low", []), (9, "high", [])]:
+        flow.project.write({"s.csv": f"id,n\na,{n}\n"})
+        assert (flow.run(jobs=1), flow.words("out/a"), flow.project.attic()) == (ran, [word], [])

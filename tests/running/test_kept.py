@@ -5,8 +5,9 @@ import os
 
 import pytest
 
-from horus_compile.api import accept_workflow, clean_workflow, empty_kept
+from horus_compile.api import accept_workflow, clean_workflow, empty_kept, run_workflow
 from horus_compile.api.documents.document import Document
+from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.outputs import kept
 from horus_compile.runtime.state.plan import Plan
 
@@ -121,6 +122,12 @@ def test_accept_takes_what_is_intact_and_names_the_rest(cards):
     acceptance = accept_workflow(cards.path)
     assert (acceptance.accepted, list(acceptance.refused)) == (["card[ace]"], ["card[king]"])
     assert cards.run() == ["king"]
+
+
+def test_accept_does_not_pass_off_the_results_of_another_value(cards):
+    run_workflow(Document(cards.path, settings={"mark": "?"}))
+    with pytest.raises(Refusal, match=r"last ran with `--set mark=\?`"):
+        accept_workflow(cards.path)
 
 
 def test_accept_moves_the_default_outputs_of_a_renamed_task(cards):

@@ -81,6 +81,19 @@ def test_nothing_is_cleared_through_a_link_that_a_body_made(flow):
     assert flow.project.names("raw") == ["a"]
 
 
+def test_nothing_is_written_through_a_link_to_an_input(flow):
+    flow.define('input raw: folder = "raw"\ntask t(raw) -> o: file = "o" { run "echo new > $o" }', {"raw/a": "raw"})
+    (flow / "o").symlink_to("raw/a")
+    flow.run()
+    assert (flow.words("raw/a"), flow.words("o")) == (["raw"], ["new"])
+
+
+def test_a_map_that_gains_an_output_takes_over_its_slots_and_forgets_its_former_records(flow):
+    flow.define(PARTS, {"d/a": "1"}).run()
+    flow.edit("wf.horus", '= "each" { run "', '= "each", more: file { run "touch $more; ')
+    assert flow.run() == ["a"] and flow.project.attic() == flow.project.names(".horus/wf.horus/parked") == []
+
+
 def test_a_copy_makes_again_what_links_into_the_original(flow):
     flow.define(PARTS.replace("cp $x", "ln -s $x"), {"d/a": "1"}).run()
     shutil.copytree(flow.project.folder, copy := flow / "../copy", symlinks=True)

@@ -16,6 +16,7 @@ from horus_compile.runtime.engines.accepting import Acceptance, accept
 from horus_compile.runtime.outputs.output import within
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.claims import CLAIM, claim_in, claim_of, key_of
+from horus_compile.runtime.state.plan import Plan
 from horus_compile.runtime.state.records import Records
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
     from horus_compile.api.documents.document import PathLike
     from horus_compile.ir import Task
-    from horus_compile.runtime.state.plan import Plan
 
 
 def accept_workflow(document: Document | PathLike, units: Sequence[str] = (), was: str | None = None) -> Acceptance:
@@ -32,7 +32,11 @@ def accept_workflow(document: Document | PathLike, units: Sequence[str] = (), wa
 
     With `was`, the one task named takes over the results of that former name, and its consumers are accepted too.
     """
-    plan, units = current_plan(Document.of(document)), several(units)
+    document, units = Document.of(document), several(units)
+    plan, before = current_plan(document), Plan(document.state)
+    # Results that were made with another value would pass for those of the document's own.
+    if before.read("plan.json") and (options := before.outline.options[:-1]) and not plan.outline.options:
+        raise Refusal(printable(f"{plan.document} last ran with `{' '.join(options)}`; give those options here too"))
     if was is None:
         return accept(plan, Choices(accept=units_named(plan, units) or {name: [] for name in plan.outline.tasks}))
     if len(units) != 1 or tasks_named(plan, units[0]) != [units[0]]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from horus_compile.api.documents.naming import unit_noun, unit_title
-from horus_compile.api.figures import count_list, counted, duration
+from horus_compile.api.figures import count_list, counted, duration, size
 from horus_compile.cli.json_answers import answering
 from horus_compile.cli.options import takes_document
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
@@ -93,6 +93,7 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
 
 
 def _totals(forecast: Forecast) -> Iterator[str]:
+    from horus_compile.runtime.outputs.kept import kept_size
     from horus_compile.runtime.units.code_parts import changed_packages
 
     yield from (printable(note) for task in forecast.predictions for note in changed_packages(forecast.plan, task))
@@ -106,6 +107,9 @@ def _totals(forecast: Forecast) -> Iterator[str]:
         yield f"No body will run, but {forecast.chore}."
     else:
         yield "Nothing to do: all is up to date."
+    if any(prediction.leaving or prediction.withdraws for prediction in forecast.predictions.values()):
+        count, held = kept_size(forecast.plan)
+        yield f"The kept results will grow, from {counted(count, 'file')} ({size(held)})."
     if estimate := forecast.estimate:
         least, most = (duration(max(seconds, 1)) for seconds in (estimate.seconds, estimate.longest))
         time = f"Up to {most}" if not estimate.seconds else f"About {least}" + f" to {most}" * (least != most)

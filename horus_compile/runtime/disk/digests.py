@@ -48,7 +48,7 @@ class Digests:
         self.top, self.cache, self.large = top, cache, large
         self.linked: dict[tuple[int, int, Fence], list[str]] = {}  # what lies in the large folders that links lead to
         self.fresh: dict[str, str] = {}
-        self.read_large = False  # it has had to read a large file
+        self.walked = 0  # how many entries the latest `content` had
         self.known: dict[str, str] = {}
         self.learnt: dict[str, str] = {}
         self.loaded = self.bloated = False
@@ -116,7 +116,6 @@ class Digests:
             return digest_of(signature)
         if wait <= 0 and large:
             large.remember(status, signature + digest)
-            self.read_large = True
         elif wait <= 0:
             self.known[key] = self.learnt[key] = signature + digest
             self.unsaved_bytes += size + 4096
@@ -172,6 +171,7 @@ class Digests:
     def content(self, path: str, fence: Fence = OPEN, stats: Stats | None = None, patient: bool = True) -> str:
         """The digest of a file or a whole folder, through links. `stats` collects what `disturbed` compares."""
         status, patient = os.stat(path), patient and stats is not None
+        self.walked = 0
         if S_ISDIR(status.st_mode):
             return self._folder(path, status, fence, stats, patient)
         if stats is not None:
@@ -233,7 +233,7 @@ class Digests:
         walk("", status, (status.st_ino,))
         if large:
             read_large()
-        digest = digest_of("\0".join(lines))
+        digest, self.walked = digest_of("\0".join(lines)), len(lines)
         lines.clear()  # `walk` refers to itself, so they would stay until the next collection
         return digest
 

@@ -13,6 +13,7 @@ from ..disk.names import size_text
 from ..items import values
 from ..outputs.attic import GREW, Attic
 from ..outputs.owned import Owned
+from ..outputs.rivals import Rivals
 from ..state.claims import Claims
 from ..state.fates import publish_shortfall
 from ..state.layout import RunLayout
@@ -176,13 +177,16 @@ def end_what_went_away(run: Run) -> None:
 
 
 def _tidy_up(run: Run) -> None:
-    """Delete the temporary outputs that are done with, and the kept results past the cap."""
+    """Delete the temporary outputs that are done with, the records that are, and the kept results past the cap."""
     plan = run.plan
     tasks = list(map(plan.task, plan.needed(run.choices.goals)))
     if makers := [task for task in tasks if any(port.readers for port in task.outputs)]:
         from ..steps.temporaries import Sweep
 
         list(map(Sweep(plan, run.choices, run).sweep, makers))
+    for name, rivals in plan.rivals.items():
+        if run.outcome(name) == "ran":
+            list(map(files.remove, Rivals(plan.task(name), rivals).superseded(plan)))
     if os.path.exists(run.layout.flag(GREW)):
         from ..outputs.kept import trim
 

@@ -85,9 +85,13 @@ class Where:
         return flagged(row, ABSENT)
 
     def notes(self) -> list[str]:
-        if self.removed and self.removed == self.tested:
-            return [f"`where {self.name}` leaves no row; the values that it saw are {some(list(self.seen))}"]
-        return [f"`where {self.name}` left out {self.removed:,} of {self.tested:,} rows"] if self.removed else []
+        return [removal_note(self.name, self.removed, self.tested, list(self.seen))] if self.removed else []
+
+
+def removal_note(column: str, removed: int, tested: int, seen: Sequence[str]) -> str:
+    if removed == tested:
+        return f"`where {column}` leaves no row; the values that it saw are {some(seen)}"
+    return f"`where {column}` left out {removed:,} of {tested:,} rows"
 
 
 def text_for_key(value: Any) -> str:

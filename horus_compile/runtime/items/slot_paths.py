@@ -8,7 +8,7 @@ import re
 from ..disk.failure import Failure
 from . import values
 from .bindings import Binding
-from .rows import ABSENT, PLACEHOLDER, Unknown
+from .rows import ABSENT, Unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,7 +116,3 @@ def check_clashes(
             problems.append(f"{first[path]} would write {shown(path)}, which is an input")
     if problems:
         raise Failure.listing(problems)
-
-
-def is_real(row: Row) -> bool:
-    return not row.flags & (ABSENT | PLACEHOLDER)

@@ -15,7 +15,7 @@ from .values import text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection, Iterable, Mapping
     from typing import Any
 
     from horus_compile.ir import Over, Port
@@ -37,7 +37,7 @@ class Row:
         self.text: str | None = None  # a line of JSON, as it was written
         self.number = number  # as a spreadsheet shows it
         self.cells = cells  # by folded column name
-        self.files: dict[str, str] = {}  # the paths of its `file` and `folder` cells
+        self.files: Mapping[str, str] = NOTHING  # the paths of its `file` and `folder` cells
 
 
 def read_table(port: Port, path: str, needed: Collection[str] = (), key: str | None = None) -> list[Row]:
@@ -83,7 +83,8 @@ def _read(
     optional = {fold(column.name) for column in port.columns or () if column.optional}
     wanted = _wanted(port, [*needed, key])
     every, objects = _json_lines(path, sheet, wanted) if _is_json_lines(path) else (read_sheet(path, sheet, wanted), {})
-    (header_number, header), *lines = every
+    every.reverse()  # so that each line is freed as its row is made
+    header_number, header = every.pop()
     names = _column_names(
         header, header_number, [n for n in _wanted(port, [key]) if not objects or n not in optional], sheet
     )
@@ -91,7 +92,8 @@ def _read(
     keys: dict[str, int] = {}
     folder, key_column = os.path.dirname(path), fold(key or "")
     checked = [(name, kind) for name, kind in types.items() if kind != "str"]
-    for number, cells in lines:
+    while every:
+        number, cells = every.pop()
         rows.append(row := Row(number, dict(zip_longest(names, cells[: len(names)], fillvalue=""))))
         row.cells.pop("", None)
         if objects:
@@ -148,7 +150,7 @@ def _check_cell(row: Row, name: str, kind: str, folder: str) -> str:
     for spelling in (cell, cell.strip()):
         path = spelling if spelling[0] == "/" else f"{folder}/{spelling.removeprefix('./')}"
         if os.path.isdir(path) if kind == "folder" else os.path.isfile(path):
-            row.cells[name], row.files[name] = spelling, path.rstrip("/")
+            row.cells[name], row.files = spelling, {**row.files, name: path.rstrip("/")}
             return ""
     return f"the {kind} `{cell}` in column `{name}` does not exist (paths start at the sheet's folder)"
 
@@ -156,18 +158,12 @@ def _check_cell(row: Row, name: str, kind: str, folder: str) -> str:
 def row_items(over: Over, port: Port, path: str, sheet: str) -> Listed:
     (number, header), rows = _read(port, path, sheet, named_columns(over), over.key)
     key_column, columns = fold(over.key or ""), [name.strip() for name in header if name.strip()]
-    items = [
-        Item(
-            "",
-            "row",
-            row.text,
-            text_of(row.cells[key_column]) if over.key else "",
-            f"row {row.number}",
-            row.cells,
-            row.files or NOTHING,
-        )
-        for row in rows
-    ]
+    items = []
+    rows.reverse()
+    while rows:
+        row = rows.pop()
+        key = text_of(row.cells[key_column]) if over.key else ""
+        items.append(Item("", "row", row.text, key, key or f"row {row.number}", row.cells, row.files))
     # Nothing in the document shows that this line is the header, and a list that has none would lose its first item.
     guessed = not (
         port.columns

@@ -90,7 +90,7 @@ class Shelf:
     @cached_property
     def _outputs(self) -> set[str]:
         tasks = map(self.plan.task, self.plan.outline.tasks)
-        return {os.path.realpath(self.plan.digests(port.path).top) for task in tasks for port in task.outputs}
+        return {os.path.realpath(self.plan.path(port.path)) for task in tasks for port in task.outputs}
 
     def _stored(self, entry: Kept) -> list[Output]:
         outputs = []
@@ -133,6 +133,9 @@ class Shelf:
     def _forget(self, entry: Kept) -> None:
         self.index.forget(entry)
         self._shrunk = True
+        for stored in filter(os.path.isabs, entry["roots"].values()):  # on another file system
+            for _ in range(3):
+                files.remove_if_empty(stored := os.path.dirname(stored))
 
     def tidy(self) -> None:
         """For the one job that has the task to itself."""

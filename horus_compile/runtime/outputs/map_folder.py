@@ -58,7 +58,10 @@ class MapFolder:
         whole.clear(record, keep, delete)
 
     def strays(self, slots: Collection[str]) -> Iterator[str]:
-        """Folders here that are no slots. A consumer would take them for some. No slot is hidden."""
+        """Folders here that are no slots. A consumer would take them for some. No slot is hidden.
+
+        At a default path, files do not belong either.
+        """
         if self.overtaken:
             return
         before = latest_before(self.plan, self.task, self.port)
@@ -70,7 +73,11 @@ class MapFolder:
                 name = parent + child
                 if name not in slots and name not in above and child[0] != "." and not is_litter(child):
                     path = f"{self.path}/{name}"
-                    if path not in spared and f"{self.port.path}/{name}" not in prepared and os.path.isdir(path):
+                    if (
+                        path not in spared
+                        and f"{self.port.path}/{name}" not in prepared
+                        and (self.port.default or os.path.isdir(path))
+                    ):
                         yield name
 
     def prune_above(self, slot: str) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left
 from functools import cached_property
 
 from ..state.records import Records
-from .output import within
+from .output import FOLDER, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Task
 
-    from ..state.plan import Rival
+    from ..state.plan import Plan, Rival
     from ..state.records import Record
 
 
@@ -48,6 +49,16 @@ class Rivals:
             other for name in {*record["wrote"], *record.get("places", ())} for other in self._writers.get(name, ())
         )
         return any(other["serial"] > record["serial"] for other, _ in others)
+
+    def superseded(self, plan: Plan) -> Iterator[str]:
+        """The folders of this document's former tasks that no longer speak for any file."""
+        former = [(folder, claim) for folder, claim in self.rivals if folder.startswith(plan.state + "/")]
+        ours = {name for record in plan.records(self.task).each() for name in record["wrote"]} if former else set()
+        for folder, claim in former:
+            records = Records(folder, claim["paths"][0]).each()
+            names = (name for record in records for name, digest in record["wrote"].items() if digest != FOLDER)
+            if not any(name not in ours and os.path.lexists(plan.path(name)) for name in names):
+                yield folder
 
     def plain_tasks_at(self, place: str, since: int) -> list[Record]:
         """The records of the plain tasks that have had a place for their output, after a serial."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 
+from ..disk.failure import Refusal, printable
 from ..state.claims import Claims
 from .steps import Steps
 
@@ -39,6 +40,9 @@ class Scan:
         finally:
             if collecting:
                 gc.enable()
+        if {each.is_chosen for each in self.predictions.values()} - {None} == {False}:
+            asked = " ".join(f"--where {name}={value}" for name, values in choices.where.items() for value in values)
+            raise Refusal(printable(f"no row fits `{asked}`"))
         self.left_out = [
             name for name, each in self.predictions.items() if each.action == "left out" and name not in self.todo
         ]

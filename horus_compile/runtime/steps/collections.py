@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from ..state.run import Run
     from .prediction import Prediction
 
+CHUNK = 1000  # items in a line of a snapshot
 FLAGS = {"failed": HELD, "held back": HELD, "waiting": WAITING, "dropped": ABSENT | DROPPED}
 
 
@@ -347,14 +348,17 @@ class Evaluation:
         path = self._snapshot_file(number) if self.has_ended else None
         if not (stored := path and files.read(path)):
             return None
-        header, items = json.loads(stored)
-        return Listed([Item(*item) for item in items], header)
+        header, *chunks = stored.splitlines()
+        return Listed([Item(*item) for chunk in chunks for item in json.loads(chunk)], json.loads(header))
 
     def save_snapshots(self) -> None:
         """Later jobs must find the rows that this one listed, whatever has become of their sources since."""
         for number, listed in self.listed.items():
             if path := self._snapshot_file(number):
-                files.replace(path, encode([listed.header, [item.packed() for item in listed.items]]).encode())
+                text = bytearray(encode(listed.header).encode())
+                for start in range(0, len(listed.items), CHUNK):
+                    text += b"\n" + encode([item.packed() for item in listed.items[start : start + CHUNK]]).encode()
+                files.replace(path, text)
 
 
 def _along(schema: Schema, every: Sequence[Clause]) -> list[tuple[Schema, Clause]]:

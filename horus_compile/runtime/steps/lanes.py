@@ -9,7 +9,8 @@ from functools import cached_property
 from ..disk import files
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
-from ..items.clauses import holds
+from ..items.clauses import text_for_key
+from ..items.comparisons import passes
 from ..items.made import facts_of
 from ..items.rows import Row
 from ..outputs.attic import Attic
@@ -25,7 +26,7 @@ from .slot_unit import MapShape, SlotUnit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
     from horus_compile.ir import Task
@@ -50,6 +51,7 @@ class Stage:
         again = self.fates.open(batch)
         self.tried, self.told = (step.records.recent(), self.fates.read(batch)) if again else ({}, {})
         self.worker: Worker | None = None
+        self.saw: dict[str, Any] | None = None  # the column and the value for which its `where` left the last row out
         self.stops = False  # a failure of its own has halted the run
 
     @cached_property
@@ -69,7 +71,9 @@ class Stage:
             self.stops = True
         elif fate not in ("ran", "failed", "dropped"):
             self.run.events.emit("skip", self.task.id, entry["slot"], reason=fate)
-        self.fates.add(entry["slot"], fate, facts_of(record) if self.task.takers else None)
+        self.fates.add(
+            entry["slot"], fate, self.saw if fate == "left out" else facts_of(record) if self.task.takers else None
+        )
         return fate, record
 
     def _do(self, entry: Entry, done: Done) -> tuple[Fate, Record | None]:
@@ -82,7 +86,8 @@ class Stage:
         if "failed" in before or "held back" in before:
             return "held back", None
         fresh = {name: facts_of(latest) for name, (_, latest) in done.items()}
-        if not before.issubset(COMPLETE) or not all(holds(test, entry["label"]) for test in self._tests(entry, fresh)):
+        self.saw = None
+        if not before.issubset(COMPLETE) or not self._passes(entry, fresh):
             if record:
                 results.leave(record, self.attic)
             return "left out", None
@@ -116,17 +121,18 @@ class Stage:
             unit.clear(record, self.attic)
         return "dropped" if self.policy == "drop" else "failed", record
 
-    def _tests(self, entry: Entry, fresh: dict[str, Any]) -> Iterator[Any]:
+    def _passes(self, entry: Entry, fresh: dict[str, Any]) -> bool:
+        """The tests of its `where` that had to wait for a value."""
         reader = self.shape.items.reader
         for op, name, *sides in entry.get("tests", ()):
-            yield (
-                op,
-                name,
-                *(
-                    (reader.made(*side[:2]), unpack_slot(side[2], side[0], fresh)) if len(side) > 1 else (None, side[0])
-                    for side in sides
-                ),
+            cell, operand = (
+                reader.made(*side[:2]).cell(unpack_slot(side[2], side[0], fresh)) if len(side) > 1 else side[0]
+                for side in sides
             )
+            if not passes(cell, op, operand, name, entry["label"]):
+                self.saw = {name: text_for_key(cell)[:60]}
+                return False
+        return True
 
     def close(self) -> None:
         if self.worker:

@@ -8,29 +8,24 @@ from itertools import product
 from ..disk import files
 from ..disk.failure import Failure, printable
 from ..disk.fences import Fence
-from ..disk.path_sets import PathSet
-from ..items.made import Made, facts_of
+from ..items.made import facts_of
 from ..items.rows import PENDING, STUCK, WAITING, Unknown
-from ..items.slot_paths import check_clashes, is_real
 from ..outputs.attic import Attic
 from ..outputs.chains import too_late
-from ..state.claims import paths_of
 from ..units.decider import Verdict
 from ..units.item_bindings import check_agreement, holes_of
 from ..units.item_inputs import item_file, overs_of, pack_slot
 from .collections import Evaluation
 from .maps import RESTART
 from .prediction import Prediction
+from .shared_paths import SharedPaths
 from .step import store_amended
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
-
-    from horus_compile.ir import Task
+    from collections.abc import Mapping
 
     from ..items.rows import Row
-    from ..state.plan import Plan
     from ..state.queue import Entry, Listing
     from ..state.records import Record
     from ..state.run import Run
@@ -54,6 +49,11 @@ class MapListing:
         self.restored = self.set_aside = 0
         self._check_cells()
         self._check_places()
+        self.shared = (
+            SharedPaths(run, self.evaluation, self.rows) if any(port.pattern for port in self.task.outputs) else None
+        )
+        if self.shared:
+            self.shared.check()
 
     def _check_cells(self) -> None:
         items, slots, holes = self.shape.items, self.decisions.slots.values(), holes_of(self.task)
@@ -74,48 +74,6 @@ class MapListing:
             for name in slots if (others := self.step.places.fences(folder.port)[0].paths) else []:
                 if (path := f"{folder.path}/{name}") in others:
                     raise Failure(f"the slot of {slots[name].label} would take the place of {plan.shown(path)}")
-        if not any(port.pattern for port in self.task.outputs):
-            return
-        own = list(_written(plan, self.task, self.rows))
-        tasks = list(map(plan.task, plan.outline.tasks))
-        inputs = {plan.path(port.path) for task in tasks for port in task.inputs if not port.source}
-        inputs |= {plan.path(name) for task in tasks for name in task.scripts} | {plan.path(plan.document)}
-        for listed in (self.evaluation, *self.step.collections.evaluations):
-            for item in (item for each in listed.listed.values() for item in each.items):
-                inputs.update([item.path] if item.kind == "child" else item.files.values())
-        check_clashes(
-            [*self._neighbours(tasks), *own],
-            set(map(os.path.normpath, inputs)),
-            dict.fromkeys(path for path, _ in own),
-            plan.shown,
-        )
-
-    def _neighbours(self, tasks: list[Task]) -> Iterator[tuple[str, str]]:
-        """What other tasks write where this map might, as far as that can be told now."""
-        ours, plan = PathSet(), self.plan
-        for path in paths_of(self.task):
-            ours.add(plan.path(path))
-        for other in tasks:
-            if other.id == self.task.id or not any(ours.overlapping(plan.path(path)) for path in paths_of(other)):
-                continue
-            yield from ((plan.path(port.path), f"`{other.id}`") for port in other.outputs if not port.pattern)
-            if any(port.pattern for port in other.outputs) and self.task.id not in plan.needed([other.id]):
-                earlier = self.evaluation.earlier
-                try:
-                    rows = (
-                        earlier[other.id].rows
-                        if other.id in earlier
-                        else Evaluation(self.step.collections, other, self._so_far(other)).slots()
-                    )
-                except (Failure, OSError):  # it meets this map's paths when its own turn comes
-                    continue
-                yield from _written(plan, other, rows or ())
-
-    def _so_far(self, task: Task) -> dict[str, Prediction]:
-        """The tasks before another that have yet to end."""
-        todo, earlier = self.run.todo(), self.evaluation.earlier
-        waiting = (link.task for link in task.links if link.task in todo and not self.run.outcome(link.task))
-        return {name: earlier.get(name) or Prediction("maybe", "") for name in waiting if name}
 
     def arrange(self) -> Prediction:
         """Do all that needs no body. Returns what the maps after it in its pipeline need to know."""
@@ -127,16 +85,18 @@ class MapListing:
             decisions.restart = RESTART
         for folder in step.folders:
             folder.take_over(self.attic.take)
+        if self.shared:
+            self.shared.take_over(self.attic)
+            self.shared = None
         self._write_items()
         files.remove(step.index)
-        found = {
-            slot.name: (slot, record, verdict) for slot, record, verdict in decisions.each() if verdict.action != "skip"
-        }
+        found = {one[0].name: one for one in decisions.each() if one[2].action != "skip"}
         if decisions.decider.amended:
             store_amended(self.plan, self.task, decisions.decider.amended)
         self._clear_others(decisions)
-        changing = [self._make_way(*found[name]) for name in decisions.slots if name in found]
-        for slot, record, verdict in changing:
+        changing = [self._make_way(found.pop(name)) for name in decisions.slots if name in found]
+        for one in changing:
+            slot, record, verdict = one
             if verdict.kept:
                 record, verdict = self._restore(slot, record, verdict)
             if verdict.action in ("run", "maybe"):
@@ -144,7 +104,7 @@ class MapListing:
                     results.discard(slot.name, self.attic)
                 elif verdict.action == "run":
                     results.outdate(results.kept(slot.name), self.attic)
-                self.stale.append((slot, record, verdict))
+                self.stale.append((slot, record, verdict) if one[2].kept else one)
         self._conclude()
         prediction = Prediction("maybe" if self.stale else "skip", "")
         prediction.rows = self.rows
@@ -196,10 +156,11 @@ class MapListing:
                 strays = [name for name in strays if f"{folder.path}/{name}" not in spared.paths | spared.above]
                 self.step.places.clear([f"{folder.port.path}/{name}" for name in strays], None, self.attic.take)
 
-    def _make_way(self, slot: Row, record: Record | None, verdict: Verdict) -> Stale:
+    def _make_way(self, stale: Stale) -> Stale:
         """Set aside a result that lies past the limit, or whose path has changed. Another slot may need that path."""
+        slot, record, verdict = stale
         if record is None:
-            return slot, record, verdict
+            return stale
         if verdict.action == "wait":
             leaves = slot.flags & STUCK == WAITING and not self.step.choices.where
         else:
@@ -273,10 +234,3 @@ class MapListing:
                 for op, name, *sides in slot.tests
             ]
         return entry
-
-
-def _written(plan: Plan, task: Task, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
-    for made in (Made(plan, task, port) for port in task.outputs if port.pattern):
-        for row in rows:
-            if is_real(row) and row.paths:
-                yield from ((plan.path(place), f"{task.id}[{row.name}]") for place in made.places(row))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from ..disk import files
+from ..disk.failure import printable
+from ..items.clauses import removal_note
 from ..items.rows import STUCK, WAITING
 from ..outputs.map_folder import folders_of
 from ..state.claims import CLAIM
@@ -118,6 +120,8 @@ class MapStep(FanOut):
         prediction.slots = None if unlisted and not in_order else in_order if thorough else []
         prediction.rows = rows if self.task.takers or thorough else None
         prediction.fates, prediction.amended = self.stuck(decisions), decisions.decider.amended
+        if decisions.chosen:
+            prediction.is_chosen = unlisted or any(map(decisions.chosen, decisions.slots.values()))
         prediction.accepted = decisions.decider.accepted
         prediction.needs = decisions.needs | set(self.shared_needs() if prediction.pending else ())
         prediction.has_spare_temporaries = decisions.has_spare_temporaries
@@ -151,7 +155,16 @@ class MapStep(FanOut):
     def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
         if listing["stale"] and self.records.untidy():
             self.records.settle(self.records.load())
-        fates = {slot: fate for slot, (fate, _) in Fates(run, self.task).read().items()}
+        noted = Fates(run, self.task).read()
+        fates = {slot: fate for slot, (fate, _) in noted.items()}
+        seen: dict[str, list[str]] = {}
+        for column, value in (
+            pair for fate, saw in noted.values() if fate == "left out" for pair in (saw or {}).items()
+        ):
+            seen.setdefault(column, []).append(value)
+        for column, values in seen.items():
+            note = removal_note(column, len(values), len(listing["slots"]), list(dict.fromkeys(values)))
+            run.say(printable(f"{self.task.id}: {note}"))
         return fates, [{"slot": slot} for slot, fate in fates.items() if fate in ("failed", "dropped")]
 
     def close(self, run: Run, listing: Listing, dropped: Collection[str]) -> None:

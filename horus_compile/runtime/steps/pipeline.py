@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..disk.failure import Failure, describe, printable
+from ..disk.failure import Failure, describe
 from ..state.fates import COMPLETE, publish_shortfall
+from ..state.locks import Lock
 from ..state.queue import Queue
 from ..state.reporting import report_failure
 from .step import FanOut
@@ -15,10 +16,9 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Task
 
-    from ..items.item import Ident
     from ..state.queue import Entry, Listing
     from ..state.run import Outcome, Run
-    from .map_listing import MapListing
+    from .map_listing import MapListing, Stale
     from .prediction import Prediction
     from .step import Step
 
@@ -53,7 +53,10 @@ class Pipeline:
 
         listings: list[MapListing] = []
         earlier: dict[str, Prediction] = {}
-        for task in run.plan.fused_with(self.task, run.todo()):
+        members = run.plan.fused_with(self.task, run.todo())
+        if any(task.neighbours for task in members):
+            Lock(run.plan, "listing").take(float("inf"))  # until this job ends
+        for task in members:
             try:
                 if not admit(task):
                     continue
@@ -120,8 +123,6 @@ class Pipeline:
             self._map.report_shortfall(run, failed, len(undone), total)
             goes_on = self.task.body.kind != "typed" and (run.keep_going or (policy == "collect_all" and not undone))
             return "partial" if goes_on and (undone or "failed" in kinds) else "failed"
-        if left_out := kinds.count("left out"):
-            run.say(printable(f"{self.task.id}: {left_out:,} of {total:,} rows were left out"))
         if "held back" in kinds or ("waiting" in kinds and run.choices.where):
             run.events.emit("skip", self.task.id, reason="held back" if "held back" in kinds else "waiting")
             return "partial"
@@ -134,20 +135,25 @@ class Pipeline:
 
 def _rows(run: Run, listings: list[MapListing]) -> Iterator[Entry]:
     """Each row with the units that it has to go through. Those that an earlier run took furthest go first."""
-    rows: dict[Ident, list[tuple[int, int]]] = {}
-    for stage, one in enumerate(listings):
-        for number, (slot, _, _) in enumerate(one.stale):
-            rows.setdefault(slot.ident, []).append((stage, number))
+    stale = [{each[0].ident: each for each in one.stale} for one in listings[1:]]
+    firsts = {each[0].ident for each in listings[0].stale} if stale else set()
+
+    def rows_from(stage: int) -> Iterator[list[tuple[MapListing, Stale]]]:
+        """Those whose first unit is of this stage."""
+        for each in listings[stage].stale:
+            ident = each[0].ident
+            if not stage or not (ident in firsts or any(ident in earlier for earlier in stale[: stage - 1])):
+                later = zip(listings[stage + 1 :], stale[stage:], strict=True)
+                yield [(listings[stage], each), *((one, units[ident]) for one, units in later if ident in units)]
+
     here = {one.task.id: one for one in listings}
     live = {
         name: {slot.ident for slot in one.decisions.slots.values()}
         for name, one in here.items()
         if one.task.reads_temps
     }
-    for ident, members in sorted(rows.items(), key=lambda row: -row[1][0][0]):
-        units = {
-            listings[stage].task.id: listings[stage].entry(*listings[stage].stale[number]) for stage, number in members
-        }
+    for members in (members for stage in reversed(range(len(listings))) for members in rows_from(stage)):
+        units, ident = {one.task.id: one.entry(*each) for one, each in members}, members[0][1][0].ident
         first = next(iter(units.values()))
         row: Entry = {"slot": first["slot"], "label": first["label"], "units": units}
         for name in units if live and not run.choices.keep_temp else []:

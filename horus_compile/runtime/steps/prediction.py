@@ -43,6 +43,7 @@ class Prediction(UnitPrediction):
     withdraws = False  # it is left out, and has outputs that others must not see
     remaking = False  # it runs only to make temporary outputs again
     has_spare_temporaries = False  # it is complete, and some are still there
+    is_chosen: bool | None = None  # whether `--where` fits any row of a map
     leaving = 0  # how many results will be set aside
     rows: Sequence[Row] | None = None  # of a map, for those that take them
     fates: dict[str, Fate] | None = None  # of the slots that cannot be complete in this run

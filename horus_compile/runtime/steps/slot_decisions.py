@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .prediction import Need
     from .slot_unit import MapShape
 
+NEVER_RAN = Verdict(("run", "never ran"))
 HELD_BACK = Verdict(("wait", "a row that it needs has failed"))
 LEFT_WAITING = Verdict(("wait", "it is not among the rows asked for, or needs one that is not"))
 
@@ -46,7 +47,8 @@ class SlotDecisions:
     def each(self) -> Iterator[tuple[Row, Record | None, Verdict]]:
         """Yields each slot with its record and verdict, in no useful order."""
         undecided, decider, items = self.slots.copy(), self.decider, self.items
-        quick = decider.is_plain and not (self.restart or self.chosen or has_facts(self.shape.task))
+        quick = decider.is_plain and not (self.restart or self.chosen)
+        with_facts = has_facts(self.shape.task)
         loaded, lost = False, decider.lost
         for record in self.results.records.each():
             slot = undecided.pop(record["slot"], None)
@@ -59,12 +61,19 @@ class SlotDecisions:
                 loaded = True
             # Nearly every slot of a large map is complete, so that is found first and with the least work.
             plain = quick and record["state"] == "complete" and not slot.flags and "format" not in record
+            plain = plain and "temps" not in record
             if plain and record["parts"] == {**decider.shared, **items.parts_of(slot)} and not lost(record):
+                slot.facts = facts_of(record) if with_facts else None
                 yield slot, record, SKIP
                 continue
             yield slot, record, self._decide(slot, record)
+        quick = quick and not self._temporaries and not self.results.shelf.by_slot
         for slot in undecided.values():
-            yield slot, None, self._decide(slot, None)
+            if quick and not slot.flags:
+                slot.flags = PENDING
+                yield slot, None, NEVER_RAN
+            else:
+                yield slot, None, self._decide(slot, None)
         for row in self.unlisted:
             if not row.flags & STUCK:
                 self._note_needs(row, self.items.cells(row), certain=True)

@@ -94,13 +94,17 @@ class TaskUnit:
         return links
 
     def leads_to_input(self, place: str) -> bool:
-        target = os.path.realpath(self.plan.path(place))
-        inputs = (
-            os.path.realpath(self.plan.path(port.path))
-            for port in self.task.inputs
+        plan, target = self.plan, os.path.realpath(self.plan.path(place))
+        others = (port for name in plan.outline.tasks for port in plan.task(name).inputs if not port.source)
+        apart = (
+            port
+            for port in (*self.task.inputs, *others)
             if not within(port.path, place) and not within(place, port.path)
         )
-        return any(within(path, target) or path == target for path in inputs)
+        inputs = {
+            os.path.realpath(plan.path(port.path)) for port in apart if not within(plan.root, plan.path(port.path))
+        }
+        return any(within(path, target) or within(target, path) for path in inputs)
 
     # What a worker needs of a unit.
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cached_property
 
 from ..disk import files
+from ..disk.digests import MANY_FILES
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
 from ..disk.names import column_name, digest_of
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Over, Task
 
-    from ..disk.digests import Stats
+    from ..disk.digests import Digests, Stats
     from ..items.cells import Getter
     from ..items.columns import Column, Schema
     from ..items.made import Made
@@ -51,6 +53,7 @@ class ItemInputs:
         self.plan, self.task, self.uses, self.fence, self.reader = plan, task, uses, fence, Reader(plan)
         self.overs = {over.item: over for over in overs_of(task)}
         self.made = [self.reader.made(*use.output) if use.output else None for use in uses]
+        self._large: dict[tuple[str, Fence], tuple[str, int]] = {}  # each with how often it was observed unchanged
         self.getters: list[Getter] = []
         self._parts: dict[str, list[tuple[int, Digester]]] = {}
         for number, use in enumerate(uses):
@@ -103,10 +106,13 @@ class ItemInputs:
     def _digester(self, use: Use, made: Made | None, fence: Fence) -> Digester:
         plan, digests = self.plan, self.plan.digests(self._origin(use))
 
+        def content(path: str, stats: Stats | None) -> str:
+            return self._once(path, digests, stats, digests.content, path, fence)
+
         def of_path(path: str | None, stats: Stats | None) -> str:
             if path is None or fence.ignored(path):
                 return plan.shown(path or "")
-            return f"{digests.content(path, fence, stats)} {plan.shown(path)}"
+            return f"{content(path, stats)} {plan.shown(path)}"
 
         def of_output(slot: Row | None, stats: Stats | None) -> str:
             assert made
@@ -117,25 +123,46 @@ class ItemInputs:
             if fence.ignores and fence.ignored(made.path(slot)):
                 return made.place(slot)
             # What stands for the item itself is named as it is in its folder.
-            return (
-                f"{made.digest(slot, fence, stats)} {made.place(slot) if use.name or made.port.pattern else slot.name}"
-            )
+            place = made.place(slot)
+            if made.port.kind == "folder" and not (slot.flags or slot.facts):
+                digest = self._once(place, made.digests, stats, made.digest, slot, fence)
+            else:
+                digest = made.digest(slot, fence, stats)
+            return f"{digest} {place if use.name or made.port.pattern else slot.name}"
 
         def of_item(item: Item, stats: Stats | None) -> str:
             if item.kind == "child":
                 try:
-                    return f"{digests.content(item.path, fence, stats)} {item.path.removeprefix(digests.top)[1:]}"
+                    return f"{content(item.path, stats)} {item.path.removeprefix(digests.top)[1:]}"
                 except FileNotFoundError:
                     raise Failure(f"its item does not exist, or is a link to nothing: {item.label}") from None
             text = item.text()
             if stats is not None and self.overs[use.item].items_folder:
                 _check_file(plan, item_file(self.overs[use.item], item.slot), text)
             for column in sorted(item.files):
-                text += "" if fence.ignored(path := item.files[column]) else digests.content(path, fence, stats)
+                text += "" if fence.ignored(path := item.files[column]) else content(path, stats)
             return digest_of(text)
 
         one: Digester = {"item": of_item, "made": of_output, "path": of_path}.get(use.kind) or _of_text  # type: ignore[assignment]
         return (lambda cells, stats: digest_of("\0".join([one(cell, stats) for cell in cells]))) if use.many else one
+
+    def _once(
+        self,
+        path: str,
+        digests: Digests,
+        stats: Stats | None,
+        digest_now: Callable[..., str],
+        what: object,
+        fence: Fence,
+    ) -> str:
+        """A large folder that many units take is walked for the first alone, unless that one's body changed it."""
+        digest, quiet = self._large.get((path, fence), ("", 0)) if self._large else ("", 0)
+        if digest and (stats is None or quiet > 1):
+            return digest
+        now = digest_now(what, fence, stats)
+        if digests.walked > MANY_FILES:
+            self._large[path, fence] = now, quiet + (stats is not None) if digest in ("", now) else -sys.maxsize
+        return now
 
     def _part(self, sources: list[tuple[int, Digester]], cells: Cells, stats: Stats | None) -> str:
         digests = []
@@ -149,7 +176,7 @@ class ItemInputs:
 
     def parts(self, cells: Cells, former: bool = False) -> dict[str, str | None]:
         parts: dict[str, str | None] = {}
-        for name, sources in (self._former_parts() if former else self._parts).items():
+        for name, sources in (self._former_parts if former else self._parts).items():
             try:
                 number, digest_now = sources[0]
                 single = len(sources) == 1 and cells[number] is not Unknown
@@ -160,6 +187,7 @@ class ItemInputs:
                 parts[name] = describe(error)
         return parts
 
+    @cached_property
     def _former_parts(self) -> dict[str, list[tuple[int, Digester]]]:
         """In format 1, a slot depends on each item with all its declared columns, and litter counts."""
         parts: dict[str, list[tuple[int, Digester]]] = {}
@@ -205,9 +233,9 @@ class ItemInputs:
             if use.kind == "item":
                 cells[number] = Item(*data[number])
             elif use.kind == "made" and use.many:
-                cells[number] = [unpack_slot(slot, "", {}) for slot in data[number]]
+                cells[number] = [slot and unpack_slot(slot, "", {}) for slot in data[number]]
             elif use.kind == "made":
-                cells[number] = unpack_slot(data[number], use.output[0], fresh)
+                cells[number] = data[number] and unpack_slot(data[number], use.output[0], fresh)
         return cells
 
 
@@ -220,9 +248,7 @@ def pack_slot(slot: Row | None) -> list[Any] | None:
     return [slot.name, slot.key, slot.paths, slot.facts] if slot else None
 
 
-def unpack_slot(data: list[Any] | None, task_id: str, fresh: Facts) -> Row | None:
-    if data is None:
-        return None
+def unpack_slot(data: list[Any], task_id: str, fresh: Facts) -> Row:
     slot = Row(data[1], data[1], data[0], data[1], ())
     slot.paths, slot.facts = data[2], fresh.get(task_id, data[3])
     return slot
