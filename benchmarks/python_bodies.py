@@ -8,7 +8,9 @@ import os
 import subprocess
 import sys
 
-from harness import HORUS, PEERS, measure, print_table, scratch
+from harness import ENVIRONMENT, HORUS, PEERS, measure, print_table, scratch
+
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # uv installs no bytecode, and leaves that to the first import
 
 SCRIPT = """\
 import sys

@@ -41,6 +41,7 @@ def copy_example(project, name, *packages):
     ignored = shutil.ignore_patterns(".*", "results", "horus-out")
     shutil.copytree(ROOT / "examples" / name, project.folder, dirs_exist_ok=True, ignore=ignored)
     project.env["PYTHONPATH"] = site = str(project.folder.parent / "site-packages")
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
     project.call("uv", "pip", "install", "-p", sys.executable, "--target", site, *packages)
 
 
