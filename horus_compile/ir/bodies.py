@@ -60,6 +60,7 @@ class Parameter:
     required: bool = True
     is_path: bool = False  # by its annotation
     item: str = ""  # whose column it is; filled in by the passes
+    from_row: bool = False  # there may be no such column, so it is looked up in the whole row
 
 
 @dataclass(frozen=True)

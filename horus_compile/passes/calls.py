@@ -9,7 +9,7 @@ from horus_compile.diagnostics import Diagnostic, suggest
 from horus_compile.ir import Call, Over, Parameter, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.collections import with_overs
-from horus_compile.runtime.items.columns import NoColumn, Schema, Schemas
+from horus_compile.runtime.items.columns import Column, NoColumn, Schema, Schemas
 
 
 def bind_calls(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
@@ -48,7 +48,8 @@ def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, Non
             message = f"`{body.ref}` takes `{name}`, which is a column of `{'` and of `'.join(holders)}`"
             yield Diagnostic(body.span, message, f"take the items themselves, and read `{holders[0]}[{name!r}]`")
         elif holders:
-            bound.append(replace(parameter, item=holders[0]))
+            is_sure = name == "key" or _is_sure(items[holders[0]].candidates(name)[0])
+            bound.append(replace(parameter, item=holders[0], from_row=not (is_sure or parameter.required)))
         elif parameter.required:
             choices = [*ports, *items, *(column.name for schema in items.values() for column in schema.columns())]
             what = "argument, item, column or output" if items else "argument or output"
@@ -57,15 +58,21 @@ def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, Non
     return replace(body, parameters=tuple(bound))
 
 
+def _is_sure(column: Column) -> bool:
+    """A sheet that declares no columns, or a JSON object, may turn out to lack one."""
+    return column.type != "any" or column.leaf != "cell"
+
+
 def _holders(name: str, items: dict[str, Schema], together: Schema) -> list[str]:
     """The items that have a column. One that is known to have it comes before one that may have any."""
     if name == "key":
         return list(items)[:1]
     found = {item: columns[0] for item, schema in items.items() if (columns := schema.candidates(name))}
-    known = [item for item, column in found.items() if column.type != "any" or column.leaf != "cell"]
+    known = [item for item, column in found.items() if _is_sure(column)]
     return known[: 1 if len(together.candidates(name)) == 1 else None] or list(found)[:1]
 
 
 def _with_columns(body: Call, over: Over) -> Over:
-    taken = ["" if each.name == over.item else each.name for each in body.parameters or () if each.item == over.item]
+    own = (each for each in body.parameters or () if each.item == over.item)
+    taken = ["" if each.name == over.item or each.from_row else each.name for each in own]
     return replace(over, columns=tuple(dict.fromkeys([*over.columns, *taken])))

@@ -12,6 +12,10 @@ LIBRARY = """\
 import os, sys
 OWNER, MODE = os.getpid(), os.environ.get("MODE")
 print("library loaded")
+if "numpy" in sys.modules:
+    import random, numpy
+    LOOSE = random.Random(), numpy.random.default_rng()
+    SEEDED = random.Random(1), numpy.random.default_rng(1)
 """
 PROBE = """\
 import atexit, ctypes, gzip, json, os, random, sys, threading, time
@@ -23,7 +27,8 @@ seen = {
     "owner": library.OWNER, "forked": library.OWNER != os.getpid(), "argv": sys.argv, "file": __file__,
     "names": sorted(globals()), "path": sys.path, "cwd": os.getcwd(), "shared": list(shared.SEEN),
     "left": os.environ.get("LEFT"), "stdin": sys.stdin.read(),
-    "draws": [random.random(), numpy.random.random()],
+    "draws": [random.random(), numpy.random.random(), *(each.random() for each in library.LOOSE)],
+    "seeded": [each.random() for each in library.SEEDED],
 }
 shared.SEEN.append(name)
 os.environ["LEFT"] = name
@@ -66,7 +71,7 @@ def test_a_fork_is_like_a_new_interpreter(project):
     project.run("-k", fails=True, jobs=1)
     seen = {(task, x): json.loads(project.read(f"{task}/{x}/seen.json")) for task in ("forked", "fresh") for x in "ac"}
     assert seen["forked", "a"]["owner"] == seen["forked", "c"]["owner"]
-    assert len({draw for each in seen.values() for draw in each.pop("draws")}) == 8
+    assert len({draw for each in seen.values() for draw in each.pop("draws")}) == 16
     for x in "ac":
         forked, fresh = seen["forked", x], seen["fresh", x]
         assert (forked.pop("forked"), fresh.pop("forked")) == (True, False)
@@ -99,12 +104,8 @@ def test_forks_are_not_used_where_they_could_change_the_result(project):
     project.write({"setup.py": "import os\nos.environ['MODE'] = 'set'", "shadow/ast.py": LIBRARY})
     define(project, "a", **{name.partition("/")[0]: f'run "python {name}.py > $out/said"' for name in scripts})
     project.run()
-    said = {
-        name: project.read(f"{name}/a/said").splitlines()[-1]
-        for name in ("plain", "setting", "opens", "threads", "shadow")
-    }
-    assert said.pop("plain") == "False None"
-    assert said == {"setting": "True set", "opens": "True None", "threads": "True None", "shadow": "True None"}
+    said = {name: project.read(f"{name.partition('/')[0]}/a/said").splitlines()[-1] for name in scripts}
+    assert (said.pop("plain"), said.pop("setting"), set(said.values())) == ("False None", "True set", {"True None"})
 
 
 def test_a_script_never_runs_stale_bytecode(project):

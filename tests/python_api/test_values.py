@@ -172,3 +172,16 @@ def square(n: int) -> int:
     assert project.horus("run", "wf.horus", "--engine", "make").ran == ["150", "200"]
     rows = json.loads(project.horus("results", "wf.horus", "m", "--json").output)
     assert [row["area"] for row in rows] == [n * n for n in range(300)]
+
+
+def test_a_parameter_with_a_default_takes_an_undeclared_column_only_where_there_is_one(project):
+    head = 'workflow w\ninput sheet: table = "s.csv"\ninput things: json = "t.json"\n'
+    maps = (
+        f'map of_{name}(x in {name}) -> out: file = "{name}-${{x.key}}" {{ function "loose:f" }}\n'
+        for name in ("sheet", "things")
+    )
+    code = "def f(n: int, m: int = 10, absent: int = 100) -> str:\n    return str(n + m + absent)"
+    project.write({"wf.horus": head + "".join(maps), "loose.py": code, "s.csv": "n,m\n1,2\n", "t.json": '[{"n": 1}]'})
+    project.document = "wf.horus"
+    project.run()
+    assert (project.read("sheet-0"), project.read("things-0")) == ("103", "111")

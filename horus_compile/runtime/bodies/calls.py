@@ -68,6 +68,14 @@ def _given(task: Task, parameter: Parameter, bindings: Mapping[str, Binding]) ->
     if name == "key" and task.map:
         return "/".join(str(bindings[over.item].words("key")) for over in (*task.map.over[:1], *task.map.cross)), ""
     item: Any = bindings[parameter.item]
+    if parameter.from_row:
+        whole, kinds = item.typed("")
+        cells = [
+            row.get(name) if isinstance(row, dict) else None for row in (whole if item.kind == "table" else [whole])
+        ]
+        if all(cell is None for cell in cells):
+            return None
+        return cells if item.kind == "table" else cells[0], kinds.get(name, "") if isinstance(kinds, dict) else ""
     value, kind = item.typed("" if name == parameter.item else name)
     return (item.words(""), "file") if parameter.is_path and isinstance(kind, dict) else (value, kind)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from functools import cached_property, lru_cache
 
 from ..disk import files
@@ -90,7 +91,8 @@ class Interpreter:
     def _installed(self) -> dict[str, tuple[str, str]]:
         """Each distribution's version, and the folder that describes it."""
         installed: dict[str, tuple[str, str]] = {}
-        for folder in filter(is_library, self.path):
+        is_this_one = self.program == sys.executable and not sys.flags.no_site and not sys.flags.isolated
+        for folder in filter(is_library, sys.path if is_this_one else self.path):
             for entry in sorted(files.names_in(folder)):
                 if found := re.fullmatch(r"([^-]+)-([^-]+)(?:-.*)?\.(?:dist|egg)-info", entry):
                     installed.setdefault(found[1].lower(), (found[2], f"{folder}/{entry}"))

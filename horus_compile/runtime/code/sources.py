@@ -8,16 +8,17 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-TEXTS = re.compile(
+# Each is compiled when it is first used, since every job loads this file.
+TEXTS = (
     r"""(?s)#[^\n]*|\\\r?\n|"{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
     r"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 )
-WORD = re.compile(r"""["']([\w./-]{1,100})["']""")
-IMPORT = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from\b *([\w.]+?) *\b|from +(\.+) *)?import\b *(\([^)]*|[^\n;]*)")
-IMPORT_CALL = re.compile(r"""\b(?:import_module|__import__)\(\s*["'](\w+(?:\.\w+)*)["']""")
-LOOK_UP = re.compile(r"""(?i)(?:environ(?:\.\w+)?|getenv|\$ENV)\s*[\[({]\s*\\?["']?(\w+)\\?["']?\s*[\])},]""")
-EXPANSION = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)")
-READS_VARIABLES = re.compile(r"\b(?:environb?|getenvb?|expandvars)\b")
+WORD = r"""["']([\w./-]{1,100})["']"""
+IMPORT = r"(?m)(?:^|[;:])[ \t]*(?:from\b *([\w.]+?) *\b|from +(\.+) *)?import\b *(\([^)]*|[^\n;]*)"
+IMPORT_CALL = r"""\b(?:import_module|__import__)\(\s*["'](\w+(?:\.\w+)*)["']"""
+LOOK_UP = r"""(?i)(?:environ(?:\.\w+)?|getenv|\$ENV)\s*[\[({]\s*\\?["']?(\w+)\\?["']?\s*[\])},]"""
+EXPANSION = r"\$\{?[#!]?([A-Za-z_]\w*)"
+READS_VARIABLES = r"\b(?:environb?|getenvb?|expandvars)\b"
 
 
 class Source:
@@ -28,17 +29,17 @@ class Source:
             if found[0][0] in "#\\":
                 return " "
             texts.append(found[0])
-            return found[0] if WORD.fullmatch(found[0]) else '""'
+            return found[0] if re.fullmatch(WORD, found[0]) else '""'
 
         # With no comment, and no text but single words, nothing looks like a statement that is none.
-        self.code = TEXTS.sub(blank, text.removeprefix("\ufeff"))
+        self.code = re.sub(TEXTS, blank, text.removeprefix("\ufeff"))
         self.texts = "\n".join(texts)
-        self.reads_variables = bool(READS_VARIABLES.search(self.code + self.texts))
+        self.reads_variables = bool(re.search(READS_VARIABLES, self.code + self.texts))
 
     def imports(self, package: str) -> list[str]:
         """Absolute names. What follows `from ... import` is there too, since it may be a module."""
-        names = IMPORT_CALL.findall(self.code)
-        for origin, dots, listed in IMPORT.findall(self.code):
+        names = re.findall(IMPORT_CALL, self.code)
+        for origin, dots, listed in re.findall(IMPORT, self.code):
             members = re.findall(r"(?:^|[,(])\s*([\w.]+|\*)", listed)
             if not (origin := origin or dots):
                 names += members
@@ -54,15 +55,15 @@ class Source:
 
     def variables(self) -> set[str]:
         """A name may reach `os.environ` through a loop or a helper, so any text that is a word in capitals is one."""
-        names = {word for word in WORD.findall(self.texts) if word.isupper()}
-        names.update(LOOK_UP.findall(self.code), LOOK_UP.findall(self.texts))
-        return names.union(EXPANSION.findall(self.texts) if "expandvars" in self.code else ())
+        names = {word for word in re.findall(WORD, self.texts) if word.isupper()}
+        names.update(re.findall(LOOK_UP, self.code), re.findall(LOOK_UP, self.texts))
+        return names.union(re.findall(EXPANSION, self.texts) if "expandvars" in self.code else ())
 
     def added_folders(self) -> list[str]:
         """If it extends `sys.path`, the words that may say by what. Each could start at any folder above the file."""
         lines = re.findall(r"(?:sys\.path\b|addsitedir)[^\n]*", self.code)
-        joined = ["/".join(WORD.findall(line)) for line in lines]
-        return list(dict.fromkeys([*joined, *WORD.findall(self.texts), ""])) if lines else []
+        joined = ["/".join(re.findall(WORD, line)) for line in lines]
+        return list(dict.fromkeys([*joined, *re.findall(WORD, self.texts), ""])) if lines else []
 
 
 @lru_cache(maxsize=1024)

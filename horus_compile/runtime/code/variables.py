@@ -29,7 +29,9 @@ PLACE = "|".join(
 def in_shell(text: str) -> set[str]:
     """The variables that a shell text names, with those of a short program inside it."""
     text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
-    names = {*EXPANSION.findall(text), *LOOK_UP.findall(text)}
+    names = set(re.findall(EXPANSION, text) if "$" in text else ())
+    if "env" in text.lower():
+        names.update(re.findall(LOOK_UP, text))
     if "((" in text or "printenv" in text:
         for bare in re.findall(r"\(\(.*?\)\)|printenv(?:[ \t]+\w+)+", text):
             names.update(re.findall(r"\w+", bare))

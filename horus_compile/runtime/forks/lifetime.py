@@ -7,21 +7,24 @@ import atexit
 import gc
 import os
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Collection, Iterator
     from typing import Any, NoReturn
 
 # What a fork does not have, and a library does not miss.
 OPTIONAL_THREADS = (b"jemalloc_bg_thd\n",)
 
+_unseeded: dict[int, Callable[[int], object]] = {}
+
 
 def seeders() -> list[Callable[[int], object]]:
-    """The functions that seed the loaded libraries' global generators. `random` sees to its own after a fork."""
+    """The functions that seed the loaded libraries' generators. `random` sees to its own after a fork."""
     numpy, torch = sys.modules.get("numpy.random"), sys.modules.get("torch")
-    found: list[Callable[[int], object]] = []
+    found = list(_unseeded.values())
     if hasattr(numpy, "seed"):
         found.append(lambda seed: numpy.seed([seed >> 32, seed & 0xFFFFFFFF]))  # type: ignore[union-attr]
     if hasattr(torch, "manual_seed"):
@@ -45,6 +48,35 @@ def inherited_randomness() -> bytes:
 def open_files() -> set[str]:
     links = (f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd"))
     return {os.readlink(link) for link in links if os.path.lexists(link)} - {"/dev/null", "/dev/urandom", "/dev/random"}
+
+
+@contextmanager
+def noting_generators() -> Iterator[None]:
+    """Around imports. Finds the generators that libraries make with no seed, as Faker does, so that forks seed them."""
+    import random
+
+    seed = random.Random.seed
+
+    def noting(generator: Any, a: Any = None, version: int = 2) -> None:
+        _unseeded.pop(id(generator), None)
+        if a is None:
+            _unseeded[id(generator)] = partial(seed, generator)
+        seed(generator, a, version)
+
+    random.Random.seed = noting  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        random.Random.seed = seed  # type: ignore[method-assign]
+    kind = getattr(sys.modules.get("numpy.random"), "BitGenerator", None)
+    for bits in (each for each in gc.get_objects() if issubclass(type(each), kind)) if kind else ():
+        # NumPy takes 128 bits from the system where it is given no seed.
+        if isinstance(entropy := getattr(bits._seed_seq, "entropy", None), int) and entropy.bit_length() > 96:
+            _unseeded[id(bits)] = partial(_seed_bits, bits)
+
+
+def _seed_bits(bits: Any, seed: int) -> None:
+    bits.state = type(bits)(seed).state
 
 
 def can_fork(files_before: set[str]) -> bool:

@@ -128,7 +128,8 @@ def _preload(body: Any, startup: set[str]) -> bool:
     from .preloading import Preloader, is_own
 
     ours, before, search = set(sys.modules) - startup, lifetime.open_files(), list(sys.path)
-    body.preload(Preloader())
+    with lifetime.noting_generators():
+        body.preload(Preloader())
     # A project's module may have the name of one that we or a library have loaded.
     leading = [folder for folder in sys.path if folder not in search and is_own(os.path.abspath(folder) + "/")]
     names = {name.partition(".")[0] for name in sys.modules.keys() - startup} - {"horus_compile", "horus_jobs"}
