@@ -182,10 +182,28 @@ class Records:
 
     def settle(self, records: dict[str, Record]) -> None:
         """Make these the only records. For the one job that has the task to itself."""
+        self._rewrite(encode(records[slot]).encode() for slot in sorted(records))  # as a map will look at them
+
+    def compact(self) -> None:
+        """Settle the records in force. It holds them as text, which takes a quarter of the memory."""
+        lines: dict[str, tuple[int, bytes]] = {}
+        for path in (f"{self.folder}/{SETTLED}", *self._journals()):
+            for record in self._read(path):
+                if record["slot"] not in lines or lines[record["slot"]][0] < record["serial"]:
+                    lines[record["slot"]] = (
+                        record["serial"],
+                        b"" if record["state"] == "gone" else encode(record).encode(),
+                    )
+        if self.damaged:
+            self.settle(self.load())
+        else:
+            self._rewrite(line for slot in sorted(lines) if (line := lines.pop(slot)[1]))
+
+    def _rewrite(self, lines: Iterator[bytes]) -> None:
         self.close()
         text = bytearray(HEADER)
-        for slot in sorted(records):  # as a map will look at them
-            text += encode(records[slot]).encode() + b"\n"
+        for line in lines:
+            text += line + b"\n"
         files.replace(f"{self.folder}/{SETTLED}", text)
         for path in self._journals():
             os.unlink(path)

@@ -154,7 +154,7 @@ class MapStep(FanOut):
 
     def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
         if listing["stale"] and self.records.untidy():
-            self.records.settle(self.records.load())
+            self.records.compact()
         noted = Fates(run, self.task).read()
         fates = {slot: fate for slot, (fate, _) in noted.items()}
         seen: dict[str, list[str]] = {}
