@@ -11,7 +11,7 @@ from itertools import pairwise
 from unittest.mock import patch
 
 import pytest
-from scratch_project import task, wait_until
+from scratch_project import edge, task, wait_until
 from test_leading import without_privilege
 
 from horus_compile.runtime.bodies.secrecy import MASK, Masker
@@ -132,3 +132,11 @@ def test_what_is_private_to_a_colleague_is_replaced(project):
         (project / f".horus/wf.yaml/{name}").chmod(0)
     (project / "a.txt").unlink()
     assert project.call(*without_privilege(), sys.executable, "-m", "horus_compile", "run", "wf.yaml").ran == ["a"]
+
+
+def test_a_condition_does_not_get_another_tasks_secret(project):
+    project.write({"gates.py": "import os\n\n\ndef is_blind(_):\n    return 'TOKEN' not in os.environ\n"})
+    project.env["TOKEN"] = VALUE
+    gate = edge("a", "b", condition={"kind": "python", "ref": "gates:is_blind", "source_output": "out"})
+    project.define(uses("echo {} > $out", "${secret:key}"), task("b", "true"), edges=[gate])
+    assert project.run().ran == ["a", "b"]

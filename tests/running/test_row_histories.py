@@ -14,6 +14,7 @@ import pytest
 from row_model import RowModel
 
 from horus_compile.api import run_workflow
+from horus_compile.runtime.disk.failure import Refusal
 
 HISTORIES = int(os.environ.get("HORUS_HISTORIES", 3))
 FIRST = int(os.environ.get("HORUS_FIRST_HISTORY", 0))
@@ -100,9 +101,11 @@ class History:
         elif kind == "limit":
             self.run(limit=rng.randint(1, 3))
         elif kind == "where":
-            self.run(
-                where=rng.choice([{"sample": "s0"}, {"sample": "s1"}, {"lane": "1"}, {"patient": "p1"}, {"key": "s2*"}])
-            )
+            asked = [{"sample": "s0"}, {"sample": "s1"}, {"lane": "1"}, {"patient": "p1"}, {"key": "s2*"}]
+            try:
+                self.run(where=rng.choice(asked))
+            except Refusal as refusal:
+                assert "no row fits" in str(refusal)
         return kind, [name for name in project.traced() if not name.startswith("shelve")]
 
     def step(self):

@@ -9,6 +9,7 @@ from ..disk.failure import Failure
 from ..items import values
 from ..items.item import Item
 from ..items.listing import key_of, matching, with_slots
+from ..state.secrets import secrets_of
 from .command import HOST, body_python
 
 TYPE_CHECKING = False
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
 LINES_SHOWN = 12
 
 
-def custom_items(plan: Plan, over: Over, port: Port, path: str) -> list[Item]:
+def custom_items(plan: Plan, task_id: str, over: Over, port: Port, path: str) -> list[Item]:
     from subprocess import DEVNULL, run
 
     assert port.plugin
     arguments = [body_python(plan), *HOST, "items", port.plugin.ref, port.plugin.fields, port.id, path]
-    done = run(arguments, stdin=DEVNULL, cwd=plan.root, capture_output=True, text=True, errors="replace")
+    environment = secrets_of(plan).environment(task_id)
+    done = run(
+        arguments, stdin=DEVNULL, cwd=plan.root, env=environment, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode or not done.stdout:
         why = "\n".join(done.stderr.splitlines()[-LINES_SHOWN:])
         raise Failure(f"its collection `{port.id}` ({port.path}) cannot be listed: {why}")

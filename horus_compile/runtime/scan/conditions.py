@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str], bool]) -> bool | None:
     """Whether a task runs by its conditions; None while that depends on tasks that are yet to run."""
-    lives = {_is_live(plan, link, present, pending) for link in task.links if link.gates}
+    lives = {_is_live(plan, task, link, present, pending) for link in task.links if link.gates}
     if lives and True not in lives:
         return None if None in lives else False
     for port in task.inputs:
@@ -33,14 +33,14 @@ def takes_part(plan: Plan, task: Task, present: Presence, pending: Callable[[str
     return True
 
 
-def _is_live(plan: Plan, link: Link, present: Presence, pending: Callable[[str], bool]) -> bool | None:
+def _is_live(plan: Plan, task: Task, link: Link, present: Presence, pending: Callable[[str], bool]) -> bool | None:
     condition = link.condition
     sources = {present(name) for name in (link.task, condition and condition.source) if name}
     if False in sources:
         return False
     if None in sources or (condition and condition.source and pending(condition.source)):
         return None
-    return condition is None or _holds(plan, condition)
+    return condition is None or _holds(plan, task, condition)
 
 
 def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
@@ -61,12 +61,12 @@ def _subject(plan: Plan, condition: Condition, port: Port) -> Any:
     return text_as_json(found.rstrip("\r\n"), operand) if port.kind in values.TEXT_KINDS else found
 
 
-def _holds(plan: Plan, condition: Condition) -> bool:
+def _holds(plan: Plan, task: Task, condition: Condition) -> bool:
     port = condition.port
     assert port
     found = _subject(plan, condition, port)
     if condition.ref:
-        return _ask(plan, condition.ref, found)
+        return _ask(plan, task, condition.ref, found)
     for step in filter(None, (condition.key or "").split(".")):
         found = found.get(step) if isinstance(found, dict) else None
     try:
@@ -78,13 +78,15 @@ def _holds(plan: Plan, condition: Condition) -> bool:
         ) from None
 
 
-def _ask(plan: Plan, ref: str, document: Any) -> bool:
+def _ask(plan: Plan, task: Task, ref: str, document: Any) -> bool:
     from subprocess import run
 
     from ..bodies.command import HOST, body_python
+    from ..state.secrets import secrets_of
 
     arguments = [body_python(plan), *HOST, "condition", ref]
-    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, capture_output=True)
+    environment = secrets_of(plan).environment(task.id)
+    done = run(arguments, input=json.dumps(document).encode(), cwd=plan.root, env=environment, capture_output=True)
     if done.returncode:
         why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise Failure(f"its condition `{ref}` failed: {why}")

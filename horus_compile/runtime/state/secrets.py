@@ -51,6 +51,11 @@ class Secrets:
         }
         return {FILE_VARIABLE}.union(*variables.values()) - variables.get(task_id, set()) if variables else set()
 
+    def environment(self, task_id: str) -> dict[str, str]:
+        """This process's variables, for a task's code that is no body."""
+        withheld = self.withheld(task_id)
+        return {name: value for name, value in os.environ.items() if name not in withheld}
+
     def spellings(self) -> list[str]:
         """All that must be masked, longest first. A secret that cannot be found here cannot leak here."""
         if self._spellings is None:

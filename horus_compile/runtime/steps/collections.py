@@ -313,7 +313,7 @@ class Evaluation:
         if port.kind == "custom":
             from ..bodies.custom_items import custom_items
 
-            return Listed(custom_items(self.plan, over, port, path))
+            return Listed(custom_items(self.plan, self.task.id, over, port, path))
         return list_items(over, port, path, port.path, self._fence(port))
 
     def _fence(self, port: Port | None) -> Fence:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from ..units.decider import Verdict
+    from ..units.decider import Ruling
     from ..units.decision import Parts
     from ..units.inputs import Observation
 
@@ -94,7 +94,7 @@ class LoopStep(Step):
         while this.goes_on():
             yield (this := Round(self, this.number + 1))
 
-    def _decide(self, decider: Decider, this: Round, record: Record | None) -> Verdict:
+    def _decide(self, decider: Decider, this: Round, record: Record | None) -> Ruling:
         return decider.decide(Question((this.slot,), record, this.parts, self.results.kept(this.slot)))
 
     def _later(self, last: Round, records: Collection[str]) -> list[int]:
@@ -118,8 +118,8 @@ class LoopStep(Step):
         prediction.slots, prediction.amended, prediction.accepted = [], decider.amended, decider.accepted
         for this in self._rounds():
             record = records.get(this.slot)
-            verdict = self._decide(decider, this, record)
-            prediction.action, prediction.reason = decision = verdict.action, verdict.reason
+            ruling = self._decide(decider, this, record)
+            prediction.action, prediction.reason = decision = ruling.action, ruling.reason
             prediction.slots.append(SlotPrediction(this.slot, this.slot, this.slot, decision, record))
             if prediction.pending:
                 prediction.needs = set(self.shared_needs())
@@ -138,18 +138,18 @@ class LoopStep(Step):
         for this in self._rounds():
             record = records.get(this.slot)
             decider = Decider(self.inputs, self.places, self.choices)
-            verdict = self._decide(decider, this, record)
-            reason = verdict.reason
+            ruling = self._decide(decider, this, record)
+            reason = ruling.reason
             if decider.amended:
                 store_amended(self.plan, self.task, decider.amended)
-            if verdict.action == "skip":
+            if ruling.action == "skip":
                 continue
-            if verdict.kept and (
-                restored := self.results.restore(verdict.kept, record, partial(this.clear, record, attic), attic)
+            if ruling.kept and (
+                restored := self.results.restore(ruling.kept, record, partial(this.clear, record, attic), attic)
             ):
                 records[this.slot], changed = restored, True
                 continue
-            if verdict.mode == "forced":
+            if ruling.mode == "forced":
                 self.results.discard(this.slot, attic)
             if run.flagged("over"):
                 raise Failure("its run has ended")
@@ -164,7 +164,7 @@ class LoopStep(Step):
             ):
                 self._clear_after(this, records, run)
                 cleared = True
-            records[this.slot] = worker.perform(this, record, reason, verdict.mode)
+            records[this.slot] = worker.perform(this, record, reason, ruling.mode)
             if records[this.slot]["state"] == "failed":
                 worker.close()
                 return "failed"

@@ -12,7 +12,7 @@ from ..items.made import facts_of
 from ..items.rows import PENDING, STUCK, WAITING, Unknown
 from ..outputs.attic import Attic
 from ..outputs.chains import too_late
-from ..units.decider import Verdict
+from ..units.decider import Ruling
 from ..units.item_bindings import check_agreement, holes_of
 from ..units.item_inputs import item_file, overs_of, pack_slot
 from .collections import Evaluation
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from .maps import MapStep
     from .slot_decisions import SlotDecisions
 
-    Stale = tuple[Row, Record | None, Verdict]
+    Stale = tuple[Row, Record | None, Ruling]
 
 
 class MapListing:
@@ -96,15 +96,15 @@ class MapListing:
         self._clear_others(decisions)
         changing = [self._make_way(found.pop(name)) for name in decisions.slots if name in found]
         for one in changing:
-            slot, record, verdict = one
-            if verdict.kept:
-                record, verdict = self._restore(slot, record, verdict)
-            if verdict.action in ("run", "maybe"):
-                if verdict.mode == "forced":
+            slot, record, ruling = one
+            if ruling.kept:
+                record, ruling = self._restore(slot, record, ruling)
+            if ruling.action in ("run", "maybe"):
+                if ruling.mode == "forced":
                     results.discard(slot.name, self.attic)
-                elif verdict.action == "run":
+                elif ruling.action == "run":
                     results.outdate(results.kept(slot.name), self.attic)
-                self.stale.append((slot, record, verdict) if one[2].kept else one)
+                self.stale.append((slot, record, ruling) if one[2].kept else one)
         self._conclude()
         prediction = Prediction("maybe" if self.stale else "skip", "")
         prediction.rows = self.rows
@@ -158,29 +158,29 @@ class MapListing:
 
     def _make_way(self, stale: Stale) -> Stale:
         """Set aside a result that lies past the limit, or whose path has changed. Another slot may need that path."""
-        slot, record, verdict = stale
+        slot, record, ruling = stale
         if record is None:
             return stale
-        if verdict.action == "wait":
+        if ruling.action == "wait":
             leaves = slot.flags & STUCK == WAITING and not self.step.choices.where
         else:
             leaves = bool(slot.paths) and not set(record.get("places", ())) <= set(self.shape.places_of(slot))
         if leaves:
             self._leave(record)
-        return slot, None if leaves else record, verdict
+        return slot, None if leaves else record, ruling
 
-    def _restore(self, slot: Row, record: Record | None, verdict: Verdict) -> tuple[Record | None, Verdict]:
-        assert verdict.kept
+    def _restore(self, slot: Row, record: Record | None, ruling: Ruling) -> tuple[Record | None, Ruling]:
+        assert ruling.kept
         places = [*self.shape.places_of(slot), *(record or {}).get("places", ())]
         restored = self.step.results.restore(
-            verdict.kept, record, lambda: self.step.places.clear(places, record, self.attic.take), self.attic
+            ruling.kept, record, lambda: self.step.places.clear(places, record, self.attic.take), self.attic
         )
         if not restored:
             slot.flags, slot.facts = slot.flags | PENDING, None
-            return record, Verdict(("run", "its kept result was damaged"))
+            return record, Ruling(("run", "its kept result was damaged"))
         self.restored += 1
-        slot.facts = {**(facts_of(restored) or {}), "remaking": True} if verdict.mode else facts_of(restored)
-        return restored, verdict
+        slot.facts = {**(facts_of(restored) or {}), "remaking": True} if ruling.mode else facts_of(restored)
+        return restored, ruling
 
     def _conclude(self) -> None:
         step = self.step
@@ -209,7 +209,7 @@ class MapListing:
             "unchanged": self.step.is_overtaken,
         }
 
-    def entry(self, slot: Row, record: Record | None, verdict: Verdict) -> Entry:
+    def entry(self, slot: Row, record: Record | None, ruling: Ruling) -> Entry:
         items = self.shape.items
         cells = items.cells(slot)
         if any(cell is Unknown for cell in cells):
@@ -219,14 +219,14 @@ class MapListing:
             "key": slot.key,
             "label": slot.label,
             "record": record,
-            "reason": verdict.reason,
+            "reason": ruling.reason,
         }
         entry["cells"] = items.packed(cells)
         if slot.paths:
             entry["paths"] = list(slot.paths)
-        if verdict.mode:
-            entry["mode"] = verdict.mode
-        if verdict.action == "maybe":
+        if ruling.mode:
+            entry["mode"] = ruling.mode
+        if ruling.action == "maybe":
             entry["unsure"], entry["kept"] = True, list(self.step.results.kept(slot.name))
         if slot.tests:
             entry["tests"] = [

@@ -6,7 +6,7 @@ import os
 
 from ..items.made import facts_of, has_facts
 from ..items.rows import ABSENT, HELD, OUTSIDE, PENDING, PLACEHOLDER, STUCK, UNSURE, WAITING, Unknown
-from ..units.decider import SKIP, Question, Verdict
+from ..units.decider import SKIP, Question, Ruling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from .prediction import Need
     from .slot_unit import MapShape
 
-NEVER_RAN = Verdict(("run", "never ran"))
-HELD_BACK = Verdict(("wait", "a row that it needs has failed"))
-LEFT_WAITING = Verdict(("wait", "it is not among the rows asked for, or needs one that is not"))
+NEVER_RAN = Ruling(("run", "never ran"))
+HELD_BACK = Ruling(("wait", "a row that it needs has failed"))
+LEFT_WAITING = Ruling(("wait", "it is not among the rows asked for, or needs one that is not"))
 
 
 class SlotDecisions:
@@ -44,8 +44,8 @@ class SlotDecisions:
             if made and made.port.temp and self.items.uses[at].part
         ]
 
-    def each(self) -> Iterator[tuple[Row, Record | None, Verdict]]:
-        """Yields each slot with its record and verdict, in no useful order."""
+    def each(self) -> Iterator[tuple[Row, Record | None, Ruling]]:
+        """Yields each slot with its record and ruling, in no useful order."""
         undecided, decider, items = self.slots.copy(), self.decider, self.items
         quick = decider.is_plain and not (self.restart or self.chosen)
         with_facts = has_facts(self.shape.task)
@@ -78,7 +78,7 @@ class SlotDecisions:
             if not row.flags & STUCK:
                 self._note_needs(row, self.items.cells(row), certain=True)
 
-    def _decide(self, slot: Row, record: Record | None) -> Verdict:
+    def _decide(self, slot: Row, record: Record | None) -> Ruling:
         slot.facts = facts_of(record)
         if slot.flags & STUCK:
             return HELD_BACK if slot.flags & HELD else LEFT_WAITING
@@ -86,27 +86,27 @@ class SlotDecisions:
         names, kept = (slot.name, slot.key, slot.label), self.results.kept(slot.name)
         question = Question(names, record, lambda former: self.items.parts(cells, former), kept)
         question.places = self.shape.places_of(slot) if slot.paths and self.decider.choices.accept else ()
-        verdict = self.decider.decide(question, self.restart, may_force=asked)
-        if slot.flags & UNSURE and (verdict.action != "run" or slot.tests):
-            why = "" if verdict.action != "run" else f"{verdict.reason}, if "
-            verdict = Verdict(("maybe", f"{why}it passes its `where`" if why else "its rows may change"), verdict.mode)
-        if verdict.action == "skip":
+        ruling = self.decider.decide(question, self.restart, may_force=asked)
+        if slot.flags & UNSURE and (ruling.action != "run" or slot.tests):
+            why = "" if ruling.action != "run" else f"{ruling.reason}, if "
+            ruling = Ruling(("maybe", f"{why}it passes its `where`" if why else "its rows may change"), ruling.mode)
+        if ruling.action == "skip":
             if record and "temps" in record and not self.has_spare_temporaries:
                 places = self.shape.places.temporaries(record)
                 self.has_spare_temporaries = any(os.path.lexists(self.shape.plan.path(place)) for place in places)
-            return verdict
-        if not asked and verdict.mode != "remake":
+            return ruling
+        if not asked and ruling.mode != "remake":
             slot.flags |= WAITING
             return LEFT_WAITING
-        if verdict.kept:
-            slot.facts = {**(facts_of(verdict.kept["result"]) or {}), "kept": verdict.kept["roots"]}
-        if verdict.mode == "remake":
+        if ruling.kept:
+            slot.facts = {**(facts_of(ruling.kept["result"]) or {}), "kept": ruling.kept["roots"]}
+        if ruling.mode == "remake":
             slot.facts = {**(slot.facts or {}), "remaking": True}
-        if verdict.action != "restore":
+        if ruling.action != "restore":
             slot.flags |= PENDING
-            certain = verdict.action == "run" or bool(slot.flags & UNSURE or self.decider.is_wanted(slot.name))
+            certain = ruling.action == "run" or bool(slot.flags & UNSURE or self.decider.is_wanted(slot.name))
             self._note_needs(slot, cells, certain)
-        return verdict
+        return ruling
 
     def _note_needs(self, slot: Row, cells: Sequence[object], certain: bool) -> None:
         if self._temporaries:

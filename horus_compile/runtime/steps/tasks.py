@@ -10,7 +10,7 @@ from ..outputs.attic import Attic
 from ..outputs.chains import earlier_writers, left_by, too_late, with_inner_chains
 from ..outputs.output import within
 from ..outputs.places import DELETED
-from ..units.decider import Decider, Question, Verdict
+from ..units.decider import Decider, Question, Ruling
 from ..units.decision import start_reason
 from .prediction import Prediction
 from .step import Step, store_amended
@@ -59,12 +59,12 @@ class TaskStep(Step):
         if self.unit.row.flags & STUCK:
             return Prediction("wait", "it needs rows that are not asked for")
         record, decider = self.record(), Decider(self.inputs, self.places, self.choices, self.pending_among(earlier))
-        verdict = self._decide(decider, record, earlier)
-        prediction = Prediction(verdict.action, verdict.reason, record)
+        ruling = self._decide(decider, record, earlier)
+        prediction = Prediction(ruling.action, ruling.reason, record)
         prediction.amended, prediction.accepted = decider.amended, decider.accepted
-        prediction.remaking = verdict.mode == "remake"
-        if verdict.action in ("run", "maybe") and self.task.reads_temps:
-            certain = verdict.action == "run" or bool(self.unit.row.flags & UNSURE or decider.is_wanted(""))
+        prediction.remaking = ruling.mode == "remake"
+        if ruling.action in ("run", "maybe") and self.task.reads_temps:
+            certain = ruling.action == "run" or bool(self.unit.row.flags & UNSURE or decider.is_wanted(""))
             others = set(decider.pending).difference(self.task.rows_from)
             prediction.needs = {
                 need
@@ -75,7 +75,7 @@ class TaskStep(Step):
                 from .slot_decisions import needs_of
 
                 prediction.needs |= set(needs_of(self.unit.items, self.unit.cells, certain or bool(others)))
-        elif verdict.action == "skip" and record:
+        elif ruling.action == "skip" and record:
             prediction.has_spare_temporaries = any(
                 port.readers and os.path.lexists(self.plan.path(port.path)) for port in self.task.outputs
             )
@@ -90,26 +90,26 @@ class TaskStep(Step):
         observed = self.inputs.observe() if record and record["state"] == "complete" else None
         if observed:
             decider.shared = {name: digest for name, (digest, _) in observed.items()}
-        verdict = self._decide(decider, record, self.left_out_so_far(run))
+        ruling = self._decide(decider, record, self.left_out_so_far(run))
         if decider.amended:
             store_amended(self.plan, self.task, decider.amended)
-        if verdict.action == "skip":
+        if ruling.action == "skip":
             return "skipped"
         for note in notes:
             run.say(printable(f"{self.task.id}: {note}"))
         kept, present = self.results.kept(""), record
-        if verdict.kept and (
-            restored := self.results.restore(verdict.kept, record, lambda: self.unit.clear(present, attic), attic)
+        if ruling.kept and (
+            restored := self.results.restore(ruling.kept, record, lambda: self.unit.clear(present, attic), attic)
         ):
             self.records.settle({"": (record := restored)})
             run.say(printable(f"restored {self.task.id}"))
-            if not verdict.mode:
+            if not ruling.mode:
                 self.results.shelf.tidy()
                 run.events.emit("skip", self.task.id, reason="restored")
                 return "ran"
-        elif verdict.kept:
-            verdict = Verdict(("run", "its kept result was damaged"))
-        elif verdict.mode == "forced":
+        elif ruling.kept:
+            ruling = Ruling(("run", "its kept result was damaged"))
+        elif ruling.mode == "forced":
             self.results.discard("", attic)
         else:
             self.results.outdate(kept, attic)
@@ -119,13 +119,13 @@ class TaskStep(Step):
                 raise Failure(too_late(before))
         from ..units.worker import Worker
 
-        run.announce(self.task.id, start_reason(record, verdict.reason))
+        run.announce(self.task.id, start_reason(record, ruling.reason))
         self.make_room(run)
         worker = Worker(run, self.inputs, self.results, observed)
         taken_over = self._taken_over() if self.task.retries else {}
         try:
             record = worker.perform(
-                self.unit, record, verdict.reason, verdict.mode, spoilt=lambda: self._taken_over() != taken_over
+                self.unit, record, ruling.reason, ruling.mode, spoilt=lambda: self._taken_over() != taken_over
             )
         finally:
             worker.close()
@@ -153,19 +153,19 @@ class TaskStep(Step):
                 record["links"] = links
         return record
 
-    def _decide(self, decider: Decider, record: Record | None, earlier: Mapping[str, Prediction]) -> Verdict:
+    def _decide(self, decider: Decider, record: Record | None, earlier: Mapping[str, Prediction]) -> Ruling:
         items, cells = self.unit.items, self.unit.cells
         decider.lost = self._lost
         share = record and "format" in record and record.get("data") == self.unit.users_share(record)
         question = Question((), record, lambda _: items.parts(cells) if items else {}, self.results.kept(""))
         if record and share and "data" in record:  # litter no longer counts there
             record["data"] = self.unit.users_share({"wrote": record["wrote"]}) or []
-        verdict = decider.decide(question, None if self.task.outputs else "it has no outputs")
-        if verdict.action in ("skip", "restore") and self.unit.row.flags & UNSURE:
-            verdict = Verdict(("maybe", "its rows may change"))
-        if verdict.action != "run" and self.task.chain and (decision := self.check_chain(self.task, earlier)):
-            return Verdict(decision)
-        return verdict
+        ruling = decider.decide(question, None if self.task.outputs else "it has no outputs")
+        if ruling.action in ("skip", "restore") and self.unit.row.flags & UNSURE:
+            ruling = Ruling(("maybe", "its rows may change"))
+        if ruling.action != "run" and self.task.chain and (decision := self.check_chain(self.task, earlier)):
+            return Ruling(decision)
+        return ruling
 
     def _lost(self, record: Record) -> str | None:
         wrote = self.places.lasting(record)

@@ -26,7 +26,7 @@ REMAKE = "a reader needs its temporary output"
 RESTORE = "kept from an earlier run"
 
 
-class Verdict:
+class Ruling:
     """`kept` is the result to restore. A unit may be restored, and then run for the sake of a temporary output."""
 
     __slots__ = ("action", "kept", "mode", "reason")
@@ -66,7 +66,7 @@ class Decider:
     def _former_shared(self) -> Parts:
         return Inputs(self.inputs.plan, self.task, former=True).parts(self.pending)
 
-    def decide(self, question: Question, restart: str | None = None, may_force: bool = True) -> Verdict:
+    def decide(self, question: Question, restart: str | None = None, may_force: bool = True) -> Ruling:
         """`restart` is a reason to run regardless."""
         record = question.record
         known: list[Parts] = []
@@ -82,7 +82,7 @@ class Decider:
         then = partial(self._former, question, record) if record and "format" in record else parts
         decision = decide(record, regardless, then, self.lost, self.inputs.culprit)
         if regardless:
-            return Verdict(decision, "forced")
+            return Ruling(decision, "forced")
         found = None
         if decision[0] == "run" and question.kept and not self._was_deleted(record):
             for entry in question.kept:
@@ -94,8 +94,8 @@ class Decider:
                 if action == "maybe":
                     decision = action, reason
         if self.remake and record and decision[0] in ("skip", "restore") and self._is_needed(record, bool(found)):
-            return Verdict(("run", REMAKE), "remake", found)
-        return Verdict(decision, "", found)
+            return Ruling(("run", REMAKE), "remake", found)
+        return Ruling(decision, "", found)
 
     def _was_deleted(self, record: Record | None) -> bool:
         """Deleting an output asks for the body to run."""
@@ -159,4 +159,4 @@ def _adopt(record: Record, parts: Parts) -> None:
     record.pop("format", None)
 
 
-SKIP = Verdict(COMPLETE)
+SKIP = Ruling(COMPLETE)
