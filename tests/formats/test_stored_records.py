@@ -1,8 +1,8 @@
 """What a release stored, every later one reads.
 
 Each folder `<format>/<project>/` is a finished project, made by the release that wrote that record format (format 1:
-0.2.0). Its `state/` is the `.horus/` folder, less what a run rebuilds: `plan/`, `runs/`, `digests/`, `locks/`,
-`engine/` and `environments/`. The records hold digests of the other files, so none of those may be edited.
+0.2.0; format 2: 0.3.0). Its `state/` is the `.horus/` folder, less what a run rebuilds: `plan/`, `runs/`, `digests/`,
+`locks/`, `engine/` and `environments/`. The records hold digests of the other files, so none may be edited.
 """
 
 import json
@@ -56,6 +56,12 @@ CHANGES = {
     "one-process": Change(
         {"input.yaml": "scale:\n  items: {a: 1, b: 3}\n"}, ["scale[b]", "total"], {RESULT: {"n": 43}}
     ),
+    # A group, a temporary, a value function, and the kept results of a row that left.
+    "rows": Change(
+        {"lanes.csv": "sample,lane,reads\na,1,reads/a1.txt\na,2,reads/a2.txt\nb,1,reads/b1.txt\nc,1,reads/c1.txt\n"},
+        [],
+        {"merged/c.txt": "C1\n"},
+    ),
 }
 STORED = sorted(path.parent for path in HERE.glob("*/*/state"))
 
@@ -66,6 +72,7 @@ def test_a_stored_project_is_complete_and_a_change_costs_only_what_it_touches(pr
     shutil.copytree(stored, project.folder, symlinks=True, dirs_exist_ok=True)
     (project / "state").rename(project / ".horus")
     project.env["PATH"] = f"{project / 'bin'}{os.pathsep}{project.env['PATH']}"
+    project.env["SCRATCH"] = project.env["TRACE"]  # a name that counts in no fingerprint
     (document,) = (path.name for path in stored.glob("wf.*"))
     arguments = [document, "--input", "input.yaml"] if (stored / "input.yaml").exists() else [document]
 

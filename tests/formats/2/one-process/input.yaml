@@ -1,0 +1,2 @@
+scale:
+  items: {a: 1, b: 2}

@@ -1,0 +1,2 @@
+def double(size: int) -> int:
+    return 2 * size

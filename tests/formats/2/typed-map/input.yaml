@@ -1,0 +1,4 @@
+read:
+  pages: {a: a.txt, b: b.txt}
+join:
+  end: and
