@@ -100,19 +100,19 @@ class Stage:
             question = Question(
                 (row.name, row.key, row.label), record, lambda former: items.parts(unit.cells, former), kept
             )
-            verdict = self.decider.decide(question)
-            reason, mode, present = verdict.reason, verdict.mode, record
-            if verdict.action == "skip":
+            ruling = self.decider.decide(question)
+            reason, mode, present = ruling.reason, ruling.mode, record
+            if ruling.action == "skip":
                 return "skipped", record
-            if verdict.kept and (
-                restored := results.restore(verdict.kept, record, lambda: unit.clear(present, self.attic), self.attic)
+            if ruling.kept and (
+                restored := results.restore(ruling.kept, record, lambda: unit.clear(present, self.attic), self.attic)
             ):
                 if not mode:
                     return "restored", restored
                 record = restored
             else:
-                mode = "" if verdict.kept else mode
-                results.outdate((other for other in kept if other is not verdict.kept), self.attic)
+                mode = "" if ruling.kept else mode
+                results.outdate((other for other in kept if other is not ruling.kept), self.attic)
         self.worker = self.worker or Worker(self.run, self.step.inputs, results)
         record = self.worker.perform(unit, record, reason, mode, droppable=self.policy == "drop")
         if record["state"] != "failed":

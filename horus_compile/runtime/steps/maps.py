@@ -94,14 +94,14 @@ class MapStep(FanOut):
         rows = evaluation.slots()
         decisions, predicted = self.decisions(evaluation, rows), {}
         prediction = Prediction(*COMPLETE)
-        for slot, record, verdict in decisions.each():
-            if verdict.action in ("run", "restore") and not thorough:
-                return Prediction(verdict.action, verdict.reason)
-            if verdict.action == "wait":
+        for slot, record, ruling in decisions.each():
+            if ruling.action in ("run", "restore") and not thorough:
+                return Prediction(ruling.action, ruling.reason)
+            if ruling.action == "wait":
                 prediction.leaving += bool(record and slot.flags & WAITING and not self.choices.where)
-            elif thorough or verdict.action != "skip":
+            elif thorough or ruling.action != "skip":
                 predicted[slot.name] = SlotPrediction(
-                    slot.name, slot.key, slot.label, (verdict.action, verdict.reason), record
+                    slot.name, slot.key, slot.label, (ruling.action, ruling.reason), record
                 )
         in_order = [predicted[name] for name in decisions.slots if name in predicted] if predicted else []
         prediction.leaving += len(decisions.gone) if self.sets_aside(decisions) else 0
