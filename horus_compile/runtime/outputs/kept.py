@@ -100,9 +100,6 @@ class Shelf:
             output.exclusive = output.in_slot = True
         return outputs
 
-    def is_there(self, entry: Kept) -> bool:
-        return all(os.path.lexists(self.plan.path(stored)) for stored in entry["roots"].values())
-
     def is_sound(self, entry: Kept) -> bool:
         """Whether all of it is there, as it was written."""
         wrote, count = entry["result"]["wrote"], 0
