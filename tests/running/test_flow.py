@@ -163,3 +163,15 @@ def test_a_path_passes_from_one_map_to_another_when_a_computed_value_changes(flo
     for n, word, ran in [(1, "low", ["low"]), (9, "high", ["high"]), (1, "low", []), (9, "high", [])]:
         flow.project.write({"s.csv": f"id,n\na,{n}\n"})
         assert (flow.run(jobs=1), flow.words("out/a"), flow.project.attic()) == (ran, [word], [])
+
+
+def test_a_gather_only_may_run_while_its_members_are_unsure(flow):
+    text = """
+        input d: folder = "d"
+        map size(x in d) -> n: int { run "wc -c < $x > ${n.path}" }
+        task large(s in size where n > 3) -> o: file { run "echo large >> $TRACE; echo ${s.key} > $o" }
+    """
+    flow.define(text, {"d/a": "12345", "d/b": "1"}).run()
+    flow.project.write({"d/b": "12"})
+    assert flow.plan() == {"size[b]": "run", "large": "maybe"}
+    assert flow.run() == []

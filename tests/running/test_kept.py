@@ -106,7 +106,7 @@ def test_results_on_another_file_system_are_kept_there(cards, monkeypatch):
         [4],
         plan.layout.log("t"),
     )
-    assert cards.texts_in("far/out/.horus") == ["text"] and shelf.is_sound(next(shelf.each()))
+    assert cards.texts_in("far/out/.horus") == ["text"] and os.path.isfile(next(shelf.each())["roots"]["f"])
 
 
 def test_a_glob_that_fits_nothing_touches_no_slot(flow):

@@ -148,7 +148,7 @@ class MapStep(FanOut):
         if self.choices.where and self.stuck(decisions):
             return None
         if not all(os.path.isdir(folder.path) for folder in self.folders):
-            return "output deleted"
+            return "output deleted" if decisions.slots else "its empty folder is yet to be made"
         index = encode([(slot.name, slot.key) for slot in decisions.slots.values() if not slot.flags & STUCK]).encode()
         return None if files.read(self.index) == index else "its slots are not gathered"
 

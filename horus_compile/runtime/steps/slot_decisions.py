@@ -84,7 +84,7 @@ class SlotDecisions:
             return HELD_BACK if slot.flags & HELD else LEFT_WAITING
         cells, asked = self.items.cells(slot), not slot.flags & OUTSIDE and (self.chosen is None or self.chosen(slot))
         names, kept = (slot.name, slot.key, slot.label), self.results.kept(slot.name)
-        question = Question(names, record, lambda former: self.items.parts(cells, former), kept)
+        question = Question(names, record, lambda former: self.items.parts_for(slot, cells, former), kept)
         question.places = self.shape.places_of(slot) if slot.paths and self.decider.choices.accept else ()
         ruling = self.decider.decide(question, self.restart, may_force=asked)
         if slot.flags & UNSURE and (ruling.action != "run" or slot.tests):

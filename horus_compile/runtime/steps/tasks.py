@@ -157,7 +157,9 @@ class TaskStep(Step):
         items, cells = self.unit.items, self.unit.cells
         decider.lost = self._lost
         share = record and "format" in record and record.get("data") == self.unit.users_share(record)
-        question = Question((), record, lambda _: items.parts(cells) if items else {}, self.results.kept(""))
+        question = Question(
+            (), record, lambda _: items.parts_for(self.unit.row, cells) if items else {}, self.results.kept("")
+        )
         if record and share and "data" in record:  # litter no longer counts there
             record["data"] = self.unit.users_share({"wrote": record["wrote"]}) or []
         ruling = decider.decide(question, None if self.task.outputs else "it has no outputs")

@@ -14,7 +14,7 @@ from ..items import values
 from ..items.cells import Reader
 from ..items.columns import input_of
 from ..items.item import Item, row_text
-from ..items.rows import Row, Unknown
+from ..items.rows import UNSURE, Row, Unknown
 from .uses import uses_of
 
 TYPE_CHECKING = False
@@ -83,6 +83,11 @@ class ItemInputs:
             return self.parts({number: get(row) for number, get in self._counted})
         except Unknown:
             return self.parts(self.cells(row))
+
+    def parts_for(self, row: Row, cells: Cells, former: bool = False) -> dict[str, str | None]:
+        """None of them can be told of a group that may yet lose or gain members."""
+        parts = self.parts(cells, former)
+        return dict.fromkeys(parts) if row.flags & UNSURE and not row.tests else parts
 
     @cached_property
     def _counted(self) -> list[tuple[int, Getter]]:
