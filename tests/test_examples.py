@@ -6,6 +6,7 @@ import pytest
 from scratch_project import ROOT
 
 EXAMPLES = {
+    "weather/workflow.horus": ("warm.txt", "bari\nrome\nyork\n"),
     "word-counts/workflow.horus": ("longest.txt", "15 flood.txt\n12 ebb.txt\n"),
     "batches/workflow.yaml": ("summary.txt", "east 3.5\nnorth 12.7\nsouth 8.0\n"),
     "sample-sheet/workflow.yaml": ("gc.csv", "sample,gc\n001,0.60\n002,0.36\n"),

@@ -31,7 +31,7 @@ PIECE = re.compile(r'"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`|#.*|[\
 def documents():
     flows = (read_yaml(parse_yaml(Source("wf.yaml", yaml.safe_dump(generated(seed)))))[0] for seed in range(25))
     printed = [text for text in map(print_workflow, flows) if len(text) < 4000]
-    reference = re.findall(r"(?ms)^```horus\n(.*?)^```", (ROOT / "docs/dsl.md").read_text())
+    reference = ["\n".join(re.findall(r"(?ms)^```horus\n(.*?)^```", (ROOT / "docs/dsl.md").read_text()))]
     return printed + reference + [path.read_text() for path in sorted(ROOT.glob("examples/*/[!.]*.horus"))]
 
 

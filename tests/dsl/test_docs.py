@@ -1,9 +1,8 @@
-"""The tutorial, the reference and the editor's grammar are true to the language."""
+"""The reference and the editor's grammar are true to the language."""
 
 import json
 import re
 
-import pytest
 from scratch_project import ROOT
 
 from horus_compile.api import check_workflow, format_text
@@ -15,27 +14,8 @@ REFERENCE = (ROOT / "docs/dsl.md").read_text()
 KEYWORDS = [terminal.pattern.value for terminal in load_grammar().terminals if terminal.pattern.value.isalpha()]
 
 
-def snippets(page):
-    return re.findall(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```$", page)
-
-
-@pytest.mark.slow
-def test_the_tutorial_runs_as_it_says(project):
-    output, shown = "", 0
-    for language, option, text in snippets((ROOT / "docs/tutorial.md").read_text()):
-        if language == "horus":
-            assert format_text(text) == text
-            project.write({option.removeprefix("file="): text})
-        elif language == "sh":
-            output = project.call("bash", "-ec", text, fails=option == "fails").output
-        else:
-            assert text.strip() in output
-            shown += 1
-    assert shown
-
-
-@pytest.mark.parametrize("text", [text for _, _, text in snippets(REFERENCE)], ids=lambda text: text.split()[1])
-def test_the_snippets_of_the_reference_are_sound_and_laid_out(project, text):
+def test_the_snippets_of_the_reference_are_one_sound_workflow(project):
+    text = "\n".join(re.findall(r"(?ms)^```horus\n(.*?)^```$", REFERENCE))
     project.write({"wf.horus": text})
     assert check_workflow(project / "wf.horus").tasks
     assert format_text(text) == text

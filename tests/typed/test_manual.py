@@ -9,7 +9,7 @@ from scratch_project import ROOT
 
 
 def test_the_manuals_example(typed):
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("typed-*.md"))
+    manual = (ROOT / "docs/from-taskmaestro.md").read_text()
     typed.write(dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", manual, re.DOTALL)))
     typed.horus("run", "workflow.yaml", "--input", "input.yaml")
     assert typed.result == {"area": 15}
