@@ -106,6 +106,11 @@ def _is_exactly(value: Any, annotation: Any) -> bool:
 
 
 def _with_paths(rows: Any, kinds: dict[str, str]) -> Any:
+    """One row, or a header and rows. Those become dicts in place, since there may be millions."""
+    if isinstance(rows, list):
+        names = rows.pop(0)
+        for at, cells in enumerate(rows):
+            rows[at] = dict(zip(names, cells, strict=True))
     for row in rows if isinstance(rows, list) else [rows]:
         for name in kinds:
             if isinstance(cell := row.get(name), str):

@@ -70,9 +70,12 @@ def _given(task: Task, parameter: Parameter, bindings: Mapping[str, Binding]) ->
     item: Any = bindings[parameter.item]
     if parameter.from_row:
         whole, kinds = item.typed("")
-        cells = [
-            row.get(name) if isinstance(row, dict) else None for row in (whole if item.kind == "table" else [whole])
-        ]
+        if item.kind == "table" and isinstance(kinds, dict):
+            at = whole[0].index(name) if name in whole[0] else None
+            cells = [] if at is None else [row[at] for row in whole[1:]]
+        else:
+            rows = whole if item.kind == "table" else [whole]
+            cells = [row.get(name) if isinstance(row, dict) else None for row in rows]
         if all(cell is None for cell in cells):
             return None
         return cells if item.kind == "table" else cells[0], kinds.get(name, "") if isinstance(kinds, dict) else ""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import marshal
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -34,18 +36,26 @@ class Row:
     `facts` from its record. `tests` are those of a `where` that wait for a value.
     """
 
-    __slots__ = ("facts", "flags", "ident", "items", "key", "label", "name", "paths", "slot", "tests")
+    __slots__ = ("_facts", "flags", "ident", "items", "key", "label", "name", "paths", "slot", "tests")
 
     def __init__(self, key: str, ident: Ident, slot: str, label: str, items: Sequence[Any], flags: int = 0) -> None:
         self.key, self.ident, self.slot, self.name, self.label = key, ident, slot, slot, label
         self.items, self.flags = items, flags
         self.tests: tuple[Any, ...] = ()
         self.paths: Sequence[str] = ()
-        self.facts: dict[str, Any] | None = None
+        self._facts = b""
+
+    @property
+    def facts(self) -> dict[str, Any] | None:
+        return marshal.loads(self._facts) if self._facts else None
+
+    @facts.setter
+    def facts(self, facts: dict[str, Any] | None) -> None:
+        self._facts = marshal.dumps(facts) if facts else b""  # as dicts they would be a third of a map's memory
 
     def copy(self) -> Row:
         other = Row(self.key, self.ident, self.slot, self.label, self.items, self.flags)
-        other.name, other.tests, other.paths, other.facts = self.name, self.tests, self.paths, self.facts
+        other.name, other.tests, other.paths, other._facts = self.name, self.tests, self.paths, self._facts
         return other
 
 

@@ -20,6 +20,7 @@ from ..items.rows import (
     HELD,
     OUTSIDE,
     PENDING,
+    PLACEHOLDER,
     UNMADE,
     UNSURE,
     WAITING,
@@ -68,10 +69,14 @@ class Collections:
             for each in (*maps_above(self.plan.task, task, self._ended.__contains__), task):
                 rows = self._ended[each.id] = Evaluation(self, each, {}, has_ended=True).slots()
                 fates = shortfall(self.run, each.id) if self.run else {}
-                facts = {r["slot"]: facts_of(r) for r in self.plan.records(each).each()} if has_facts(each) else {}
-                if fates or facts:
+                if fates:
                     for row in rows:
-                        row.flags, row.facts = row.flags | FLAGS.get(fates.get(row.name, ""), 0), facts.get(row.name)
+                        row.flags |= FLAGS.get(fates.get(row.name, ""), 0)
+                if has_facts(each):
+                    slots = {row.name: row for row in rows if not row.flags & (ABSENT | PLACEHOLDER)}
+                    for record in self.plan.records(each).each():
+                        if slot := slots.get(record["slot"]):
+                            slot.facts = facts_of(record)
         return self._ended[task.id]
 
 

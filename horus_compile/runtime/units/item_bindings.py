@@ -236,7 +236,10 @@ class ItemBinding(Binding):
         }
 
     def typed(self, field: str) -> tuple[Any, Any]:
-        """For a function that takes values: a field's value, and the kind of what it is the path of, if it is one."""
+        """For a function that takes values: a field's value, and the kind of what it is the path of, if it is one.
+
+        A group's members come as a header and rows, which take far less memory than dicts.
+        """
         if field in self.named or (self.own and not field):
             use, made, cell = self.named.get(field) or self.own  # type: ignore[misc]
             return typed_cell(use, made, cell), _kind(use, made)
@@ -247,7 +250,10 @@ class ItemBinding(Binding):
                 return (self.path, self.item.words("kind")) if not field else (self.item.words(field), "")
             return (json.loads(self.item.text()) if not field else self.item.cells.get(field)), ""
         kinds = {use.name: kind for use, made, _ in self.row if (kind := _kind(use, made))}
-        return self.rows() if self.kind == "table" else self.rows()[0], kinds
+        if self.kind != "table":
+            return self.rows()[0], kinds
+        names, rows = self._table(typed_cell)
+        return [names, *rows], kinds
 
 
 def _kind(use: Use, made: Made | None) -> str:
