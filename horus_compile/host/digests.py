@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from horus_compile.host.code import code_digest
-from horus_compile.runtime.steps.typed_records import RESHAPED, WHOLE, Table
+from horus_compile.runtime.typed_steps.records import RESHAPED, WHOLE, Table
 from horus_compile.typed.pickling import address, generic_parts
 
 SCALARS = frozenset({NoneType, bool, int, float, complex, str, bytes})

@@ -22,8 +22,8 @@ from horus_compile.runtime.state.plan import Plan
 from horus_compile.runtime.state.queue import Queue
 from horus_compile.runtime.state.reporting import report_failure
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_pipeline import FAILED, FORMAT, RAN, START_AGAIN, TypedPipeline
-from horus_compile.runtime.steps.typed_records import TypedRecords
+from horus_compile.runtime.typed_steps.pipeline import FAILED, FORMAT, RAN, START_AGAIN, TypedPipeline
+from horus_compile.runtime.typed_steps.records import TypedRecords
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.node import TaskNode

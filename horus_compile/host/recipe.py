@@ -17,7 +17,7 @@ from horus_compile.host.code import modules_of, seen_from, source_files
 from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.disk.failure import Failure
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.node import TaskNode

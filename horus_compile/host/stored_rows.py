@@ -14,7 +14,7 @@ from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
 
 
 def typed_rows(plan: Plan, task_id: str, slots: Iterable[str] = ("",)) -> list[dict[str, Any]]:

@@ -14,8 +14,8 @@ from horus_compile.host.recipe import Recipe
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
-from horus_compile.runtime.steps.typed_records import WHOLE, TypedRecords, data_of, is_live, slot_of
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.records import WHOLE, TypedRecords, data_of, is_live, slot_of
 from horus_compile.typed.graph import inputs
 from horus_compile.typed.running.runner import Walk
 from horus_compile.typed.running.store import Store

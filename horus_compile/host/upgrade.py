@@ -11,9 +11,9 @@ from horus_compile.host.memo.packing import unpack, unpack_task
 from horus_compile.host.recipe import Recipe, load_recipe
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
-from horus_compile.runtime.steps.typed_records import TypedRecords, slot_of
-from horus_compile.runtime.steps.typed_tasks import TypedTask
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.records import TypedRecords, slot_of
+from horus_compile.runtime.typed_steps.tasks import TypedTask
 from horus_compile.typed.graph import inputs
 
 

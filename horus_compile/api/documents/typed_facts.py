@@ -59,7 +59,7 @@ def result_text(plan: Plan) -> str | None:
     """The JSON of a typed workflow's result. None for another kind of workflow, or if it has not completed."""
     if (work := getattr(plan.outline, "work", None)) is None:
         return None
-    from horus_compile.runtime.steps.typed_result import RESULT
+    from horus_compile.runtime.typed_steps.result import RESULT
 
     data = files.read(plan.path(f"{work}/{RESULT}"))
     return None if data is None else data.decode()

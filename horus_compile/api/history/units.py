@@ -24,7 +24,7 @@ from horus_compile.runtime.state.secrets import masked
 from horus_compile.runtime.steps.loops import LoopStep, Round
 from horus_compile.runtime.steps.prediction import UnitPrediction
 from horus_compile.runtime.steps.slot_unit import SlotUnit
-from horus_compile.runtime.steps.typed_records import data_of
+from horus_compile.runtime.typed_steps.records import data_of
 from horus_compile.runtime.units.item_bindings import bind_items
 
 if TYPE_CHECKING:

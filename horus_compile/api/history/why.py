@@ -14,7 +14,7 @@ from horus_compile.api.history.units import TaskUnits, Unit, look_at, masked_dat
 from horus_compile.runtime.code.packages import versions_at
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.outputs.places import Places
-from horus_compile.runtime.steps.typed_result import RESULT
+from horus_compile.runtime.typed_steps.result import RESULT
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

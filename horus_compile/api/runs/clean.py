@@ -111,7 +111,7 @@ class Cleaning:
 
     def clean_typed(self, names: list[str]) -> None:
         """Remove the records of typed tasks, which hold their outputs."""
-        from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
+        from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
 
         plan = self.plan
         for folder in map(plan.layout.units, names):

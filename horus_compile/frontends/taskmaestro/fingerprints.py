@@ -22,7 +22,7 @@ from horus_compile.typed.nested import inner_workflow, is_wrapper
 from horus_compile.typed.pickling import address
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_data import Node, Taker
+    from horus_compile.runtime.typed_steps.data import Node, Taker
 
 
 def nodes_of(definition: Definition) -> Iterator[Node]:

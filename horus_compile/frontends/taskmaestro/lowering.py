@@ -20,8 +20,8 @@ from horus_compile.host.digests import digest
 from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import Recipe, modules_behind, nodes_within
 from horus_compile.ir.nodes import replace
-from horus_compile.runtime.steps.typed_pipeline import FORMAT
-from horus_compile.runtime.steps.typed_result import RESULT
+from horus_compile.runtime.typed_steps.pipeline import FORMAT
+from horus_compile.runtime.typed_steps.result import RESULT
 from horus_compile.typed.graph.configuration import JobConfiguration
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.nested import entrances, inner_workflow, is_wrapper
@@ -30,7 +30,7 @@ from horus_compile.typed.running.events import Event, has_own_handler
 from horus_compile.typed.running.options import HookSpec
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_data import Node, PipelineData
+    from horus_compile.runtime.typed_steps.data import Node, PipelineData
 
 
 def lower(definition: Definition) -> ir.Workflow:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from horus_compile.host.memo.borrowing import Borrowing, calls_among
 from horus_compile.host.memo.snapshots import Snapshot
-from horus_compile.runtime.steps.typed_records import WHOLE, Table, is_live
+from horus_compile.runtime.typed_steps.records import WHOLE, Table, is_live
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
-    from horus_compile.runtime.steps.typed_data import Node, Taker
-    from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
-    from horus_compile.runtime.steps.typed_tasks import Known
+    from horus_compile.runtime.typed_steps.data import Node, Taker
+    from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
+    from horus_compile.runtime.typed_steps.tasks import Known
 
 
 @dataclass

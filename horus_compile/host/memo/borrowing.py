@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from horus_compile.host.memo.packing import Stored, Unreadable, unpack_task
 from horus_compile.host.memo.snapshots import Snapshot
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
-from horus_compile.runtime.steps.typed_records import data_of, is_live
-from horus_compile.runtime.steps.typed_tasks import TypedTask
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.records import data_of, is_live
+from horus_compile.runtime.typed_steps.tasks import TypedTask
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.steps.typed_data import Taker
+    from horus_compile.runtime.typed_steps.data import Taker
 
 
 def calls_among(takers: Iterable[Taker]) -> int:

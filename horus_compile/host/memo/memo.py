@@ -15,9 +15,9 @@ from horus_compile.host.memo.reporting import Reporter
 from horus_compile.host.memo.snapshots import Snapshot
 from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_pipeline import TypedPipeline
-from horus_compile.runtime.steps.typed_records import WHOLE, data_of, is_live, slot_of
-from horus_compile.runtime.steps.typed_tasks import LIVE_NEEDED, TypedTask
+from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
+from horus_compile.runtime.typed_steps.records import WHOLE, data_of, is_live, slot_of
+from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, TypedTask
 from horus_compile.runtime.units.decision import DAMAGED
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.inputs import Key, shared_configuration
@@ -27,7 +27,7 @@ from horus_compile.typed.running.store import Attempt, Restart, Store
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
-    from horus_compile.runtime.steps.typed_data import TypedItem
+    from horus_compile.runtime.typed_steps.data import TypedItem
     from horus_compile.runtime.units.decision import Decision
 
 

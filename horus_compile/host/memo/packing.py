@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from horus_compile.host.digests import Digester
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.names import digest_of
-from horus_compile.runtime.steps.typed_records import LIVE, WHOLE, TypedRecords, data_of, slot_of
+from horus_compile.runtime.typed_steps.records import LIVE, WHOLE, TypedRecords, data_of, slot_of
 from horus_compile.typed.pickling import dumps, is_storable
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from horus_compile.runtime.bodies.processes import RSS_PER_MB, SIDE_VARIABLE
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_records import data_of, holds_live, slot_of
-from horus_compile.runtime.steps.typed_tasks import LIVE_NEEDED, Known, TypedTask
+from horus_compile.runtime.typed_steps.records import data_of, holds_live, slot_of
+from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, Known, TypedTask
 from horus_compile.runtime.units.decision import DAMAGED, spoken
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.inputs import Key
@@ -25,7 +25,7 @@ from horus_compile.typed.running.store import INPUT_WATCHERS, Attempt
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData, Record
-    from horus_compile.runtime.steps.typed_data import TypedItem
+    from horus_compile.runtime.typed_steps.data import TypedItem
 
 
 class StartAgain(BaseException):

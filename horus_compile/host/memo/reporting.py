@@ -15,7 +15,7 @@ from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.reporting import report_failure, tail
 from horus_compile.runtime.state.run import Run
-from horus_compile.runtime.steps.typed_records import slot_of
+from horus_compile.runtime.typed_steps.records import slot_of
 from horus_compile.runtime.units.decision import FIRST_RUN
 from horus_compile.typed.errors import as_failure
 from horus_compile.typed.running.store import Attempt

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from horus_compile.host.digests import Digester
 from horus_compile.host.memo.packing import token
-from horus_compile.runtime.steps.typed_records import WHOLE
+from horus_compile.runtime.typed_steps.records import WHOLE
 from horus_compile.typed.task import MappedOutput
 
 

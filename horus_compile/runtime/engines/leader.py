@@ -61,7 +61,7 @@ def has_chores(scan: Scan) -> bool:
     ):
         return True
     if plan.outline.result:
-        from ..steps.typed_chores import has_typed_chores
+        from ..typed_steps.chores import has_typed_chores
 
         return has_typed_chores(plan)
     spare = [name for name, prediction in predictions.items() if prediction.has_spare_temporaries]
@@ -109,7 +109,7 @@ def begin(plan: Plan, run_id: str, choices: Choices, scan: Scan) -> Run:
     if plan.outline.values:
         Owned(plan, "values", Attic(run)).write(_value_files(plan))
     if plan.outline.result:
-        from ..steps.typed_chores import begin_typed
+        from ..typed_steps.chores import begin_typed
 
         begin_typed(run, has_work=bool(scan.todo))
     plan.save_digests()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..state.run import Run
     from ..steps.collections import Collections
     from ..steps.step import Step
-    from ..steps.typed_pipeline import TypedPipeline
+    from ..typed_steps.pipeline import TypedPipeline
     from ..units.decision import Action, Decision
 
 
@@ -41,8 +41,8 @@ class Steps:
         """Each kind is imported only by the jobs that need it."""
         given = self.plan, task, self.choices, self._check_chain
         if task.body.kind == "typed":
-            from ..steps.typed_pipeline import TypedPipeline
-            from ..steps.typed_steps import TypedMap, TypedStep
+            from ..typed_steps.pipeline import TypedPipeline
+            from ..typed_steps.steps import TypedMap, TypedStep
 
             if not self._typed or self._typed.task.id != task.pipeline:
                 self._typed = TypedPipeline(self.plan, self.plan.task(task.pipeline), self.choices)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..code.interpreters import body_python
 from ..state.records import Records
-from .typed_others import lenders, take_over
-from .typed_pipeline import TypedPipeline
+from .others import lenders, take_over
+from .pipeline import TypedPipeline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

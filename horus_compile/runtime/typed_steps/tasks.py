@@ -13,10 +13,10 @@ from ..disk import files
 from ..disk.names import digest_of
 from ..state.records import encode
 from ..units.decision import COMPLETE, DAMAGED, decide, spoken
-from .typed_files import FILE, GLOB, IGNORED, TypedFiles, regular_file
-from .typed_kept import TypedShelf
-from .typed_others import others_of, written_by_others
-from .typed_records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, holds_live, is_intact, is_live, slot_of
+from .files import FILE, GLOB, IGNORED, TypedFiles, regular_file
+from .kept import TypedShelf
+from .others import others_of, written_by_others
+from .records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, holds_live, is_intact, is_live, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.records import CallData, Record
     from ..units.decision import Decision, Parts
-    from .typed_data import Key, Node, PipelineData, TypedItem
+    from .data import Key, Node, PipelineData, TypedItem
 
 LIVE_NEEDED = "its live value is needed"
 RESTORE: Decision = ("restore", "kept from an earlier run")

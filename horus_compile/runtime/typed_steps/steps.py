@@ -8,10 +8,10 @@ import os
 from ..disk import files
 from ..disk.failure import Failure
 from ..state.reporting import report_failure
+from ..steps.step import FanOut, Prediction, Step
 from ..units.decision import COMPLETE
-from .step import FanOut, Prediction, Step
-from .typed_pipeline import marker
-from .typed_records import data_of, slot_of
+from .pipeline import marker
+from .records import data_of, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from ..state.queue import Entry, Listing, Queue
     from ..state.records import Record
     from ..state.run import Outcome, Run
-    from .step import ChainCheck
-    from .typed_pipeline import TypedPipeline
-    from .typed_tasks import TypedTask
+    from ..steps.step import ChainCheck
+    from .pipeline import TypedPipeline
+    from .tasks import TypedTask
 
 FAILURES_SHOWN = 20
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from ..disk import files
 from ..disk.names import task_file
 from ..state.records import Records
-from .typed_records import data_of
+from .records import data_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

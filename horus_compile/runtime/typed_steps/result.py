@@ -10,8 +10,8 @@ from ..outputs.attic import Attic
 from ..outputs.owned import Owned
 from ..state.records import Records
 from ..units.decision import decide
-from .typed_files import RESULT as RESULT
-from .typed_records import TypedRecords, data_of, slot_of
+from .files import RESULT as RESULT
+from .records import TypedRecords, data_of, slot_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from ..state.records import Record
     from ..state.run import Run
     from ..units.decision import Decision
-    from .typed_data import PipelineData
-    from .typed_tasks import Known
+    from .data import PipelineData
+    from .tasks import Known
 
 
 class Result:

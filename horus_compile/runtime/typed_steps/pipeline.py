@@ -8,11 +8,11 @@ from functools import cached_property
 
 from ..disk import files
 from ..disk.failure import Failure, Refusal
-from .step import Prediction, SlotPrediction
-from .typed_others import lenders, take_over
-from .typed_records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
-from .typed_result import Result
-from .typed_tasks import LIVE_NEEDED, Known, TypedTask
+from ..steps.step import Prediction, SlotPrediction
+from .others import lenders, take_over
+from .records import WHOLE, TypedRecords, data_of, holds_live, is_live, slot_of
+from .result import Result
+from .tasks import LIVE_NEEDED, Known, TypedTask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
     from ..state.run import Outcome, Run
     from ..units.decision import Decision
-    from .typed_data import PipelineData
+    from .data import PipelineData
 
 FORMAT = 4  # of `PipelineData` and the queue. A plan has its own runtime, but runs tasks on the installed release
 # The exit statuses of the host. Any other, even 0, is a crash.

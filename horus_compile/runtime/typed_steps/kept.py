@@ -9,7 +9,7 @@ from ..disk.failure import printable
 from ..disk.names import digest_of
 from ..outputs.attic import Attic
 from ..outputs.kept import Shelf
-from .typed_records import TypedRecords, data_of
+from .records import TypedRecords, data_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
