@@ -97,8 +97,9 @@ def _adopt(sub: SubWorkflow) -> Generator[Diagnostic, None, Child]:
     inlets = {root.id: f"{sub.id}/{root.id}" for root in sub.workflow.roots}
     outlets = {name: (f"{sub.id}/{task}", output) for name, (task, output) in _outlets(flat, offered).items()}
     renames = dict(sub.port_overrides)
-    for old in renames.keys() - {*inlets, *outlets} if not flat.unread else ():
-        yield Diagnostic(sub.span, f"`{sub.id}` has no port `{old}` to rename", suggest(old, [*inlets, *outlets]))
+    if not flat.unread:
+        for old in renames.keys() - {*inlets, *outlets}:
+            yield Diagnostic(sub.span, f"`{sub.id}` has no port `{old}` to rename", suggest(old, [*inlets, *outlets]))
     for side in (inlets, outlets):
         for name, count in Counter(renames.get(name, name) for name in side).items():
             if count > 1:

@@ -153,10 +153,11 @@ def check_paths(workflow: Workflow) -> Iterator[Diagnostic]:
                 message = f"the output `{port.id}` of `{task.id}` would take the place of the document"
                 yield Diagnostic(port.span, message, "give it a folder of its own")
             collections = [over.input for over in all_overs(task)]
-            for source in task.inputs if task.map and place not in homes else ():
-                if source.path == port.path and (source.id in collections or writers[port.path] == 1):
-                    message = f"the input `{source.id}` of map `{task.id}` is also its output `{port.id}`"
-                    yield Diagnostic(port.span, message, "give the slots a folder of their own")
+            if task.map and place not in homes:
+                for source in task.inputs:
+                    if source.path == port.path and (source.id in collections or writers[port.path] == 1):
+                        message = f"the input `{source.id}` of map `{task.id}` is also its output `{port.id}`"
+                        yield Diagnostic(port.span, message, "give the slots a folder of their own")
         if task.loop:
             yield from _check_rounds(task, task.loop.folder, folder)
         for port in (*task.inputs, *task.outputs):

@@ -40,11 +40,12 @@ def fuse_maps(workflow: Workflow) -> Workflow:
         except (Failure, KeyError):  # another pass reports the column
             aligned[name] = []
     groups = {name: [name] for name in tasks}
-    for name in tasks if os.environ.get("HORUS_FUSE") != "0" else []:
-        for above in reversed(aligned[name]):
-            members = [*groups[above], *groups[name]]
-            if groups[above] is not groups[name] and _can_share_lanes(members, tasks, aligned, groups):
-                groups |= dict.fromkeys(members, members)
+    if os.environ.get("HORUS_FUSE") != "0":
+        for name in tasks:
+            for above in reversed(aligned[name]):
+                members = [*groups[above], *groups[name]]
+                if groups[above] is not groups[name] and _can_share_lanes(members, tasks, aligned, groups):
+                    groups |= dict.fromkeys(members, members)
     position = {name: number for number, name in enumerate(tasks)}
     for members in {id(members): members for members in groups.values() if len(members) > 1}.values():
         fused = tuple(sorted(members, key=position.__getitem__))

@@ -61,11 +61,12 @@ def _commands(text: str) -> Iterator[list[str]]:
 
 def _rewritten(text: str) -> Iterator[str]:
     """The targets of `tee`, `sed -i` and `-o`."""
-    for words in _commands(text) if re.search(r"tee|sed|-o", text) else []:
-        yield from (word for before, word in pairwise(words) if before == "-o")
-        names = list(map(posixpath.basename, words))
-        if "tee" in names:
-            yield from words[names.index("tee") + 1 :]
-        elif "sed" in names and any(re.fullmatch(r"-[nrEsuz]*i.*|--in-place(=.*)?", word) for word in words):
-            rest = words[names.index("sed") :]
-            yield from (word for before, word in pairwise(rest) if not re.fullmatch(r"-\w*f|--file", before))
+    if re.search(r"tee|sed|-o", text):
+        for words in _commands(text):
+            yield from (word for before, word in pairwise(words) if before == "-o")
+            names = list(map(posixpath.basename, words))
+            if "tee" in names:
+                yield from words[names.index("tee") + 1 :]
+            elif "sed" in names and any(re.fullmatch(r"-[nrEsuz]*i.*|--in-place(=.*)?", word) for word in words):
+                rest = words[names.index("sed") :]
+                yield from (word for before, word in pairwise(rest) if not re.fullmatch(r"-\w*f|--file", before))

@@ -124,8 +124,9 @@ def _attempt(run: Run, task: Task, action: str, batch: str | None) -> Outcome | 
         signal.signal(signal.SIGCONT, lambda *_: time.sleep(2))
     bodies = Lock(run.plan, "bodies").share()
     os.set_inheritable(bodies.descriptor, True)
-    for member in map(run.plan.task, task.fused or [task.id]) if run.retries else ():
-        member.retries = member.retries or run.retries  # type: ignore[misc]
+    if run.retries:
+        for member in map(run.plan.task, task.fused or [task.id]):
+            member.retries = member.retries or run.retries  # type: ignore[misc]
     number = None if batch is None else int(batch)
     try:
         _await_inputs(run, task, action, number)
@@ -158,8 +159,9 @@ def _await_inputs(run: Run, task: Task, action: str, batch: int | None) -> None:
     members = list(map(run.plan.task, task.fused)) if action == "list" else [task]
     for name in {link.task for member in members for link in member.links if link.task} - set(task.fused):
         await_written(run, run.plan.task(name))
-    for earlier, number in Queue(run, task).batches_before(batch) if batch is not None else ():
-        await_written(run, earlier, number)
+    if batch is not None:
+        for earlier, number in Queue(run, task).batches_before(batch):
+            await_written(run, earlier, number)
 
 
 def _is_blocked(run: Run, task: Task) -> bool:

@@ -58,10 +58,11 @@ class TaskRows:
 
     def cells(self, slot: str) -> dict[str, str]:
         cells = {}
-        for name, (get, made) in self.columns.items() if slot in self.by_slot else ():
-            with suppress(Failure, OSError, Unknown):
-                if (cell := get(self.by_slot[slot])) is not None:
-                    cells[name] = text_of(made.cell(cell) if made else cell)
+        if slot in self.by_slot:
+            for name, (get, made) in self.columns.items():
+                with suppress(Failure, OSError, Unknown):
+                    if (cell := get(self.by_slot[slot])) is not None:
+                        cells[name] = text_of(made.cell(cell) if made else cell)
         return cells
 
     def chosen(self, where: Mapping[str, Sequence[str]]) -> set[str]:

@@ -153,14 +153,15 @@ class Unit:
         yield from (Read("file", [self.plan.shown(path)]) for path in typed_paths(self.record))
         with suppress(*UNTOLD):
             own = self.own_bindings()
-            for port in self.task.outputs if self.task.body.kind != "typed" else ():
-                path = own[port.id].path if port.id in own else self.plan.path(port.path)
-                value = record.get("values", {}).get(port.id)
-                paths = [self.plan.shown(path + end) for end in ("", *port.companions) if value is None]
-                if value is None and values.holds_value(port):
-                    with suppress(*UNTOLD):
-                        value = values.read_value(port, path)
-                yield Read(port.id, paths, value)
+            if self.task.body.kind != "typed":
+                for port in self.task.outputs:
+                    path = own[port.id].path if port.id in own else self.plan.path(port.path)
+                    value = record.get("values", {}).get(port.id)
+                    paths = [self.plan.shown(path + end) for end in ("", *port.companions) if value is None]
+                    if value is None and values.holds_value(port):
+                        with suppress(*UNTOLD):
+                            value = values.read_value(port, path)
+                    yield Read(port.id, paths, value)
 
     def reads(self) -> Iterator[Read]:
         """Its ports, what it takes from its items, and the further files that counted when it last ran."""

@@ -118,9 +118,10 @@ class Trace:
             for source, slot in sources:
                 entry["from"][source] = source
                 reached.setdefault(source, {})[slot] = None
-        for before in waits_for(self.plan, task) if of.task.body.kind == "typed" else ():
-            inputs[before] = {"paths": {}, "values": {}, "from": {before: before}, "raw": {}}
-            reached.setdefault(before, {}).update(dict.fromkeys(self.tasks[before].records))
+        if of.task.body.kind == "typed":
+            for before in waits_for(self.plan, task):
+                inputs[before] = {"paths": {}, "values": {}, "from": {before: before}, "raw": {}}
+                reached.setdefault(before, {}).update(dict.fromkeys(self.tasks[before].records))
         records = [unit.record for unit in units if unit.record]
         versions = versions_at(self.plan.layout.units(task), [record["serial"] for record in records])
         return {

@@ -100,8 +100,9 @@ def _default_paths(task: Task, was: str) -> dict[str, str]:
             if before.endswith(f"{task.id}.gathered")
             else before
         )
-        for end in ("", *(() if port.file else port.companions)) if before != port.path else ():
-            paths[before + end] = port.path + end
+        if before != port.path:
+            for end in ("", *(() if port.file else port.companions)):
+                paths[before + end] = port.path + end
     return paths
 
 

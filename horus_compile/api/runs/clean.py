@@ -145,8 +145,9 @@ class Cleaning:
             places.clear(record.get("places", ()), record, self._keep, self._delete)
             if len(self.kept) > before:
                 staying[slot] = record
-            for folder in folders if not self.dry_run else []:
-                folder.prune_above(slot)
+            if not self.dry_run:
+                for folder in folders:
+                    folder.prune_above(slot)
         if os.path.isdir(self.plan.layout.units(task.id)):
             for path in [self.plan.path(task.loop.folder)] if task.loop else [folder.path for folder in folders]:
                 self._prune(path)

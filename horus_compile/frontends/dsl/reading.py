@@ -114,11 +114,12 @@ class Scope:
                 elif isinstance(statement, Setting) and not self._declaration(statement):
                     plain.append(statement)
         found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
-        for setting in _named(statements, ["run_directory"]) if "run_directory" in found else ():
-            written = found.pop("run_directory", ".")
-            with reader:
-                path_parts(first_token(setting.values[0]))
-                found["run_directory"] = written
+        if "run_directory" in found:
+            for setting in _named(statements, ["run_directory"]):
+                written = found.pop("run_directory", ".")
+                with reader:
+                    path_parts(first_token(setting.values[0]))
+                    found["run_directory"] = written
         declared: list[tuple[Declaration, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
         for decl in statements:
             if isinstance(decl, Declaration):

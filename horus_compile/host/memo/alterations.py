@@ -130,12 +130,13 @@ class Watch:
                 continue
             changed = then.changed()
             digests |= changed
-            for origin in borrowing.origins(maker, changed) if maker else ():
-                digests |= origin.digests
-                if origin.task is None:
-                    changes.shared.append(f"a value that `{origin.through[-1]}` handed on")
-                if origin.task is None or changes.note(origin.task, origin.fields, borrowing):
-                    changes.handed_on_by.update(origin.through)
+            if maker:
+                for origin in borrowing.origins(maker, changed):
+                    digests |= origin.digests
+                    if origin.task is None:
+                        changes.shared.append(f"a value that `{origin.through[-1]}` handed on")
+                    if origin.task is None or changes.note(origin.task, origin.fields, borrowing):
+                        changes.handed_on_by.update(origin.through)
         if changes.shared and self.pipeline.data["one_process"]:
             earlier = takewhile(lambda name: name != self.node["name"], self.pipeline.tasks)
             changes.handed_on_by.update(borrowing.holders(earlier, digests))

@@ -41,9 +41,10 @@ def note_versions(units: str, versions: Versions) -> None:
 def versions_at(units: str, serials: list[int]) -> dict[str, list[str]]:
     """Each package, with its versions when the records with these serials were written."""
     history, found = _history(units), dict[str, dict[str, None]]()
-    for era in _eras(history, serials) if history else ():
-        for name, version in history[era][1].items():
-            found.setdefault(name, {})[version] = None
+    if history:
+        for era in _eras(history, serials):
+            for name, version in history[era][1].items():
+                found.setdefault(name, {})[version] = None
     return {name: list(versions) for name, versions in found.items()}
 
 

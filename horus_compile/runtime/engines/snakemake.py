@@ -134,12 +134,15 @@ class SnakemakePlan:
     def _take_overrides(self) -> dict[str, set[str]]:
         """What `--set-threads` and `--set-resources` set for each stale task. A map's go to the rule of its slots."""
         overridden, moves, found = self.engine.overridden(), {}, {}
-        for task in self.tasks if overridden else ():
-            for name in {task.id, task.rule, f"{task.rule}__slot"} & overridden.keys():
-                if task.slurm and self.engine.options.executor == "local" and not self.engine.is_job:
-                    raise Refusal(printable(f"`{task.id}` has a SLURM target, so set its resources in the document"))
-                moves[name] = f"{task.rule}__slot" if task.map else task.rule
-                found[task.id] = overridden[name]
+        if overridden:
+            for task in self.tasks:
+                for name in {task.id, task.rule, f"{task.rule}__slot"} & overridden.keys():
+                    if task.slurm and self.engine.options.executor == "local" and not self.engine.is_job:
+                        raise Refusal(
+                            printable(f"`{task.id}` has a SLURM target, so set its resources in the document")
+                        )
+                    moves[name] = f"{task.rule}__slot" if task.map else task.rule
+                    found[task.id] = overridden[name]
         self.engine.move_overrides(moves)
         return found
 

@@ -69,10 +69,11 @@ def noting_generators() -> Iterator[None]:
     finally:
         random.Random.seed = seed  # type: ignore[method-assign]
     kind = getattr(sys.modules.get("numpy.random"), "BitGenerator", None)
-    for bits in (each for each in gc.get_objects() if issubclass(type(each), kind)) if kind else ():
-        # NumPy takes 128 bits from the system where it is given no seed.
-        if isinstance(entropy := getattr(bits._seed_seq, "entropy", None), int) and entropy.bit_length() > 96:
-            _unseeded[id(bits)] = partial(_seed_bits, bits)
+    if kind:
+        for bits in (each for each in gc.get_objects() if issubclass(type(each), kind)):
+            # NumPy takes 128 bits from the system where it is given no seed.
+            if isinstance(entropy := getattr(bits._seed_seq, "entropy", None), int) and entropy.bit_length() > 96:
+                _unseeded[id(bits)] = partial(_seed_bits, bits)
 
 
 def _seed_bits(bits: Any, seed: int) -> None:

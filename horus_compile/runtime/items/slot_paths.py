@@ -91,9 +91,10 @@ class _Pattern:
 
 def _key_parts(hole: Hole, row: Row, text: str) -> Sequence[str]:
     """The parts of a key are folders, as they are in its slot's name."""
-    for item in row.items if hole.field == "key" else []:
-        if item.key == text and not isinstance(item.ident, str):
-            return item.ident  # type: ignore[no-any-return]
+    if hole.field == "key":
+        for item in row.items:
+            if item.key == text and not isinstance(item.ident, str):
+                return item.ident  # type: ignore[no-any-return]
     return [text]
 
 

@@ -44,8 +44,9 @@ def check_headers(plan: Plan, todo: Collection[str]) -> None:
             for port in task.inputs:
                 if port.columns and port.tracked:
                     _header(plan, port)
-            for over in overs_of(task) if task.body.kind != "typed" else []:
-                list(uses_of(task, over, schemas.of_over(task, over), False))
+            if task.body.kind != "typed":
+                for over in overs_of(task):
+                    list(uses_of(task, over, schemas.of_over(task, over), False))
             if task.map and task.map.over:
                 schemas.of_map(task)
         except Failure as mistake:

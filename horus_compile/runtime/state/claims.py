@@ -128,9 +128,10 @@ class Claims:
             for path in claim["paths"]:
                 paths.add(self.plan.path(path), number)
         rivals = {}
-        for name, claim in self.claims.items() if spare else ():
-            if numbers := {number for path in claim["paths"] for number in paths.overlapping(self.plan.path(path))}:
-                rivals[name] = [spare[number] for number in sorted(numbers)]
+        if spare:
+            for name, claim in self.claims.items():
+                if numbers := {number for path in claim["paths"] for number in paths.overlapping(self.plan.path(path))}:
+                    rivals[name] = [spare[number] for number in sorted(numbers)]
         return rivals
 
     def _is_abandoned(self, folder: str) -> bool:

@@ -131,8 +131,11 @@ class Plan:
     def fence(self, port: Port | None, ignores: Collection[str] = ()) -> Fence:
         """What lies in a port's folder and is none of its business."""
         paths = list(port.skip) if port else []
-        for name in port.skip_maps if port else ():
-            paths += [place for record in self.records(self.task(name)).each() for place in record.get("places", ())]
+        if port:
+            for name in port.skip_maps:
+                paths += [
+                    place for record in self.records(self.task(name)).each() for place in record.get("places", ())
+                ]
         return Fence(map(self.path, paths), Ignores(self.root, ignores)) if paths or ignores else OPEN
 
     def digests(self, written: str) -> Digests:

@@ -71,9 +71,10 @@ class MapListing:
     def _check_places(self) -> None:
         plan, slots = self.plan, self.decisions.slots
         for folder in self.step.folders:
-            for name in slots if (others := self.step.places.fences(folder.port)[0].paths) else []:
-                if (path := f"{folder.path}/{name}") in others:
-                    raise Failure(f"the slot of {slots[name].label} would take the place of {plan.shown(path)}")
+            if others := self.step.places.fences(folder.port)[0].paths:
+                for name in slots:
+                    if (path := f"{folder.path}/{name}") in others:
+                        raise Failure(f"the slot of {slots[name].label} would take the place of {plan.shown(path)}")
 
     def arrange(self) -> Prediction:
         """Do all that needs no body. Returns what the maps after it in its pipeline need to know."""
@@ -133,8 +134,9 @@ class MapListing:
 
     def _leave(self, record: Record) -> None:
         self.set_aside += self.step.results.leave(record, self.attic)
-        for folder in self.step.folders if "/" in record["slot"] else []:
-            folder.prune_above(record["slot"])
+        if "/" in record["slot"]:
+            for folder in self.step.folders:
+                folder.prune_above(record["slot"])
 
     def _clear_others(self, decisions: SlotDecisions) -> None:
         """It cannot wait for the gather: an old `a` is in the way of a new `a/1`."""

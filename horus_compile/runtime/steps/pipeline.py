@@ -156,13 +156,16 @@ def _rows(run: Run, listings: list[MapListing]) -> Iterator[Entry]:
         units, ident = {one.task.id: one.entry(*each) for one, each in members}, members[0][1][0].ident
         first = next(iter(units.values()))
         row: Entry = {"slot": first["slot"], "label": first["label"], "units": units}
-        for name in units if live and not run.choices.keep_temp else []:
-            ours = [
-                port.id
-                for port in here[name].task.outputs
-                if port.readers
-                and all(reader in units or (reader in live and ident not in live[reader]) for reader in port.readers)
-            ]
-            if ours:
-                row.setdefault("temps", {})[name] = ours
+        if live and not run.choices.keep_temp:
+            for name in units:
+                ours = [
+                    port.id
+                    for port in here[name].task.outputs
+                    if port.readers
+                    and all(
+                        reader in units or (reader in live and ident not in live[reader]) for reader in port.readers
+                    )
+                ]
+                if ours:
+                    row.setdefault("temps", {})[name] = ours
         yield row

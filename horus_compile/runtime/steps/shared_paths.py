@@ -65,9 +65,10 @@ class SharedPaths:
         """Set aside the neighbours' results at paths that have passed to this map, before their own turn comes."""
         for other in self.neighbours:
             results = Results(Places(self.plan, other), self.plan.records(other))
-            for record in results.records.load().values() if other.map else ():
-                if any(self.plan.path(place) in self.paths for place in record.get("places", ())):
-                    results.leave(record, attic)
+            if other.map:
+                for record in results.records.load().values():
+                    if any(self.plan.path(place) in self.paths for place in record.get("places", ())):
+                        results.leave(record, attic)
             results.records.close()
 
 

@@ -38,8 +38,9 @@ def delete_temporary(places: Places, port: Port, record: Record, linked: Fence, 
             return False
         if any(output.audit(record["wrote"])[1:]):
             return False
-    for output in outputs if not dry_run else []:
-        output.clear(record, lambda *_: None)
+    if not dry_run:
+        for output in outputs:
+            output.clear(record, lambda *_: None)
     return True
 
 
@@ -77,12 +78,13 @@ class Sweep:
             record for name in (task.id, *port.readers) for record in self.plan.records(self.plan.task(name)).each()
         )
         linked, found = Fence(path for record in everyone for path in record.get("targets", ())), False
-        for record in present if None not in held else []:
-            if record["slot"] not in held:
-                if port.id not in record.get("stands", ()) and self.run:
-                    self._stand_in(task, port, record)
-                    records.add(record, record)
-                found |= delete_temporary(places, port, record, linked, dry_run=not self.run)
+        if None not in held:
+            for record in present:
+                if record["slot"] not in held:
+                    if port.id not in record.get("stands", ()) and self.run:
+                        self._stand_in(task, port, record)
+                        records.add(record, record)
+                    found |= delete_temporary(places, port, record, linked, dry_run=not self.run)
         records.close()
         return found
 

@@ -266,8 +266,9 @@ class TypedTask:
             self.note_code([*self.node["code"], *filter(is_library, self.sources)])
         parts, accepted = self.parts(known), []
         units: list[tuple[str, str, Parts, list[str]]] = [("", "", self.own_parts(parts, known), [])]
-        for key, digest, texts in (self.items(known) or []) if self.node["mapped"] else []:
-            units.append((slot_of(key), str(key), {**parts, "item": digest}, texts))
+        if self.node["mapped"]:
+            for key, digest, texts in self.items(known) or []:
+                units.append((slot_of(key), str(key), {**parts, "item": digest}, texts))
         scan = _Scan(self.files.named(self.node["named"]))
         for slot, label, now, texts in units:
             record, is_whole_map = (

@@ -72,9 +72,10 @@ class Inputs:
         for pattern in task.uses:
             yield f"uses {pattern}", (), self._glob_digester(pattern)
         if not self.former:
-            for path in task.body.paths if task.body.kind == "call" else ():
-                if os.path.exists(plan.path(path)) and self._counts(path):
-                    yield f"file {path}", (), self._file_digester(path, "file")
+            if task.body.kind == "call":
+                for path in task.body.paths:
+                    if os.path.exists(plan.path(path)) and self._counts(path):
+                        yield f"file {path}", (), self._file_digester(path, "file")
             for name, digest_now in code_parts.digesters(plan, task):
                 if not name.startswith("module ") or self._counts(name.removeprefix("module ")):
                     yield name, (), digest_now
