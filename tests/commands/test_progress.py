@@ -20,7 +20,7 @@ COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8][;m]")
 
 
 def on_a_terminal(project, *arguments, wait_for="", **variables):
-    """All that was written. A slow item is let go once `wait_for` has been."""
+    """All that was written. A slow item is let go once the pattern `wait_for` has been."""
     ours, theirs = pty.openpty()
     env = {name: value for name, value in project.env.items() if name != "NO_COLOR"}
     env |= {"TERM": "xterm-256color", "COLUMNS": "100", "PYTHONIOENCODING": "utf-8"} | variables
@@ -32,7 +32,7 @@ def on_a_terminal(project, *arguments, wait_for="", **variables):
     with suppress(OSError):
         while data := os.read(ours, 1 << 16):
             written += data
-            if wait_for.encode() in written or len(written) > 100_000:
+            if re.search(wait_for, ESCAPE.sub("", written.decode(errors="replace"))) or len(written) > 100_000:
                 release(project)
     os.close(ours)
     return written.decode()
@@ -41,7 +41,7 @@ def on_a_terminal(project, *arguments, wait_for="", **variables):
 def test_a_bar_while_it_runs_then_a_summary(on_both):
     screening(on_both)
     on_both.write({"ligands/caffeine.sdf": "slow\n"})
-    written = on_a_terminal(on_both, wait_for="2/3")
+    written = on_a_terminal(on_both, wait_for="2/3.*caffeine.sdf")
     text = ESCAPE.sub("", written)
     assert re.search(r"dock +━+\S+ 2/3  2 done, \S+ s left  caffeine.sdf", text), text
     assert re.search(r"✓ dock .* 3 done\r\n", text) and re.search(r"Done in .*: 5 ran\r\n$", text)

@@ -102,7 +102,7 @@ def test_zip_pairs_by_key(project):
     project.write({"r.json": '{"a": "A", "b": "new"}'})
     assert project.run().ran == ["each[b]"]
     project.write({"r.json": '{"a": "A", "b": "new", "c": 0}'})
-    assert "the key `c` is in `r` and not in `l`" in project.run(fails=True).output
+    assert "the key `c` is in `r` (as `other`) and not in `l`" in project.run(fails=True).output
 
 
 def test_a_grid_has_nested_slots_which_a_chain_keeps(project):

@@ -110,7 +110,7 @@ class Model:
 def test_history(project, seed):
     rng = random.Random(seed)
     model = Model(rng)
-    before = {}
+    before, left = {}, []  # `left` has the slots that were set aside
     for _ in range(STEPS):
         deprived = model.change(project) if before else set()
         model.write(project)
@@ -126,11 +126,14 @@ def test_history(project, seed):
         # After a kill the trace holds both runs, so that it shows what was done twice.
         project.compile()
         ran = project.call(project.engine, "-j2", keep_trace=trouble == "kill").trace
-        assert set(ran) <= allowed and (trouble or sorted(ran) == sorted(stale))
+        restored = {name for name, unit in units.items() if (name, unit) in left}
+        assert set(ran) <= allowed
+        assert trouble or sorted(name for name in ran if name not in restored) == sorted(stale - restored)
         assert len(ran) - len(set(ran)) <= 2, "more than the bodies in flight were redone"
         found = {str(path.relative_to(project.folder)): path.read_text() for path in outputs(project)}
         assert found == {path: text for path, text, _ in units.values()}
         assert not project.trace.with_suffix(".twins").exists()
+        left += [(name, unit) for name, unit in before.items() if name not in units]
         before = units
 
 

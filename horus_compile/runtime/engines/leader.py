@@ -228,7 +228,7 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     if waiting and succeeded:
         run.say(f"left waiting for rows that `--where` does not choose: {some_of(waiting)}")
     if run.choices.limit is not None:
-        run.say(f"it was limited to the first {run.choices.limit:,} of the items, so the results are partial")
+        run.say(f"it was limited to the first {run.choices.limit:,} of the items, so the results may be partial")
     if engine_succeeded:
         files.remove(run.layout.queues)
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")
