@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 HOST = os.uname().nodename.partition(".")[0]
 WRITER = f"{HOST}-{os.getpid()}"
 
@@ -51,11 +55,16 @@ def write_all(descriptor: int, data: bytes | bytearray) -> None:
 
 
 def replace(path: str, data: bytes | bytearray, mode: int = 0o666) -> None:
+    replace_in_pieces(path, [data], mode)
+
+
+def replace_in_pieces(path: str, pieces: Iterable[bytes | bytearray], mode: int = 0o666) -> None:
     draft = f"{os.path.dirname(path)}/.{WRITER}.draft"
     descriptor = create(draft, os.O_WRONLY | os.O_TRUNC, mode)
     try:
         try:
-            write_all(descriptor, data)
+            for piece in pieces:
+                write_all(descriptor, piece)
         finally:
             os.close(descriptor)  # NFS reports a full quota only now
         os.replace(draft, path)

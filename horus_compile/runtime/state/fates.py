@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 
 from ..disk import files
-from .records import encode
+from .records import CHUNK, encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from horus_compile.ir import Task
@@ -40,12 +42,15 @@ class Fates:
         assert self._descriptor is not None
         files.write_all(self._descriptor, encode([slot, fate, facts]).encode() + b"\n")
 
-    def read(self, batch: int | None = None) -> dict[str, tuple[Fate, Facts | None]]:
-        fates: dict[str, tuple[Fate, Facts | None]] = {}
+    def each(self, batch: int | None = None) -> Iterator[tuple[str, Fate, Facts | None]]:
+        """A slot that comes twice has the later fate."""
         for name in files.names_in(self.folder) if batch is None else [str(batch)]:
-            whole = (files.read(f"{self.folder}/{name}") or b"").rpartition(b"\n")[0]
-            fates |= {slot: (fate, facts) for slot, fate, facts in json.loads(b"[%b]" % whole.replace(b"\n", b","))}
-        return fates
+            with suppress(FileNotFoundError), open(f"{self.folder}/{name}", "rb") as file:
+                while lines := file.readlines(CHUNK):
+                    yield from json.loads(b"[%b]" % b",".join(line for line in lines if line.endswith(b"\n")))
+
+    def of_batch(self, batch: int | None) -> dict[str, tuple[Fate, Facts | None]]:
+        return {slot: (fate, facts) for slot, fate, facts in self.each(batch)}
 
 
 def publish_shortfall(run: Run, task_id: str, fates: dict[str, Fate]) -> None:

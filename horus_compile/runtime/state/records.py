@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from itertools import chain, islice
 
 from ..disk import files
 from ..disk.failure import Refusal
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 HEADER = b'{"format":%d}\n' % FORMAT
+LINES_AT_ONCE = 1000
 CHUNK = 1 << 18
 MANY_JOURNALS = 32
 SETTLED = "records.jsonl"
@@ -201,10 +203,8 @@ class Records:
 
     def _rewrite(self, lines: Iterator[bytes]) -> None:
         self.close()
-        text = bytearray(HEADER)
-        for line in lines:
-            text += line + b"\n"
-        files.replace(f"{self.folder}/{SETTLED}", text)
+        pieces = iter(lambda: b"".join([line + b"\n" for line in islice(lines, LINES_AT_ONCE)]), b"")
+        files.replace_in_pieces(f"{self.folder}/{SETTLED}", chain([HEADER], pieces))
         for path in self._journals():
             os.unlink(path)
         self.damaged.clear()

@@ -49,7 +49,7 @@ class Stage:
         self.shape = MapShape(step.places, ItemInputs(step.plan, self.task, uses, step.inputs.fence))
         self.fates, self.attic = Fates(run, self.task), Attic(run)
         again = self.fates.open(batch)
-        self.tried, self.told = (step.records.recent(), self.fates.read(batch)) if again else ({}, {})
+        self.tried, self.told = (step.records.recent(), self.fates.of_batch(batch)) if again else ({}, {})
         self.worker: Worker | None = None
         self.saw: dict[str, Any] | None = None  # the column and the value for which its `where` left the last row out
         self.stops = False  # a failure of its own has halted the run
@@ -176,7 +176,7 @@ class Lane:
         """Other jobs have done the maps before it."""
         fates: dict[str, dict[str, Any]] = {}
         for task, number in self.queue.batches_before(batch):
-            fates.setdefault(task.id, {}).update(Fates(self.run, task).read(number))
+            fates.setdefault(task.id, {}).update(Fates(self.run, task).of_batch(number))
         for row in self.queue.entries(batch):
             units = row["units"]
             if self.task.id in units:

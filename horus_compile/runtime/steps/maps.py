@@ -155,13 +155,16 @@ class MapStep(FanOut):
     def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
         if listing["stale"] and self.records.untidy():
             self.records.compact()
-        noted = Fates(run, self.task).read()
-        fates = {slot: fate for slot, (fate, _) in noted.items()}
+        fates: dict[str, Fate] = {}
+        left_out = {}
+        for slot, fate, saw in Fates(run, self.task).each():
+            fates[slot] = fate
+            if fate == "left out":
+                left_out[slot] = saw or {}
         seen: dict[str, list[str]] = {}
-        for column, value in (
-            pair for fate, saw in noted.values() if fate == "left out" for pair in (saw or {}).items()
-        ):
-            seen.setdefault(column, []).append(value)
+        for saw in left_out.values():
+            for column, value in saw.items():
+                seen.setdefault(column, []).append(value)
         for column, values in seen.items():
             note = removal_note(column, len(values), len(listing["slots"]), list(dict.fromkeys(values)))
             run.say(printable(f"{self.task.id}: {note}"))
