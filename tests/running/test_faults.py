@@ -84,6 +84,14 @@ def test_the_jobs_of_a_killed_engine_are_waited_for(on_both):
     assert on_both.traced() == ["each[3]", "gather"] and is_right(on_both)
 
 
+def test_python_may_be_a_wrapper_that_stays(project):
+    project.define(task("a", "sleep 0.5; touch $out", outputs={"out": "a.txt"}))
+    project.compile()
+    project.write({"python": '#!/bin/sh\npython3 "$@" || exit'})
+    (project / "python").chmod(0o755)
+    assert project.call("make", "HORUS_PYTHON=./python").ran == ["a"] and (project / "a.txt").exists()
+
+
 def test_a_make_that_is_killed_while_python_starts_blocks_no_later_run(project):
     lay_out(project)
     project.compile()

@@ -11,6 +11,7 @@ import re
 import signal
 import sys
 
+from ..bodies.process_table import descendants, parents
 from ..disk import files
 from ..scan.scan import Scan
 from ..state.choices import Choices
@@ -48,7 +49,7 @@ def lead_make(plan: Plan, *arguments: str) -> int:
     begun: list[Run] = []
 
     def notice_orphaning(*_: object) -> None:
-        if os.getppid() != parent:  # the make that the user started was killed: let the next one in
+        if not _is_above(parent):  # the make that the user started was killed: let the next one in
             for run in begun:
                 run.close()
             os._exit(1)
@@ -63,6 +64,11 @@ def lead_make(plan: Plan, *arguments: str) -> int:
     signal.signal(signal.SIGALRM, notice_orphaning)
     signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
     return supervise(plan, choices, engine)
+
+
+def _is_above(pid: int) -> bool:
+    """Whether this process descends from that one. HORUS_PYTHON may be a wrapper that stays between them."""
+    return os.getppid() == pid or os.getpid() in descendants([pid], parents())
 
 
 def _variables(plan: Plan, teams: list[Team], jobs: int, pools: dict[str, int]) -> list[str]:
