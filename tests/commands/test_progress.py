@@ -1,5 +1,6 @@
 """What `horus run` shows on a terminal, and in a pipe."""
 
+import io
 import os
 import pty
 import re
@@ -14,6 +15,7 @@ from horus_compile.api.figures import duration, size
 from horus_compile.api.history.progress import TaskProgress
 from horus_compile.api.runs.display import Display
 from horus_compile.cli.styles import shortened
+from horus_compile.runtime.state import events
 
 ESCAPE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349][0-8][;m]")
@@ -114,3 +116,16 @@ def test_figures_round_into_the_next_unit():
 def test_long_names_keep_what_tells_them_apart(pattern):
     short, left, right = shortened(["short", pattern.format("left"), pattern.format("right")], 20, "…")
     assert short == "short" and "left" in left and "right" in right and len(left) <= 20
+
+
+def test_an_event_that_is_read_while_it_is_written_is_not_lost(tmp_path, monkeypatch):
+    class Growing(io.FileIO):
+        def readlines(self, _):
+            monkeypatch.undo()
+            line = self.readline()
+            return [line[:9], line[9:]]
+
+    log = events.Events(str(tmp_path))
+    log.emit("begin")
+    monkeypatch.setattr(events, "open", Growing, raising=False)
+    assert [event["event"] for _ in range(2) for some in log.news() for event in some] == ["begin"]

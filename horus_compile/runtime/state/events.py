@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from itertools import takewhile
 
 from ..disk import files
 from .layout import RunLayout
@@ -50,7 +51,8 @@ class Events:
             for name in (hosts := files.names_in(self.folder)):
                 with open(f"{self.folder}/{name}", "rb") as file:
                     start = file.seek(self._read_to.get(name, 0))
-                    lines = [line for line in file.readlines(CHUNK // len(hosts) + 1) if line.endswith(b"\n")]
+                    # The rest of a line that was being written may follow as if it were a line.
+                    lines = list(takewhile(lambda line: line.endswith(b"\n"), file.readlines(CHUNK // len(hosts) + 1)))
                 self._read_to[name] = start + sum(map(len, lines))
                 events += _parsed(lines)
             if not events:
