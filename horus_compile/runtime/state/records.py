@@ -76,6 +76,7 @@ if TYPE_CHECKING:
 FORMAT = 2
 HEADER = b'{"format":%d}\n' % FORMAT
 LINES_AT_ONCE = 1000
+SERIAL_DIGITS = 20
 CHUNK = 1 << 18
 MANY_JOURNALS = 32
 SETTLED = "records.jsonl"
@@ -188,18 +189,16 @@ class Records:
 
     def compact(self) -> None:
         """Settle the records in force. It holds them as text, which takes a quarter of the memory."""
-        lines: dict[str, tuple[int, bytes]] = {}
+        lines: dict[str, bytes] = {}  # each behind its serial
         for path in (f"{self.folder}/{SETTLED}", *self._journals()):
             for record in self._read(path):
-                if record["slot"] not in lines or lines[record["slot"]][0] < record["serial"]:
-                    lines[record["slot"]] = (
-                        record["serial"],
-                        b"" if record["state"] == "gone" else encode(record).encode(),
-                    )
+                serial = b"%0*d" % (SERIAL_DIGITS, record["serial"])
+                if lines.get(record["slot"], b"")[:SERIAL_DIGITS] < serial:
+                    lines[record["slot"]] = serial + (b"" if record["state"] == "gone" else encode(record).encode())
         if self.damaged:
             self.settle(self.load())
         else:
-            self._rewrite(line for slot in sorted(lines) if (line := lines.pop(slot)[1]))
+            self._rewrite(line for slot in sorted(lines) if (line := lines.pop(slot)[SERIAL_DIGITS:]))
 
     def _rewrite(self, lines: Iterator[bytes]) -> None:
         self.close()

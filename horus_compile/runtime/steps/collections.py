@@ -11,7 +11,7 @@ from ..disk.fences import Fence
 from ..items import clauses, pairing, values
 from ..items.cells import Reader
 from ..items.columns import Schema, Schemas, all_overs, input_of, maps_above, paired, with_clause
-from ..items.item import Item, Listed
+from ..items.item import Listed, unpacked
 from ..items.listing import list_items, matching, scalar_items
 from ..items.made import facts_of, has_facts
 from ..items.rows import (
@@ -351,10 +351,11 @@ class Evaluation:
 
     def _snapshot(self, number: int) -> Listed | None:
         path = self._snapshot_file(number) if self.has_ended else None
-        if not (stored := path and files.read(path)):
+        if not (path and os.path.exists(path)):
             return None
-        header, *chunks = stored.splitlines()
-        return Listed([Item(*item) for chunk in chunks for item in json.loads(chunk)], json.loads(header))
+        with open(path, "rb") as file:
+            header = json.loads(file.readline())
+            return Listed([item for chunk in file for item in unpacked(json.loads(chunk))], header)
 
     def save_snapshots(self) -> None:
         """Later jobs must find the rows that this one listed, whatever has become of their sources since."""
