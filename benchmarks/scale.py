@@ -7,6 +7,11 @@ from fan_out import FLOOR, RUNS, WORKFLOW, check, lay_out, trial
 from harness import HORUS, SNAKEMAKE, measure, median, peer, print_table, scratch
 
 RUN = [HORUS, "run", "wf.yaml", "-j", "2"]
+LARGE_FILES = """\
+workflow hashing
+input large: folder = "large"
+task names(large) -> out: file { run "ls $large > $out" }
+"""
 
 
 def write_tasks(folder, count, source):
@@ -132,7 +137,27 @@ def huge_input(_repeats, shrink):
         print_table(f"A {10 / shrink:g} GB input", ["Cold", "Nothing to do", "Body edited"], rows)
 
 
-SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, growth)}  # the largest last
+def hashing(repeats, shrink):
+    size = 500_000_000 // shrink
+
+    def on_cores(cores):
+        with scratch() as folder:
+            (folder / "wf.horus").write_text(LARGE_FILES)
+            (folder / "large").mkdir()
+            for name in "abcd":
+                with (folder / "large" / name).open("w") as file:
+                    file.truncate(size)
+            measure(folder, [HORUS, "compile", "wf.horus", "-o", "Makefile"])
+            return measure(folder, ["taskset", "-c", cores, "make", "-j", "2"])
+
+    trials = [[on_cores("0"), on_cores("0,1")] for _ in range(repeats)]
+    one, two = (median(runs) for runs in zip(*trials, strict=True))
+    rows = [[one, two, f"{one.seconds / two.seconds:.2f}x"]]
+    print_table(f"Four inputs of {size / 1e6:g} MB", ["One core", "Two cores", "Times faster"], rows)
+
+
+# The largest comes last.
+SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, hashing, growth)}
 
 
 def main(arguments=None):

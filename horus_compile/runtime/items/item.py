@@ -11,7 +11,7 @@ from .bindings import Binding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
     from horus_compile.ir import Over, Task
@@ -108,15 +108,6 @@ class Item(Binding):
             "value": value | self.files if self.files else value,
             "key": self.key,
         }
-
-
-def unpacked(packed: list[list[Any]]) -> Iterator[Item]:
-    """Items that share their equal texts again, which saves a third of their memory."""
-    shared = {}.setdefault  # type: ignore[var-annotated]
-    for fields in packed:
-        item = Item(*[shared(field, field) if type(field) is str else field for field in fields])
-        item.files = item.files or NOTHING
-        yield item
 
 
 class Listed:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import os
 
-from ..disk import files
 from ..disk.failure import Failure
 from ..disk.fences import Fence
-from ..items import clauses, pairing, values
+from ..items import clauses, pairing, snapshots, values
 from ..items.cells import Reader
 from ..items.columns import Schema, Schemas, all_overs, input_of, maps_above, paired, with_clause
-from ..items.item import Listed, unpacked
+from ..items.item import Listed
 from ..items.listing import list_items, matching, scalar_items
 from ..items.made import facts_of, has_facts
 from ..items.rows import (
@@ -32,7 +31,6 @@ from ..items.rows import (
 )
 from ..items.slot_paths import fill_paths
 from ..state.fates import shortfall
-from ..state.records import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +47,6 @@ if TYPE_CHECKING:
     from ..state.run import Run
     from .prediction import Prediction
 
-CHUNK = 1000  # items in a line of a snapshot
 FLAGS = {"failed": HELD, "held back": HELD, "waiting": WAITING, "dropped": ABSENT | DROPPED}
 
 
@@ -277,7 +274,8 @@ class Evaluation:
         if port and self._is_pending(port):
             return [Unlisted(UNSURE)]
         number = next(at for at, each in enumerate(all_overs(self.task)) if each is over)
-        listed = self.listed[number] = self._snapshot(number) or self._list(over, port)
+        saved = snapshots.load(self._snapshot(run, number)) if self.has_ended and (run := self.shared.run) else None
+        listed = self.listed[number] = saved or self._list(over, port)
         self.shared.headers[id(over)] = listed.header
         self.notes += listed.notes
         return listed.items
@@ -345,26 +343,12 @@ class Evaluation:
 
         return inner
 
-    def _snapshot_file(self, number: int) -> str | None:
-        run = self.shared.run
-        return f"{run.layout.queues}/{self.task.file}.{number}.items" if run else None
+    def _snapshot(self, run: Run, number: int) -> str:
+        return f"{run.layout.queues}/{self.task.file}.{number}.items"
 
-    def _snapshot(self, number: int) -> Listed | None:
-        path = self._snapshot_file(number) if self.has_ended else None
-        if not (path and os.path.exists(path)):
-            return None
-        with open(path, "rb") as file:
-            header = json.loads(file.readline())
-            return Listed([item for chunk in file for item in unpacked(json.loads(chunk))], header)
-
-    def save_snapshots(self) -> None:
-        """Later jobs must find the rows that this one listed, whatever has become of their sources since."""
+    def save_snapshots(self, run: Run) -> None:
         for number, listed in self.listed.items():
-            if path := self._snapshot_file(number):
-                text = bytearray(encode(listed.header).encode())
-                for start in range(0, len(listed.items), CHUNK):
-                    text += b"\n" + encode([item.packed() for item in listed.items[start : start + CHUNK]]).encode()
-                files.replace(path, text)
+            snapshots.save(self._snapshot(run, number), listed)
 
 
 def _along(schema: Schema, every: Sequence[Clause]) -> list[tuple[Schema, Clause]]:

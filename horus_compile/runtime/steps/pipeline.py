@@ -72,7 +72,7 @@ class Pipeline:
                 listings.append(one)
         if any(one.task.reads_temps or set(one.task.takers) - set(self.task.fused) for one in listings):
             for one in listings:
-                one.evaluation.save_snapshots()
+                one.evaluation.save_snapshots(run)
         run.plan.save_digests()
         Queue(run, self.task).publish(_rows(run, listings))
         return True
