@@ -147,7 +147,8 @@ def hashing(repeats, shrink):
             for name in "abcd":
                 with (folder / "large" / name).open("w") as file:
                     file.truncate(size)
-            measure(folder, [HORUS, "compile", "wf.horus", "-o", "Makefile"])
+            # Into the cache first, or the disk would be what is timed.
+            measure(folder, ["sh", "-c", "cat large/* > /dev/null"], [HORUS, "compile", "wf.horus", "-o", "Makefile"])
             return measure(folder, ["taskset", "-c", cores, "make", "-j", "2"])
 
     trials = [[on_cores("0"), on_cores("0,1")] for _ in range(repeats)]
