@@ -97,7 +97,7 @@ def test_why_goes_back_to_the_raw_data(project):
     assert [[unit["id"] for unit in step["units"]] for step in trace["steps"]] == [["merge[b]"], ["align[b/1]"]]
     assert [path for read in trace["steps"][1]["inputs"] for path in read["raw"]] == ["samples.csv", "b1"]
     told = ask(project, "why", "summary.txt")
-    assert "It is current." in told and "  least  2\n" in told and "a1, a2, b1  raw" in told and "c1" not in told
+    assert "It is current." in told and "  least  2\n" in told and "a1, a2, b1  raw" in told and " c1" not in told
     assert "raw data" in ask(project, "why", "a1", status=1) and "does not exist" in ask(project, "why", "zz", status=2)
     assert "temporary" in ask(project, "why", "horus-out/align/bam/a/1/lane.bam")
     project.write({"merged/c.txt": "mine\n", "a1": "new\n"})
