@@ -1,4 +1,4 @@
-"""One line on each keyword, type and setting, for hovering. docs/dsl.md and docs/rows.md say the rest."""
+"""One line on each keyword, type and setting, for hovering. docs/dsl.md says the rest."""
 
 KEYWORDS = {
     "input": 'Data that you supply: `input NAME: TYPE = "path"`.',

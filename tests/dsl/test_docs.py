@@ -15,7 +15,7 @@ KEYWORDS = [terminal.pattern.value for terminal in load_grammar().terminals if t
 
 
 def test_the_snippets_of_the_reference_are_one_sound_workflow(project):
-    text = "\n".join(re.findall(r"(?ms)^```horus\n(.*?)^```$", REFERENCE))
+    text = "\n".join(re.findall(r"(?ms)^```horus[ \w]*\n(.*?)^```$", REFERENCE))
     project.write({"wf.horus": text})
     assert check_workflow(project / "wf.horus").tasks
     assert format_text(text) == text

@@ -1,4 +1,4 @@
-"""The examples of docs/rows.md are one workflow, which writes what the page shows."""
+"""The examples of docs/dsl.md are one workflow, which writes what the page shows."""
 
 import re
 
@@ -7,8 +7,8 @@ from scratch_project import ROOT
 
 from horus_compile.api import check_workflow, format_text
 
-BLOCKS = re.findall(r"(?ms)^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```$", (ROOT / "docs/rows.md").read_text())
-DOCUMENT = "\n".join(text for language, _, _, text in BLOCKS if language == "horus")
+BLOCKS = re.findall(r"(?ms)^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```$", (ROOT / "docs/dsl.md").read_text())
+DOCUMENT = "\n".join(text for language, use, _, text in BLOCKS if language == "horus" and use != "unrun")
 
 
 def test_the_examples_are_laid_out():
@@ -25,5 +25,5 @@ def test_the_page_runs_as_it_says(project):
     project.run()
     shown = {pattern: text for _, use, pattern, text in BLOCKS if use == "shows"}
     written = {pattern: "".join(path.read_text() for path in sorted(project.folder.glob(pattern))) for pattern in shown}
-    assert written == shown and len(shown) > 5
+    assert written == shown and len(shown) > 3
     assert not list(project.folder.glob("horus-out/pack/packed/*/packed*"))

@@ -7,16 +7,18 @@ import sys
 import pytest
 from scratch_project import ROOT
 
+AREAS = {"meadow": {"area": 4}, "forest": {"area": 9}}
+
 
 def test_the_manuals_example(typed):
     manual = (ROOT / "docs/from-taskmaestro.md").read_text()
     typed.write(dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", manual, re.DOTALL)))
     typed.horus("run", "workflow.yaml", "--input", "input.yaml")
-    assert typed.result == {"area": 15}
+    assert typed.result == AREAS
     (typed / "horus-out/result.json").unlink()
-    assert typed.call(sys.executable, "estate.py").output == "area=15\n"
+    assert typed.call(sys.executable, "estate.py").output == "root={'meadow': Area(area=4), 'forest': Area(area=9)}\n"
     typed.again()
-    assert typed.result == {"area": 15}
+    assert typed.result == AREAS
 
 
 @pytest.mark.slow
