@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
+from typing import NamedTuple, TypeVar
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Generator
-    from typing import TypeVar
-
-    Result = TypeVar("Result")
+Result = TypeVar("Result")
 
 MOST_SHOWN = 100
 MOST_COMPARED = 200
 WIDEST_LINE = 160
 
 
-@dataclass(eq=False)
 class Source:
     """A document's text, under the name that the user gave it."""
 
-    name: str
-    text: str = field(repr=False)
-    secrets: list[str] = field(default_factory=list, repr=False)
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
+        self.secrets: list[str] = []
+
+    def __repr__(self) -> str:
+        return f"Source(name={self.name!r})"
 
     @cached_property
     def lines(self) -> list[str]:
@@ -38,8 +36,7 @@ class Source:
         return text
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     """A stretch of one line. Lines and columns count from 1; line 0 is the whole source."""
 
     source: Source
@@ -54,7 +51,7 @@ class Span:
 NOWHERE = Span(Source("", ""))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Diagnostic:
     span: Span
     message: str

@@ -35,6 +35,17 @@ def test_help_and_a_run_of_an_unchanged_document_load_no_library(project):
     assert not HEAVY & imported_by(project, "--help")
 
 
+def test_checking_plain_tasks_loads_neither_rarer_models_nor_pydantics_plugins(project):
+    project.define(task("t", "echo > $o", outputs={"o": "o"}))
+    script = (
+        "import sys, horus_compile.api as api; api.check_workflow('wf.yaml'); print(*sys.modules, sep='\\n')\n"
+        "import pydantic; pydantic.create_model('Own'); assert sys.modules['pydantic.plugin._loader'].__file__"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, env=project.env, text=True)
+    rare = {f"horus_compile.frontends.horus.{name}" for name in ("blocks", "environments", "recovery", "values")}
+    assert "pydantic.main" in loaded.split() and not {*rare, "importlib.metadata"} & {*loaded.split()}
+
+
 def test_taskmaestros_module_paths_work_under_our_name():
     from horus_compile.exceptions import MappedTaskExecutionError
     from horus_compile.yaml_config import load_workflow_from_yaml

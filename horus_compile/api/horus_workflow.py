@@ -16,8 +16,9 @@ from horus_compile.api.runs.plan import plan_workflow
 from horus_compile.api.runs.run import run_workflow
 from horus_compile.diagnostics import Refused, Source
 from horus_compile.frontends.horus import reading, workflow
+from horus_compile.frontends.horus.blocks import LoopTask, SubTask
 from horus_compile.frontends.horus.saved import SavedForms
-from horus_compile.frontends.horus.tasks import HorusTask, LoopTask
+from horus_compile.frontends.horus.tasks import HorusTask
 from horus_compile.frontends.horus.writing import as_data, as_yaml
 from horus_compile.frontends.source import read_source
 from horus_compile.frontends.yaml_document import YamlDocument, parse_yaml
@@ -59,9 +60,9 @@ class HorusWorkflow(workflow.HorusWorkflow):
         body: workflow.HorusWorkflow | dict[str, Any],
         port_overrides: Mapping[str, str] | None = None,
         **settings: Any,
-    ) -> workflow.SubTask:
+    ) -> SubTask:
         """Add a whole workflow as one task. `settings` are the other keys that go beside `sub:`."""
-        task = workflow.SubTask.model_validate({"id": id, "sub": body, "port_overrides": port_overrides, **settings})
+        task = SubTask.model_validate({"id": id, "sub": body, "port_overrides": port_overrides, **settings})
         self.add_task(task)
         return task
 

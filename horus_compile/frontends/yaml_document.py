@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -18,12 +17,11 @@ MERGE = "tag:yaml.org,2002:merge"
 Location = Sequence[str | int]
 
 
-@dataclass
-class YamlDocument:
+class YamlDocument(NamedTuple):
     source: Source
     data: Any
     root: yaml.Node | None = None
-    repeated_keys: list[Diagnostic] = field(default_factory=list)
+    repeated_keys: Sequence[Diagnostic] = ()
     respelled: Set[float] = frozenset()  # numbers and truths that print otherwise than written: `010`, `3.10`, `NO`
 
     def span(self, location: Location = (), *, key: bool = False) -> Span:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from horus_compile.diagnostics import Span
-from horus_compile.ir.nodes import place
+from horus_compile.ir.nodes import Node, place
 
 Quoting = Literal["word", "double", "single", "arithmetic", "bare"]
 
 
-@dataclass(frozen=True)
-class Hole:
+class Hole(Node):
     """A placeholder, with the quoting that surrounds it."""
 
     name: str
@@ -23,8 +22,7 @@ class Hole:
     opener: str = ""  # how the Python string around it starts, such as `r"`
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Node):
     """Text with placeholders. A pass splits it into parts."""
 
     written: str
@@ -32,28 +30,24 @@ class Text:
     parts: tuple[str | Hole, ...] = ()
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Node):
     text: Text
     kind: Literal["command"] = "command"
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(Node):
     script: str  # a path, or a placeholder for an input
     args: Text
     python: str = "python"
     kind: Literal["script"] = "script"
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Node):
     text: Text
     kind: Literal["code"] = "code"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Node):
     """Of a function that takes values. It is named after a port, an item, a column or `key`; `**` takes the rest."""
 
     name: str
@@ -63,8 +57,7 @@ class Parameter:
     from_row: bool = False  # there may be no such column, so it is looked up in the whole row
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Node):
     """Python that gets the task's ports as arguments: a plain function, or a typed task class."""
 
     ref: str  # module:name
@@ -77,8 +70,7 @@ class Call:
     kind: Literal["call"] = "call"
 
 
-@dataclass(frozen=True)
-class TypedNode:
+class TypedNode(Node):
     """A task of a typed workflow, whose values pass through records instead of files."""
 
     shown: str  # for people who read the plan, so never a configured value

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from horus_compile.diagnostics import Span
-from horus_compile.ir.nodes import place
+from horus_compile.ir.nodes import Node, place
 
 Pairs = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(Node):
     cpus: int | None = None
     gpus: int | None = None
     memory_gb: float | None = None
@@ -36,14 +35,12 @@ def seconds_of(walltime: str) -> int | None:
     return None
 
 
-@dataclass(frozen=True)
-class Secret:
+class Secret(Node):
     name: str
     value: str | None = field(repr=False)  # None: taken from the caller's environment
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Node):
     kind: Literal["conda", "uv", "virtualenv"]
     program: str | None = None  # the conda or uv to use
     python: str | None = None
@@ -57,8 +54,7 @@ class Environment:
     span: Span = place()
 
 
-@dataclass(frozen=True)
-class Container:
+class Container(Node):
     kind: Literal["docker", "apptainer"]
     image: str
     program: str | None = None
@@ -81,8 +77,7 @@ class Container:
 Executor = Environment | Container
 
 
-@dataclass(frozen=True)
-class Slurm:
+class Slurm(Node):
     partition: str | None = None
     account: str | None = None
     qos: str | None = None

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from horus_compile.diagnostics import Span
 from horus_compile.ir.bodies import Hole
-from horus_compile.ir.nodes import place
+from horus_compile.ir.nodes import Node, place
 
 Kind = Literal[
     "file", "folder", "json", "pickle", "table", "lines", "custom",
@@ -28,15 +27,13 @@ ALSO_FITS: dict[Kind, set[Kind]] = {
 }
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Node):
     name: str
     type: Literal["str", "int", "float", "bool", "file", "folder"]
     optional: bool = False
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Node):
     """What a value may be. `shortest` and `longest` count letters or elements; the rest holds for each element."""
 
     min: float | None = None
@@ -51,8 +48,7 @@ class Limits:
     options: tuple[Scalar, ...] = ()
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(Node):
     """A user's own kind of artifact: its class as `module:Class`, and its fields as a JSON object."""
 
     ref: str
@@ -60,8 +56,7 @@ class Plugin:
     iterable: bool = False
 
 
-@dataclass(frozen=True)
-class Port:
+class Port(Node):
     id: str
     kind: Kind
     path: str  # as written; once resolved, from the document's folder. A root value may have none

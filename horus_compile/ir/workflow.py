@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from horus_compile.diagnostics import Span
 from horus_compile.ir.bodies import Body
-from horus_compile.ir.nodes import place
+from horus_compile.ir.nodes import Node, place
 from horus_compile.ir.placement import Executor, Resources, Secret, Slurm
 from horus_compile.ir.ports import Port
 
 Operator = Literal["truthy", "exists", "eq", "ne", "lt", "le", "gt", "ge", "in", "not_in", "contains"]
 
 
-@dataclass(frozen=True)
-class Clause:
+class Clause(Node):
     """`by` and `group` name columns. `where` tests its one column against `value`, `param` or `other`."""
 
     kind: Literal["by", "group", "where"]
@@ -27,8 +26,7 @@ class Clause:
     span: Span = place()
 
 
-@dataclass(frozen=True)
-class Over:
+class Over(Node):
     """One collection of a map or a task, and the name that each of its items goes by.
 
     Its `source` is what `input` holds (`port`); all the columns of the map whose output feeds `input` (`map`); the
@@ -58,8 +56,7 @@ class Over:
     columns: tuple[str, ...] = ()  # the fields of the item that the body or a path names; "" is the item itself
 
 
-@dataclass(frozen=True)
-class Map:
+class Map(Node):
     over: tuple[Over, ...]  # the first, and those zipped with it
     cross: tuple[Over, ...] = ()  # crossed or joined, in order
     max_concurrency: int | None = None
@@ -70,8 +67,7 @@ class Map:
     file: str | None = None  # the body's output is this file in the slot, not the slot itself
 
 
-@dataclass(frozen=True)
-class Loop:
+class Loop(Node):
     until: str
     max_iterations: int
     index: str | None = None
@@ -79,8 +75,7 @@ class Loop:
     folder: str = ""  # of the rounds; filled in by the passes
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Node):
     """The defaults in which the languages differ. These are the ones of Horus YAML."""
 
     shell: Literal["sh", "bash"] = "sh"  # bash runs with `-euo pipefail`
@@ -90,8 +85,7 @@ class Dialect:
     track_words: bool = False  # files that the body names are part of its fingerprint
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(Node):
     source: str | None  # a task, or None for a root
     output: str
     key: str | None = None
@@ -102,8 +96,7 @@ class Condition:
     port: Port | None = None  # filled in by the passes
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(Node):
     source: str | None  # a task, or None for the root that `output` names
     target: str
     output: str | None = None
@@ -117,8 +110,7 @@ class Edge:
     input_span: Span = place()
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Node):
     """Something that a task waits for: an edge, or an order that its paths imply."""
 
     task: str | None
@@ -126,8 +118,7 @@ class Link:
     condition: Condition | None = None
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Node):
     id: str
     body: Body
     inputs: tuple[Port, ...] = ()
@@ -140,7 +131,7 @@ class Task:
     executor: Executor | None = None
     slurm: Slurm | None = None
     scratch: str | None = None  # where its scratch folders go, if not in the run directory
-    resources: Resources = field(default_factory=Resources)
+    resources: Resources = Resources()
     secrets: tuple[Secret, ...] = ()
     always: bool = False
     retries: int = 0
@@ -150,7 +141,7 @@ class Task:
     keep: bool = False  # a result that a rerun replaces is kept
     track_packages: bool = False
     process: Literal["forked", "fresh", "reused"] = "forked"  # in which a Python body runs
-    dialect: Dialect = field(default_factory=Dialect)
+    dialect: Dialect = Dialect()
     span: Span = place()
 
     # The passes fill in the rest.
@@ -179,16 +170,14 @@ def overs_of(task: Task) -> tuple[Over, ...]:
     return (*task.map.over, *task.map.cross) if task.map else task.gathers
 
 
-@dataclass(frozen=True)
-class SubWorkflow:
+class SubWorkflow(Node):
     id: str
     workflow: Workflow
     port_overrides: tuple[tuple[str, str], ...] = ()  # old name, new name
     span: Span = place()
 
 
-@dataclass(frozen=True)
-class Workflow:
+class Workflow(Node):
     name: str
     tasks: tuple[Task, ...] = ()
     edges: tuple[Edge, ...] = ()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from functools import partial
 
 from horus_compile.diagnostics import Diagnostic, Span, suggest
@@ -87,6 +86,8 @@ def _at(over: Over, keyword: str) -> Span:
 
 def _check_key(over: Over, port: Port, key: str) -> Iterator[Diagnostic]:
     """The key may be a column that is not declared, so only what looks like a slip is refused."""
+    from difflib import get_close_matches
+
     names = {column_name(column.name): column.name for column in port.columns or ()}
     if column_name(key) not in names and (meant := get_close_matches(column_name(key), names, 1, 0.8)):
         hint = f"did you mean `{names[meant[0]]}`? If not, declare `{key}` too"

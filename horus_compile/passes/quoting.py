@@ -6,7 +6,6 @@ The text comes with a HOLE for each placeholder. A hole in a comment gets None.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 
 from horus_compile.ir.bodies import Quoting
@@ -26,13 +25,12 @@ def unquoted(word: str) -> str:
     return QUOTES.sub(lambda found: found[1] or "", word)
 
 
-@dataclass
 class Frame:
-    quoting: Quoting
-    closer: str = ""
-    depth: int = 0  # of open parentheses
-    cases: int = 0  # a pattern of `case` closes a parenthesis that it never opened
-    end: int | None = None  # of a here-document
+    def __init__(self, quoting: Quoting, closer: str = "", depth: int = 0, end: int | None = None) -> None:
+        self.quoting, self.closer = quoting, closer
+        self.depth = depth  # of open parentheses
+        self.cases = 0  # a pattern of `case` closes a parenthesis that it never opened
+        self.end = end  # of a here-document
 
 
 class ShellScanner:

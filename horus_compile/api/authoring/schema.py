@@ -6,14 +6,17 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from horus_compile.frontends.horus.artifacts import BooleanArtifact, FileArtifact
-from horus_compile.frontends.horus.execution import SingularityExecutor, SlurmTarget, SshTarget, TargetRef
-from horus_compile.frontends.horus.tasks import MapOver, Template
-from horus_compile.frontends.horus.workflow import BLOCKS, HorusWorkflow, PythonCondition
+from horus_compile.frontends.horus.artifacts import FileArtifact
+from horus_compile.frontends.horus.blocks import LoopTask, OlderMapTask, SubTask, Template
+from horus_compile.frontends.horus.environments import SingularityExecutor
+from horus_compile.frontends.horus.execution import SlurmTarget, SshTarget, TargetRef
+from horus_compile.frontends.horus.tasks import MapOver
+from horus_compile.frontends.horus.values import BooleanArtifact
+from horus_compile.frontends.horus.workflow import HorusWorkflow, PythonCondition
 
 Schema = dict[str, Any]
 
-KIND_IS_OPTIONAL = {HorusWorkflow, Template, TargetRef, *BLOCKS.values()}
+KIND_IS_OPTIONAL = {HorusWorkflow, Template, TargetRef, SubTask, LoopTask, OlderMapTask}
 OTHER_NAMES = {MapOver: ("as", "item_id"), PythonCondition: ("ref", "func")}
 FREE_KEYS = {HorusWorkflow: "^_", SlurmTarget: "poll", BooleanArtifact: "^(true|false)$"}  # YAML 1.1's `on`, `off`
 OTHER_FORMS: dict[type, Schema] = {

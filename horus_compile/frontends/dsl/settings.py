@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from horus_compile.diagnostics import listed, suggest
@@ -152,11 +151,11 @@ def room(setting: Setting) -> float:
     return number(setting) and gigabytes(setting)
 
 
-@dataclass(frozen=True)
 class ForEachAttempt:
     """Reads a value for the first attempt, and any for those after it."""
 
-    read: Read
+    def __init__(self, read: Read) -> None:
+        self.read = read
 
     def __call__(self, setting: Setting) -> tuple[Any, ...]:
         return tuple(self.read(Setting(setting.name, [one])) for one in elements(setting))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from horus_compile import ir
 from horus_compile.diagnostics import listed
+from horus_compile.frontends.horus.blocks import LoopTask, OlderMapTask, SavedLoop, Template
 from horus_compile.frontends.horus.task_lowering import TaskLowering
-from horus_compile.frontends.horus.tasks import Entry, LoopTask, OlderMapTask, SavedLoop, Template
+from horus_compile.frontends.horus.tasks import Entry
 from horus_compile.frontends.yaml_document import Location
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.inline import edge_sources
@@ -102,8 +103,12 @@ def lower_older_map(lowering: TaskLowering, entry: OlderMapTask, at: Location) -
     return replace(task, inputs=inputs, outputs=(gathered,), map=spec), edges
 
 
-def type_collections(workflow: ir.Workflow, feeds: Mapping[str, ir.Edge]) -> ir.Workflow:
-    """Gives each older map's collection the kind of its source. `feeds` holds the edge into each, by map."""
+def type_collections(workflow: ir.Workflow, implied: Iterable[ir.Edge]) -> ir.Workflow:
+    """Gives each older map's collection the kind of its source. `implied` are the edges that those maps imply."""
+    collections = {
+        (task.id, over.input) for task in workflow.tasks for over in ir.overs_of(task) if over.numbered_files
+    }
+    feeds = {edge.target: edge for edge in implied if (edge.target, edge.input) in collections}
     offered = edge_sources(workflow)
     folders = set()
 

@@ -12,8 +12,8 @@ from horus_compile import ir
 from horus_compile.diagnostics import Refused
 from horus_compile.frontends.horus import artifacts
 from horus_compile.frontends.horus.artifacts import BUILT_IN, BaseArtifact, IterableArtifact
-from horus_compile.frontends.horus.kinds import ByKind
-from horus_compile.frontends.horus.model import Model, reference_to
+from horus_compile.frontends.horus.kinds import ByKind, Choice
+from horus_compile.frontends.horus.model import reference_to
 
 ENTRY_POINT_GROUP = "horus.artifact"
 
@@ -54,6 +54,7 @@ def _descendants(base: type[BaseArtifact]) -> Iterator[type[BaseArtifact]]:
 
 
 def _defined(kind: str) -> type[BaseArtifact] | None:
+    ARTIFACTS.members()  # defines the rarer of our own
     return next((found for found in _descendants(BaseArtifact) if found.model_fields["kind"].default == kind), None)
 
 
@@ -78,7 +79,7 @@ def plugin_of(artifact: BaseArtifact) -> ir.Plugin:
     return ir.Plugin(reference_to(type(artifact)), fields, isinstance(artifact, IterableArtifact))
 
 
-def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> tuple[type[Model], dict[Any, Any]] | None:
+def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> Choice | None:
     kind = artifact.get("kind")
     if not isinstance(kind, str) or kind in BUILT_IN:
         return None
@@ -87,17 +88,6 @@ def _custom_kind(artifact: dict[Any, Any], context: Mapping[str, Any]) -> tuple[
     return (found, artifact | {"kind": found.model_fields["kind"].default}) if found else None
 
 
-Artifact = Annotated[
-    artifacts.FileArtifact
-    | artifacts.FolderArtifact
-    | artifacts.JSONArtifact
-    | artifacts.PickleArtifact
-    | artifacts.TableArtifact
-    | artifacts.StringArtifact
-    | artifacts.NumberArtifact
-    | artifacts.BooleanArtifact
-    | artifacts.ChoiceArtifact
-    | artifacts.MultiChoiceArtifact
-    | artifacts.ListArtifact,
-    ByKind(_custom_kind, BaseArtifact),
-]
+FILES = artifacts.FileArtifact, artifacts.FolderArtifact, artifacts.JSONArtifact, artifacts.PickleArtifact
+ARTIFACTS = ByKind(*FILES, artifacts.TableArtifact, more_in="values", special=_custom_kind)
+Artifact = Annotated[BaseArtifact, ARTIFACTS]

@@ -1,11 +1,9 @@
 """Runtimes, executors and targets: what runs, inside what, and where."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
@@ -56,6 +54,7 @@ Runtime = Annotated[CommandRuntime | PythonScriptRuntime | PythonCodeStringRunti
 
 class BaseExecutor(Model):
     runs: ClassVar[tuple[str, ...]] = SHELL_RUNTIMES
+    kind: str
 
     def lowered(self, span: Span) -> ir.Executor | None:
         return None
@@ -77,134 +76,8 @@ class PythonFunctionExecutor(BaseExecutor):
     runs = ("python_function",)
 
 
-class EnvironmentExecutor(BaseExecutor):
-    runs = (*SHELL_RUNTIMES, "python")
-    requirements: list[str] = Field(default_factory=list)
-    env: dict[str, Word] = Field(default_factory=dict)
-    recreate: bool = False
-    environment_dir: PathText | None = None
-
-    def _environment(self, kind: Literal["conda", "uv", "virtualenv"], span: Span, **own: Any) -> ir.Environment:
-        return ir.Environment(
-            kind,
-            requirements=tuple(self.requirements),
-            env=tuple(self.env.items()),
-            recreate=self.recreate,
-            directory=self.environment_dir,
-            span=span,
-            **own,
-        )
-
-
-class CondaPythonEnvironmentExecutor(EnvironmentExecutor):
-    kind: Literal["conda_python_environment"] = "conda_python_environment"
-    conda: str | None = None
-    environment_file: PathText | None = None
-    python_version: str | None = None
-    channels: list[str] = Field(default_factory=list)
-    conda_requirements: list[str] = Field(default_factory=list)
-
-    def lowered(self, span: Span) -> ir.Environment:
-        lists = {"channels": tuple(self.channels), "conda_requirements": tuple(self.conda_requirements)}
-        return self._environment(
-            "conda", span, program=self.conda, python=self.python_version, file=self.environment_file, **lists
-        )
-
-
-class UvPythonEnvironmentExecutor(EnvironmentExecutor):
-    kind: Literal["uv_python_environment"] = "uv_python_environment"
-    uv: str | None = None
-    python: str | None = None
-
-    def lowered(self, span: Span) -> ir.Environment:
-        return self._environment("uv", span, program=self.uv, python=self.python)
-
-
-class VirtualenvPythonEnvironmentExecutor(EnvironmentExecutor):
-    kind: Literal["virtualenv_python_environment"] = "virtualenv_python_environment"
-    python: str | None = None
-
-    def lowered(self, span: Span) -> ir.Environment:
-        return self._environment("virtualenv", span, python=self.python)
-
-
-class DockerExecutor(BaseExecutor):
-    kind: Literal["docker"] = "docker"
-    image: Id
-    exe: str | None = None
-    env: dict[str, Word] = Field(default_factory=dict)
-    volumes: dict[str, str] = Field(default_factory=dict)
-    working_dir: str | None = None
-    network: str | None = None
-    entrypoint: str | list[str] | None = None
-    user: Word | None = None
-    gpus: Word | None = None
-    ports: dict[Word, Word] = Field(default_factory=dict)
-    tty: bool = False
-    dockerfile: str | None = None
-    build_context: PathText | None = None
-    auto_remove: bool = True
-    extra_args: list[Word] = Field(default_factory=list)
-
-    def lowered(self, span: Span) -> ir.Container:
-        same = {"working_dir", "network", "user", "gpus", "tty", "dockerfile", "build_context", "auto_remove"}
-        entrypoint = [self.entrypoint] if isinstance(self.entrypoint, str) else self.entrypoint
-        return ir.Container(
-            "docker",
-            self.image,
-            self.exe,
-            tuple(self.env.items()),
-            tuple(self.volumes.items()),
-            entrypoint=None if entrypoint is None else tuple(entrypoint),
-            ports=tuple(self.ports.items()),
-            extra_args=tuple(self.extra_args),
-            span=span,
-            **{name: getattr(self, name) for name in same},
-        )
-
-
-class SingularityExecutor(BaseExecutor):
-    kind: Literal["singularity", "apptainer"] = "singularity"
-    image: PathText
-    exe: str | None = None
-    env: dict[str, Word] = Field(default_factory=dict)
-    binds: dict[str, str] = Field(default_factory=dict)
-    nv: bool = False
-    working_dir: str | None = None
-    extra_args: list[Word] = Field(default_factory=list)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _binds_as_a_list(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(binds := data.get("binds"), list):
-            pairs = [str(bind).partition(":") for bind in binds]
-            return data | {"binds": {host: inside or host for host, _, inside in pairs}}
-        return data
-
-    def lowered(self, span: Span) -> ir.Container:
-        return ir.Container(
-            "apptainer",
-            self.image,
-            self.exe,
-            tuple(self.env.items()),
-            tuple(self.binds.items()),
-            self.working_dir,
-            gpus="all" if self.nv else None,
-            extra_args=tuple(self.extra_args),
-            span=span,
-        )
-
-
 Executor = Annotated[
-    ShellExecutor
-    | PythonExecExecutor
-    | PythonFunctionExecutor
-    | CondaPythonEnvironmentExecutor
-    | UvPythonEnvironmentExecutor
-    | VirtualenvPythonEnvironmentExecutor
-    | DockerExecutor
-    | SingularityExecutor,
-    ByKind(),
+    BaseExecutor, ByKind(ShellExecutor, PythonExecExecutor, PythonFunctionExecutor, more_in="environments")
 ]
 
 
@@ -227,7 +100,7 @@ class SlurmTarget(Model):
     mem: Word | None = None
     time_limit: str | None = None
     gres: str | None = None
-    extra_sbatch_args: list[str] = Field(default_factory=list)
+    extra_sbatch_args: list[str] = []
     max_parallel: Count | None = None
 
     @model_validator(mode="before")
@@ -251,7 +124,7 @@ class SlurmTarget(Model):
 class SshTarget(Model):
     """Known only so that it can be refused by name."""
 
-    model_config = {"extra": "allow"}  # noqa: RUF012
+    model_config = {"extra": "allow"}
     kind: Literal["ssh"] = "ssh"
     working_directory: PathText | None = None
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from horus_compile import ir
-from horus_compile.frontends.horus.composition import lower_loop, lower_older_map, type_collections
 from horus_compile.frontends.horus.execution import LocalTarget
 from horus_compile.frontends.horus.saved import SavedForms
 from horus_compile.frontends.horus.task_lowering import TaskLowering, with_locations
-from horus_compile.frontends.horus.tasks import BaseTask, LoopTask, OlderMapTask, SavedLoop
-from horus_compile.frontends.horus.workflow import SavedSub, SubTask, WorkflowEdge
+from horus_compile.frontends.horus.tasks import BaseTask, Entry
+from horus_compile.frontends.horus.workflow import WorkflowEdge
 from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.frontends.yaml_document import Location
 from horus_compile.passes.patterns import escaped
+
+if TYPE_CHECKING:
+    from horus_compile.frontends.horus.blocks import SavedSub, SubTask
 
 
 class Lowering(TaskLowering):
@@ -27,20 +29,15 @@ class Lowering(TaskLowering):
         tasks: list[ir.Task] = []
         children: list[ir.SubWorkflow] = []
         implied: list[ir.Edge] = []
-        feeds: dict[str, ir.Edge] = {}
         for entry, place in with_locations(model.tasks, at, "tasks"):
             if entry.id in saved.added:
                 continue
-            if isinstance(entry, BaseTask):
-                tasks.append(self.task(entry, place))
-            elif isinstance(entry, LoopTask | SavedLoop):
-                tasks.append(lower_loop(self, entry, place))
-            elif isinstance(entry, SubTask | SavedSub) and (child := self.sub(entry, place)):
-                children.append(child)
-            elif isinstance(entry, OlderMapTask) and (older := lower_older_map(self, entry, place)):
-                tasks.append(older[0])
-                implied += older[1]
-                feeds |= {entry.id: older[1][0]} if entry.map.over else {}
+            member, edges = (self.task(entry, place), []) if isinstance(entry, BaseTask) else self.block(entry, place)
+            implied += edges
+            if isinstance(member, ir.Task):
+                tasks.append(member)
+            elif member:
+                children.append(member)
             else:
                 unread.add(entry.id)
         meant = ((saved.as_meant(edge), place) for edge, place in with_locations(model.edges, at, "edges"))
@@ -56,7 +53,22 @@ class Lowering(TaskLowering):
             span=self.span(at),
             **({} if self.around else self.run_settings(at)),
         )
-        return type_collections(workflow, feeds) if feeds else workflow
+        if not implied:
+            return workflow
+        from horus_compile.frontends.horus.composition import type_collections
+
+        return type_collections(workflow, implied)
+
+    def block(self, entry: Entry, at: Location) -> tuple[ir.Task | ir.SubWorkflow | None, list[ir.Edge]]:
+        """Lowers a `loop:`, a `sub:` or an older `map:`, with the edges that it implies. None after a mistake."""
+        from horus_compile.frontends.horus import blocks, composition
+
+        if isinstance(entry, blocks.LoopTask | blocks.SavedLoop):
+            return composition.lower_loop(self, entry, at), []
+        if isinstance(entry, blocks.OlderMapTask):
+            return composition.lower_older_map(self, entry, at) or (None, [])
+        assert isinstance(entry, blocks.SubTask | blocks.SavedSub)
+        return self.sub(entry, at), []
 
     def run_settings(self, at: Location) -> dict[str, Any]:
         """The settings of the run as a whole, which only the outermost workflow gives."""
@@ -89,7 +101,8 @@ class Lowering(TaskLowering):
             message = f"the sub-workflow `{entry.id}` is nested {len(self.around) + 1} deep, and `max_depth` is {limit}"
             self.refuse(span, message, "raise `max_depth` beside its `sub:`")
             return None
-        body, key = (entry.sub, "sub") if isinstance(entry, SubTask) else (entry.body, "body")
+        key = "sub" if entry.form == "sub" else "body"
+        body = getattr(entry, key)
         inner = Lowering(self.document, body)
         inner.problems, inner.targets = self.problems, self.targets | body.targets
         inner.around = [(entry, at), *self.around]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
@@ -113,11 +116,34 @@ Count = Annotated[int, Field(ge=0), BeforeValidator(_no_truth)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_no_truth)]
 
 
+@contextmanager
+def without_plugins() -> Iterator[None]:
+    """Keeps pydantic from looking for its plugins while it builds our models. That search takes a sixth of a check.
+
+    Its own switch, PYDANTIC_DISABLE_PLUGINS, is read only after the slow imports. Users' models keep their plugins.
+    """
+    loader, stand_in = "pydantic.plugin._loader", SimpleNamespace(get_plugins=tuple)
+    sys.modules.setdefault(loader, stand_in)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules.get(loader) is stand_in:  # type: ignore[comparison-overlap]
+            del sys.modules[loader]
+
+
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, validate_by_name=True)
 
     # Keys that a saved document holds about an earlier run.
     ignored: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    def model_rebuild(cls, *, _parent_namespace_depth: int = 2, **options: Any) -> bool | None:
+        """Pydantic calls this when a model is first used."""
+        options["_parent_namespace_depth"] = _parent_namespace_depth + 1
+        with suppress(ImportError), without_plugins():  # a later pydantic may want more of the stand-in
+            return super().model_rebuild(**options)
+        return super().model_rebuild(**options)
 
     @model_validator(mode="before")
     @classmethod

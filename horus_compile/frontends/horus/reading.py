@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused
-from horus_compile.frontends.horus.kinds import by_kind
 from horus_compile.frontends.horus.lowering import Lowering
-from horus_compile.frontends.horus.recovery import recover
-from horus_compile.frontends.horus.tasks import HorusTask
-from horus_compile.frontends.horus.workflow import HorusWorkflow, block_of
+from horus_compile.frontends.horus.workflow import HorusWorkflow
 from horus_compile.frontends.named_code import with_code
-from horus_compile.frontends.validation import explain
-from horus_compile.frontends.yaml_document import Location, YamlDocument, inside
+from horus_compile.frontends.yaml_document import YamlDocument
 
 
 def read(document: YamlDocument, folder: Path | None = None) -> tuple[ir.Workflow, list[Diagnostic]]:
@@ -43,7 +38,9 @@ def validate(document: YamlDocument, folder: Path) -> tuple[HorusWorkflow, list[
     try:
         return _model(document, context), problems
     except ValidationError as error:
-        problems += _mistakes(error, document)
+        from horus_compile.frontends.horus.recovery import mistakes, recover
+
+        problems += mistakes(error, document, context)
         return recover(data, [fault["loc"] for fault in error.errors()], context | {"extra": "ignore"}), problems
     finally:
         document.source.secrets += _secrets(data) if "secret" in document.source.text else ()
@@ -59,40 +56,6 @@ def _model(document: YamlDocument, context: dict[str, Any]) -> HorusWorkflow:
     for location in respelled:
         document.keep_as_text(location)
     return HorusWorkflow.model_validate(document.data, context=context)
-
-
-def _mistakes(error: ValidationError, document: YamlDocument) -> Iterator[Diagnostic]:
-    """Reports each mistake once: a misspelled key is not also missing, and an anchor's is not repeated per alias."""
-    faults = list(zip(error.errors(), explain(error, document, partial(_known_keys, document.data)), strict=True))
-    meant = {(fault["loc"][:-1], found.hint) for fault, found in faults if fault["type"] == "extra_forbidden"}
-    seen = set()
-    for fault, found in faults:
-        *parent, key = fault["loc"] or ("",)
-        if fault["type"] == "missing" and (tuple(parent), f"did you mean `{key}`?") in meant:
-            continue
-        same = found.span, fault["type"], key if isinstance(key, str) else ""
-        if same not in seen or not found.span.line:
-            seen.add(same)
-            yield found
-
-
-def _known_keys(value: Any, location: Location) -> Iterable[str]:
-    models: list[Any] = [HorusWorkflow]
-    for step in location:
-        fields = [model.model_fields[step] for model in models if step in model.model_fields]
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
-        value = inside(value, step)
-        if len(models) > 1 and isinstance(value, dict):
-            block = block_of(value) if HorusTask in models else None
-            chosen = block or by_kind(tuple(models)).get(str(value.get("kind")))
-            models = [chosen] if chosen else models
-    return [field.serialization_alias or name for model in models for name, field in model.model_fields.items()]
-
-
-def _models_in(annotation: Any) -> list[Any]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return [annotation]
-    return [model for argument in get_args(annotation) for model in _models_in(argument)]
 
 
 def _secrets(value: object, under_secrets: bool = False) -> Iterator[str]:

@@ -1,19 +1,55 @@
-"""Recovers the valid parts of a document with mistakes, so that the passes can check them in the same go."""
+"""A document with mistakes: explains them, and recovers the valid parts, so that the passes check those too."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from types import NoneType
+from typing import Any, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from horus_compile.diagnostics import Diagnostic
 from horus_compile.frontends.horus.execution import LocalTarget
+from horus_compile.frontends.horus.kinds import ByKind
 from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow
-from horus_compile.frontends.yaml_document import Location
+from horus_compile.frontends.validation import explain
+from horus_compile.frontends.yaml_document import Location, YamlDocument, inside
 
 LISTS = ("tasks", "edges", "artifacts")
+
+
+def mistakes(error: ValidationError, document: YamlDocument, context: dict[str, Any]) -> Iterator[Diagnostic]:
+    """Reports each mistake once: a misspelled key is not also missing, and an anchor's is not repeated per alias."""
+    explained = explain(error, document, partial(_known_keys, document.data, context))
+    faults = list(zip(error.errors(), explained, strict=True))
+    meant = {(fault["loc"][:-1], found.hint) for fault, found in faults if fault["type"] == "extra_forbidden"}
+    seen = set()
+    for fault, found in faults:
+        *parent, key = fault["loc"] or ("",)
+        if fault["type"] == "missing" and (tuple(parent), f"did you mean `{key}`?") in meant:
+            continue
+        same = found.span, fault["type"], key if isinstance(key, str) else ""
+        if same not in seen or not found.span.line:
+            seen.add(same)
+            yield found
+
+
+def _known_keys(value: Any, context: dict[str, Any], location: Location) -> list[str]:
+    """The keys of the model that read the mapping at a location."""
+    model: Any = HorusWorkflow
+    steps = list(location)
+    while steps and steps[0] in model.model_fields:
+        step = steps.pop(0)
+        value, model = inside(value, step), model.model_fields[step].rebuild_annotation()
+        while inner := [one for one in get_args(model) if one is not NoneType]:
+            if steps and get_origin(model) in (list, dict):
+                value = inside(value, steps.pop(0))
+            model = inner[-1].choose(value, context)[0] if isinstance(inner[-1], ByKind) else inner[-1]
+        if not hasattr(model, "model_fields"):  # a class of the user's, inside a kind of their own
+            return []
+    return [field.serialization_alias or name for name, field in model.model_fields.items()]
 
 
 class RecoveredWorkflow(HorusWorkflow):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from horus_compile.frontends.horus.tasks import Entry, LoopTask, MapTask, SavedLoop
-from horus_compile.frontends.horus.workflow import Nesting, SavedSub, WorkflowEdge
+from horus_compile.frontends.horus.tasks import Entry
+from horus_compile.frontends.horus.workflow import WorkflowEdge
 
 CLONE = re.compile(r"(.+)\[[^\]]+\]")
 ROUND = re.compile(r"(.+)[#~][0-9]+")
@@ -16,11 +16,11 @@ class SavedForms:
     def __init__(self, tasks: Iterable[Entry]) -> None:
         tasks = list(tasks)
 
-        def ids(*kinds: type[Entry]) -> set[str]:
-            return {task.id for task in tasks if isinstance(task, kinds)}
+        def ids(*forms: str) -> set[str]:
+            return {task.id for task in tasks if task.form in forms}
 
-        self.maps, self.loops, self.subs = ids(MapTask), ids(SavedLoop), ids(SavedSub)
-        self.nestings, self.blocks = ids(Nesting), ids(Nesting, SavedLoop, LoopTask)
+        self.maps, self.loops, self.subs = ids("map"), ids("saved loop"), ids("saved sub")
+        self.nestings, self.blocks = ids("sub", "saved sub"), ids("sub", "saved sub", "loop", "saved loop")
         self.added = {task.id for task in tasks if self._is_added(task.id)}
 
     def _is_added(self, task_id: str) -> bool:

@@ -11,9 +11,8 @@ from horus_compile.diagnostics import Diagnostic, Span, listed, suggest
 from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
 from horus_compile.frontends.horus.custom_kinds import plugin_of
 from horus_compile.frontends.horus.execution import LocalTarget, SlurmTarget, SshTarget, TargetRef
-from horus_compile.frontends.horus.recovery import RecoveredWorkflow
-from horus_compile.frontends.horus.tasks import BaseTask, Entry, MapOver, MapTask, OlderMapTask
-from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow, Nesting
+from horus_compile.frontends.horus.tasks import BaseTask, Entry, MapOver, MapTask
+from horus_compile.frontends.horus.workflow import ROOT, HorusWorkflow
 from horus_compile.frontends.task_settings import PROCESS_SETTINGS, with_process
 from horus_compile.frontends.yaml_document import Location, YamlDocument
 from horus_compile.ir.nodes import replace
@@ -37,8 +36,8 @@ class TaskLowering:
         self.document, self.model = document, model
         self.problems: list[Diagnostic] = []
         self.targets = model.targets
-        self.around: list[tuple[Nesting, Location]] = []  # innermost first
-        self.unread = model.unread if isinstance(model, RecoveredWorkflow) else frozenset()
+        self.around: list[tuple[Entry, Location]] = []  # innermost first
+        self.unread: frozenset[str] = getattr(model, "unread", frozenset())  # of a RecoveredWorkflow
         self.ids = {task.id for task in model.tasks if task}
 
     def span(self, at: Location, *steps: str | int, key: bool = False) -> Span:
@@ -112,7 +111,7 @@ class TaskLowering:
         # A block holds one body, so what stands beside it is that body's own.
         own = [entry for entry, _ in (*blocks, (model, at))]
         wishes = [*(_process_wishes([entry]) for entry, _ in reversed(self.around)), _process_wishes(own)]
-        is_older_map = any(isinstance(entry, OlderMapTask) for entry in own)
+        is_older_map = any(entry.form == "older map" for entry in own)
         judged, problem = with_process(replace(task, id=task_id, map=ir.Map(()) if is_older_map else task.map), wishes)
         if problem:
             setting = "reuse_process" if wishes[-1].get("reused") else "fresh_process"

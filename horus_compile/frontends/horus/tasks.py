@@ -1,8 +1,6 @@
-"""Plain tasks and maps, and the blocks that repeat one: `loop:` and the older `map:`."""
+"""Plain tasks and maps."""
 
-from __future__ import annotations
-
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import AliasChoices, Field, field_validator, model_validator
 
@@ -25,6 +23,7 @@ class Secret(Model):
 class Entry(Model):
     """What every entry of `tasks` has. Beside a block, the settings hold for each body in it that has none."""
 
+    form: ClassVar[Literal["task", "map", "older map", "loop", "saved loop", "sub", "saved sub"]] = "task"
     ignored = frozenset({
         "definition_id", "status", "runs", "error", "skip_reason", "started_at", "finished_at", "interaction",
         "side_artifacts",
@@ -32,17 +31,17 @@ class Entry(Model):
     id: Id
     name: str = ""
     description: str = ""
-    inputs: list[Artifact] = Field(default_factory=list)
-    outputs: list[Artifact] = Field(default_factory=list)
-    unfingerprinted_inputs: list[str] = Field(default_factory=list)
+    inputs: list[Artifact] = []
+    outputs: list[Artifact] = []
+    unfingerprinted_inputs: list[str] = []
     target: TaskTarget = Field(default_factory=LocalTarget)
     resources: Resources | None = None
     skip_if_complete: bool = True
-    secrets: dict[str, Secret] = Field(default_factory=dict)
+    secrets: dict[str, Secret] = {}
     retries: Count = 0
     timeout: Duration | None = None
     keep: bool = False
-    ignores: list[Id] = Field(default_factory=list)
+    ignores: list[Id] = []
     track_packages: bool = False
     fresh_process: bool = False
     reuse_process: bool = False
@@ -71,71 +70,11 @@ class MapOver(Model):
 
 
 class MapTask(BaseTask):
+    form = "map"
     kind: Literal["horus_map"] = "horus_map"
     over: MapOver
-    zip: list[MapOver] = Field(default_factory=list)
-    cross: list[MapOver] = Field(default_factory=list)
+    zip: list[MapOver] = []
+    cross: list[MapOver] = []
     max_concurrency: Count | None = None
     on_item_failure: Literal["fail", "drop", "collect_all"] = "fail"
     batch: Positive = 1
-
-
-class Template(HorusTask):
-    """The task that a block repeats. It goes by the block's id and name."""
-
-    id: str = ""
-    name: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_a_task(cls, data: Any) -> Any:
-        return data.stated() if isinstance(data, HorusTask) else data
-
-
-class LoopBlock(Model):
-    body: Template
-    until: Id
-    max_iterations: Positive
-    index_input: Id | None = None
-
-
-class LoopTask(Entry):
-    kind: Literal["horus_task", "loop_controller"] = "horus_task"
-    loop: LoopBlock
-
-
-class SavedLoop(Entry):
-    """A loop as the original saves it. Its own ports, runtime and executor stand for nothing."""
-
-    ignored = Entry.ignored | {"inputs", "outputs", "runtime", "executor", "target"}
-    kind: Literal["loop_controller"] = "loop_controller"
-    loop_id: Id | None = None
-    body_template: Template
-    signal_output: Id
-    max_iterations: Positive
-    index_input: Id | None = None
-    iteration: Count = 0
-
-
-class MapSource(Model):
-    source_task: Id
-    source_output: Id
-    item_input: Id
-
-
-class Gather(Model):
-    task: Id
-    input: Id
-
-
-class MapBlock(Model):
-    over: MapSource | None = None
-    range: Count | None = None
-    index_input: Id | None = None
-    template: Template
-    gather: Gather | None = None
-
-
-class OlderMapTask(Entry):
-    kind: Literal["horus_task", "horus_map"] = "horus_task"
-    map: MapBlock

@@ -1,17 +1,14 @@
-"""The workflow, its edges, and the tasks that hold a workflow of their own."""
+"""The workflow and its edges."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import JsonValue, model_validator
 
 from horus_compile.frontends.horus.custom_kinds import Artifact
 from horus_compile.frontends.horus.execution import Resources, Target
-from horus_compile.frontends.horus.kinds import ByKind
-from horus_compile.frontends.horus.model import Count, Id, Model, Positive, Reference, Room
-from horus_compile.frontends.horus.tasks import Entry, HorusTask, LoopTask, MapTask, OlderMapTask, SavedLoop
+from horus_compile.frontends.horus.kinds import ByKind, Choice
+from horus_compile.frontends.horus.model import Count, Id, Model, Reference, Room
+from horus_compile.frontends.horus.tasks import Entry, HorusTask, MapTask
 from horus_compile.ir.workflow import Operator
 
 ROOT = "artifact-"  # before the id of a root, where an edge names its source
@@ -50,36 +47,14 @@ class WorkflowEdge(Model):
     condition: Annotated[EdgeCondition | PythonCondition, ByKind()] | None = None
 
 
-class Nesting(Entry):
-    port_overrides: dict[str, Id] = Field(default_factory=dict)
-    max_depth: Positive = 10
+def _block(task: dict[Any, Any], context: object) -> Choice | None:
+    """A block is known by its key, whatever its `kind`."""
+    key = next((key for key in ("sub", "loop", "map") if key in task), None)
+    return next((model, task) for model in TASKS.members() if key in model.model_fields) if key else None
 
 
-class SubTask(Nesting):
-    kind: Literal["horus_task", "subworkflow"] = "horus_task"
-    sub: HorusWorkflow
-
-
-class SavedSub(Nesting):
-    """A sub-workflow as the original saves it. Its own ports, runtime and executor stand for nothing."""
-
-    ignored = Entry.ignored | {"inputs", "outputs", "runtime", "executor", "target"}
-    kind: Literal["subworkflow"] = "subworkflow"
-    body: HorusWorkflow
-
-
-BLOCKS: dict[str, type[Entry]] = {"sub": SubTask, "loop": LoopTask, "map": OlderMapTask}
-
-
-def block_of(task: Mapping[Any, Any]) -> type[Entry] | None:
-    return next((model for key, model in BLOCKS.items() if key in task), None)
-
-
-def _block(task: dict[Any, Any], context: object) -> tuple[type[Entry], dict[Any, Any]] | None:
-    return (model, task) if (model := block_of(task)) else None
-
-
-AnyTask = Annotated[HorusTask | MapTask | SavedSub | SavedLoop | SubTask | LoopTask | OlderMapTask, ByKind(_block)]
+TASKS = ByKind(HorusTask, MapTask, more_in="blocks", special=_block)
+AnyTask = Annotated[Entry, TASKS]
 
 
 class HorusWorkflow(Model):
@@ -87,14 +62,14 @@ class HorusWorkflow(Model):
     kind: Literal["horus_workflow"] = "horus_workflow"
     name: str
     orchestrator_target: Target | None = None
-    targets: dict[str, Target] = Field(default_factory=dict)
+    targets: dict[str, Target] = {}
     failure_policy: Literal["fail_fast", "continue"] = "fail_fast"
     max_concurrency: Count | None = None
     keep_gb: Room = 10
-    capacity: dict[str, Resources] = Field(default_factory=dict)
-    artifacts: list[Artifact] = Field(default_factory=list)
-    tasks: list[AnyTask] = Field(default_factory=list)
-    edges: list[WorkflowEdge] = Field(default_factory=list)
+    capacity: dict[str, Resources] = {}
+    artifacts: list[Artifact] = []
+    tasks: list[AnyTask] = []
+    edges: list[WorkflowEdge] = []
 
     @model_validator(mode="before")
     @classmethod

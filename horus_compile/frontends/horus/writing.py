@@ -11,10 +11,11 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 from horus_compile.frontends.horus.artifacts import BaseArtifact, is_custom
+from horus_compile.frontends.horus.blocks import LoopTask, OlderMapTask, SubTask
 from horus_compile.frontends.horus.execution import PythonFunctionRuntime, TargetRef
 from horus_compile.frontends.horus.model import Model, reference_to
-from horus_compile.frontends.horus.tasks import LoopTask, OlderMapTask, Secret
-from horus_compile.frontends.horus.workflow import PythonCondition, SubTask
+from horus_compile.frontends.horus.tasks import Secret
+from horus_compile.frontends.horus.workflow import PythonCondition
 
 FIRST = {"kind": 0, "id": 1, "name": 2}
 WITHOUT_KIND = (TargetRef, SubTask, LoopTask, OlderMapTask)
