@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -47,6 +48,22 @@ def debug(project, *arguments, typing="", status=0):
     )
     assert done.returncode == status, done.stdout
     return done.stdout
+
+
+def debug_on_a_terminal(project, *arguments, typing):
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", *HORUS, "debug", project.document, *arguments]
+    process = subprocess.Popen(command, cwd=project.folder, env=project.env, stdin=theirs, stdout=theirs, stderr=theirs)
+    project.started.append(process)
+    os.close(theirs)
+    os.write(ours, typing.encode())
+    written = b""
+    with suppress(OSError):
+        while data := os.read(ours, 4096):
+            written += data
+    os.close(ours)
+    assert process.wait(60) == 0, written
+    return written.decode()
 
 
 def results(project):
@@ -121,18 +138,39 @@ def test_python_stops_in_pdb(project):
     assert "1.0" in debug(project, "call[1]")
 
     # On a terminal, also where the body has taken the program's input and output.
-    ours, theirs = pty.openpty()
-    command = ["setsid", "--ctty", *HORUS, "debug", "wf.horus", "program[1]"]
-    process = subprocess.Popen(command, cwd=project.folder, env=project.env, stdin=theirs, stdout=theirs, stderr=theirs)
-    project.started.append(process)
-    os.close(theirs)
-    os.write(ours, b"p sys.argv\nc\n")
-    written = b""
-    with suppress(OSError):
-        while data := os.read(ours, 4096):
-            written += data
-    os.close(ours)
-    assert b"(Pdb) ['steps.py', '1']" in written and process.wait(60) == 0
+    assert "(Pdb) ['steps.py', '1']" in debug_on_a_terminal(project, "program[1]", typing="p sys.argv\nc\n")
+
+
+@pytest.mark.slow
+def test_secrets_are_masked_in_pipes_in_pdb_and_in_a_shell(project):
+    project.document = "wf.horus"
+    text = """workflow w
+task tell() {
+    secrets TOKEN = "hunter2hunter2"
+    run "echo out $$TOKEN; echo err $$TOKEN >&2; printf hunt"
+}
+map give(n in [1]) -> word: str {
+    secrets TOKEN = "hunter2hunter2"
+    function "steps:give"
+}
+"""
+    steps = "import os\n\ndef give(n: int) -> str:\n    word = os.environ['TOKEN']\n    breakpoint()\n    return word\n"
+    project.write({"wf.horus": text, "steps.py": steps})
+    assert debug(project, "tell").endswith("\nout ********\nerr ********\nhunt")
+    told = debug_on_a_terminal(project, "give[1]", typing="p word\nc\n")
+    assert "'********'" in told and 'it returned {"word": "********"}' in told and "hunter2" not in told
+    told = debug_on_a_terminal(project, "tell", "--shell", typing='[ -t 1 ] && "$HORUS_BODY"; exit\n')
+    assert "out ********\r\nerr ********\r\nhunt" in told and "hunter2" not in told and "job control" not in told
+
+
+@pytest.mark.slow
+def test_a_body_and_pdb_run_in_the_virtualenv(project):
+    executor = {"kind": "virtualenv_python_environment", "python": sys.executable, "env": {"GREETING": "hello"}}
+    project.write({"steps.py": "import os, sys\nwhere = os.path.basename(sys.prefix)\n1 / 0\n"})
+    project.define(task("t", "python $steps", {"steps": "steps.py"}, executor=executor))
+    told = debug(project, "t", typing="p where[:10], os.environ['GREETING']\n", status=1)
+    assert "(Pdb) ('virtualenv', 'hello')" in told
+    assert "/environments/virtualenv-" in debug(project, "t", "--shell", typing="command -v python")
 
 
 @pytest.mark.slow

@@ -7,9 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
-import threading
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -18,11 +15,11 @@ from horus_compile.api.documents.plans import DraftPlan, current_plan
 from horus_compile.api.history.command_text import folders_for
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.api.history.units import UNTOLD, find_unit, typed_paths, untold
+from horus_compile.api.runs.foreground import run_in_foreground
 from horus_compile.api.runs.safeguard import safeguarding
 from horus_compile.runtime.bodies.calls import ANSWER
 from horus_compile.runtime.bodies.command import HOST, body_python
 from horus_compile.runtime.bodies.launch import Attempt, Launch
-from horus_compile.runtime.bodies.stopping import STOPS, end_processes
 from horus_compile.runtime.bodies.task_fields import TaskBinding
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Failure, Refusal, printable
@@ -76,11 +73,11 @@ def debug_unit(document: Document | PathLike, name: str, shell: bool = False) ->
             tell("it runs on this machine, and not under SLURM")
         if shell:
             tell(f"its command is in $HORUS_BODY, and its values are in ${', $'.join(trial.variables)}")
-        status = _see_out(subprocess.Popen(arguments, env=environment, cwd=start_in))
+        status = run_in_foreground(arguments, environment, start_in, trial.launch.placement.spellings)
         if inside := trial.launch.placement.inside:
             inside.after(failed=bool(status))
         if returned := json.loads(files.read(f"{trial.scratch}/{ANSWER}") or b"{}").get("values"):
-            tell(printable(f"it returned {json.dumps(returned)}"))
+            tell(printable(masked(plan, f"it returned {json.dumps(returned)}")))
     return status if status >= 0 else 128 - status
 
 
@@ -165,20 +162,3 @@ def _variables(bindings: Mapping[str, Binding]) -> Iterator[tuple[str, str]]:
     for name, binding in bindings.items():
         if re.fullmatch(r"[a-z]\w*", name, re.ASCII) and name not in os.environ and (words := binding.words("")):
             yield name, words if isinstance(words, str) else " ".join(words)
-
-
-def _see_out(body: subprocess.Popen[bytes]) -> int:
-    """We must outlive it, to put results back. Ctrl-C reaches it from the terminal, and is the debugger's business."""
-
-    def pass_on(number: int, _: object) -> None:
-        if number != signal.SIGINT:
-            end_processes(body.pid)
-
-    stops = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]
-    in_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, pass_on) for number in stops if in_main}
-    try:
-        return body.wait()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
