@@ -20,7 +20,7 @@ map size(x in sheet by name) -> n: file = "out/${x.name}" {
 }
 
 task gather(x in size) -> all: file = "all.txt" {
-    run "printf '%s\\n' ${x.n} | xargs cat > $all"
+    run "xargs cat < ${x.n.list} > $all"
 }
 """
 # None of them changes a result or the last run, so a project can be used again.

@@ -75,6 +75,7 @@ function detailsOf(unit) {
   }
   const facts = [
     unit.start === null && unit.seconds !== null && "its figures are from an earlier run",
+    unit.stale && "it is not complete, so its command and columns are those that it would take now",
     unit.host && `on ${unit.host}`,
     unit.attempts > 1 && `${unit.attempts} attempts`,
     unit.cpu_seconds !== null && `${duration(unit.cpu_seconds)} of CPU`,

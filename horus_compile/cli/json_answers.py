@@ -6,14 +6,12 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.runtime.disk.failure import Refusal
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, also for an error.")
 log_level_option = click.option(

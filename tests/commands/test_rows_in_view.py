@@ -104,3 +104,14 @@ def test_why_goes_back_to_the_raw_data(project):
     assert "not current: it was edited after merge[c] wrote it" in ask(project, "why", "merged/c.txt")
     assert "not current: merge[a]: " in ask(project, "why", "wf.horus", "merged/a.txt")
     assert "It is current." in project.call("sh", "-c", "cd / && horus why $OLDPWD/merged/b.txt").output
+
+
+def test_a_stale_unit_is_said_to_have_its_present_inputs(project):
+    study(project)
+    run(project)
+    assert "would take now" not in ask(project, "show", "align[b/1]") + ask(project, "why", "merged/b.txt")
+    project.write({"samples.csv": SHEET.replace("b1,ok", "b1,new")})
+    assert "would take now" in ask(project, "show", "align[b/1]")
+    assert "would take now" in ask(project, "why", "merged/b.txt").partition("\nalign[b/1]")[2]
+    ask(project, "report")
+    assert [reported(project)[name]["stale"] for name in ("align[a/1]", "align[b/1]")] == [False, True]

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from horus_compile.api.history.run_units import Unit
     from horus_compile.runtime.state.plan import Plan
 
-FIELDS = ("task", "slot", "item", "state", "reason", "start", "end", *USAGE, "error", "log", "cells", "words")
+FIELDS = ("task", "slot", "item", "state", "reason", "start", "end", *USAGE, "error", "log", "cells", "words", "stale")
 ALL_LOGS, LONGEST_LOG, SHORTEST_LOG = 8 << 20, 64 << 10, 400  # bytes of the ends of failures' logs
 LONGEST_WORD = 4000  # characters of a cell, or of one value in a command
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))")
@@ -113,6 +113,7 @@ def _describe(present: TaskUnits, units: dict[str, Unit]) -> dict[str, Any]:
     for slot, unit in units.items():
         if bool(slot) == bool(unit_noun(plan, present.task.id)):
             one = OneUnit(present, slot)
+            unit["stale"] = one.record is not None and one.prediction.action != "skip"
             cells = one.cells()
             unit["cells"] = [told(cells[name]) if name in cells else None for name in columns] if cells else None
             with suppress(*UNTOLD):

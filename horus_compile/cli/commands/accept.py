@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.api.figures import counted
-from horus_compile.cli.history_options import may_take_document
+from horus_compile.cli.options import may_take_document
 from horus_compile.cli.styles import show
 from horus_compile.runtime.disk.failure import printable
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 MOST_LISTED = 20
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.cli.options import takes_document
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.compile import Engine
-    from horus_compile.api.documents.document import Document
 
 
 @click.command("compile")
@@ -31,9 +31,6 @@ def command(document: Document, output: str | None, to: Engine | None, force: bo
         click.echo(f"note: {note}", err=True)
     if engine == "snakemake" and os.path.isdir(os.path.join(os.path.dirname(output), "default")):
         click.echo("warning: Snakemake takes the folder `default` for a profile; rename it, or use Make", err=True)
-    named = (
-        []
-        if output == ("Makefile" if engine == "make" else "Snakefile")
-        else ["-f" if engine == "make" else "-s", output]
-    )
+    usual, flag = ("Makefile", "-f") if engine == "make" else ("Snakefile", "-s")
+    named = [] if output == usual else [flag, output]
     click.echo(f"wrote {output}; run it with: {shlex.join([engine, *named, '-j', str(os.cpu_count() or 1)])}")

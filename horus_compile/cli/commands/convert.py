@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.cli.options import takes_document
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 
 @click.command("convert")

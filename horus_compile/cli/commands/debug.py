@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from horus_compile.cli.history_options import may_take_document
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.document import Document
+from horus_compile.cli.options import may_take_document
 
 
 @click.command("debug")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from horus_compile.cli.history_options import may_take_document
+from horus_compile.api.documents.document import Document
 from horus_compile.cli.json_answers import answering
+from horus_compile.cli.options import may_take_document
 
 if TYPE_CHECKING:
     from horus_compile.api.authoring.graph import Notation
-    from horus_compile.api.documents.document import Document
 
 
 @click.command("graph")

@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
 
-from horus_compile.cli.history_options import may_take_document
+from horus_compile.api.documents.document import Document
+from horus_compile.cli.options import may_take_document, takes_where
 from horus_compile.cli.styles import bold, show
-from horus_compile.cli.work_options import takes_where
 from horus_compile.runtime.disk.failure import printable
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 
 @click.command("logs")

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun, unit_title
 from horus_compile.api.figures import count_list, counted, duration, size
-from horus_compile.cli.json_answers import answering
-from horus_compile.cli.options import takes_document
+from horus_compile.cli.json_answers import answering, json_option, print_json
+from horus_compile.cli.options import takes_document, takes_work
 from horus_compile.cli.styles import bold, dim, painted, show, width_of
-from horus_compile.cli.work_options import takes_work
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
     from horus_compile.api.runs.plan import Forecast
 
 WORDS = {
@@ -36,7 +34,7 @@ FIRST_FEW = 5
 @takes_document
 @takes_work
 @click.option("-v", "--verbose", is_flag=True, help="List every slot.")
-@click.option("--json", "as_json", is_flag=True, help="Print every unit as JSON.")
+@json_option
 def command(document: Document, verbose: bool, as_json: bool, **work: Any) -> None:
     """Show what `horus run` would run, and why. Runs no body, and writes nothing."""
     from horus_compile.api.runs.plan import plan_workflow
@@ -44,7 +42,7 @@ def command(document: Document, verbose: bool, as_json: bool, **work: Any) -> No
     with answering(as_json):
         forecast = plan_workflow(document, **work)
     if as_json:
-        click.echo(json.dumps(forecast.as_json()))
+        print_json(forecast.as_json())
     else:
         lines = [line for task in forecast.predictions for line in _task(forecast, task, verbose)]
         show([*lines, *[""] * bool(lines), *_totals(forecast)])
@@ -68,11 +66,8 @@ def _task(forecast: Forecast, task: str, verbose: bool) -> Iterator[str]:
         yield f"{head}: from round {pending[0].slot}"
     else:
         more = f", and {counts['maybe']:,} more may" if counts["run"] and counts["maybe"] else ""
-        more += (
-            f", and {counts['restore']:,} will be restored"
-            if counts["restore"] and prediction.action != "restore"
-            else ""
-        )
+        if counts["restore"] and prediction.action != "restore":
+            more += f", and {counts['restore']:,} will be restored"
         yield f"{head}: {counts['run'] or counts['maybe'] or counts['restore']:,} of {total}{more}"
     if prediction.leaving:
         yield f"{'':12}{counted(prediction.leaving, part)} will be set aside"
@@ -97,9 +92,7 @@ def _totals(forecast: Forecast) -> Iterator[str]:
     from horus_compile.runtime.units.code_parts import changed_packages
 
     yield from (printable(note) for task in forecast.predictions for note in changed_packages(forecast.plan, task))
-    counts: Counter[str] = Counter()
-    for task in forecast.predictions:
-        counts.update(forecast.counts(task))
+    counts = sum(map(forecast.counts, forecast.predictions), Counter[str]())
     if any(prediction.pending for prediction in forecast.predictions.values()):
         totals = count_list(*((counts[action], words) for action, words in WORDS.items()))
         yield f"{totals}." if counts["run"] or counts["maybe"] else "No body will run."

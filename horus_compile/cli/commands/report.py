@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
-from horus_compile.cli.history_options import may_take_document
+from horus_compile.api.documents.document import Document
 from horus_compile.cli.json_answers import answering
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
+from horus_compile.cli.options import may_take_document
 
 
 @click.command("report")
 @may_take_document()
 @click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    default="horus-report.html",
-    show_default=True,
-    help="Where to write it; - prints it.",
+    "-o", "--output", metavar="FILE", default="horus-report.html", show_default=True, help="The file; - prints it."
 )
 @click.option("--force", is_flag=True, help="Overwrite a file that is not a report as it was written.")
 def command(document: Document, output: str, force: bool) -> None:

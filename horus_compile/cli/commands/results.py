@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING
 
 import click
 
-from horus_compile.cli.history_options import may_take_document
-from horus_compile.cli.work_options import takes_where
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.document import Document
+from horus_compile.cli.options import may_take_document, takes_where
 
 
 @click.command("results")

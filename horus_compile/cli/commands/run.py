@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from horus_compile.cli.json_answers import json_option, log_level_option, run_and_answer
-from horus_compile.cli.options import takes_document
-from horus_compile.cli.work_options import takes_work
+from horus_compile.cli.options import takes_document, takes_work
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.document import Document

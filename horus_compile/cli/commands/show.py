@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_title
 from horus_compile.api.figures import duration, some_of
-from horus_compile.cli.history_options import may_take_document
-from horus_compile.cli.json_answers import answering
+from horus_compile.cli.json_answers import answering, json_option, print_json
+from horus_compile.cli.options import may_take_document
 from horus_compile.cli.styles import bold, dim, painted, show, spelled, table, use_cells
 from horus_compile.runtime.disk.failure import printable
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 
 @click.command("show")
 @may_take_document("UNIT", most=1, least=1)
-@click.option("--json", "as_json", is_flag=True, help="Print it all as JSON.")
+@json_option
 def command(document: Document, names: tuple[str, ...], as_json: bool) -> None:
     """Show one unit: its state, what it used, its inputs and outputs, and its command ready to paste.
 
@@ -31,18 +28,19 @@ def command(document: Document, names: tuple[str, ...], as_json: bool) -> None:
 
     with answering(as_json):
         unit = show_unit(document, names[0])
-    click.echo(json.dumps(unit)) if as_json else show(_lines(unit))
+    print_json(unit) if as_json else show(_lines(unit))
 
 
 def _lines(unit: dict[str, Any]) -> Iterator[str]:
     why = unit["error"] if unit["state"] == "failed" else "" if unit["state"] == "complete" else unit["reason"]
     first, *more = map(printable, (why or "").split("\n"))
-    yield f"{bold(unit_title(unit['id'], unit['slot'], unit['item']))}: {painted(unit['state'])}" + f": {first}" * bool(
-        first
-    )
+    title = bold(unit_title(unit["id"], unit["slot"], unit["item"]))
+    yield ": ".join(filter(None, [title, painted(unit["state"]), first]))
     yield from more
     if unit["outdated"]:
         yield printable(f"{unit['outdated']} has changed since it was compiled; this is as it was then")
+    if unit["run"] and unit["state"] != "complete":
+        yield dim("Its columns, inputs and command are those that it would take now. Its last run may have had others.")
     used = {name: unit[name] for name in ("seconds", "peak_memory_mb") if unit[name] is not None}
     time, memory, _ = use_cells(used, unit["asked"]) if "seconds" in used else ("", "", "")
     cores = f", with {unit['asked']['cpus']} cores asked for" if "cpus" in unit["asked"] else ""
@@ -62,7 +60,8 @@ def _lines(unit: dict[str, Any]) -> Iterator[str]:
         "Outputs": list(map(_row, unit["outputs"])),
     }
     for heading, rows in sections.items():
-        yield from ("", bold(heading), *table([list(map(printable, row)) for row in rows])) if rows else ()
+        if rows:
+            yield from ("", bold(heading), *table([list(map(printable, row)) for row in rows]))
     inside = f" (it runs in its {printable(unit['environment'])} environment)" if unit["environment"] else ""
     yield from ("", bold("Command") + dim(inside))
     if unit["command"]:

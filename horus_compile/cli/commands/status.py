@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun, unit_title
 from horus_compile.api.figures import count_list, counted, duration, size
-from horus_compile.cli.history_options import may_take_document
-from horus_compile.cli.json_answers import answering
+from horus_compile.cli.json_answers import answering, json_option, print_json
+from horus_compile.cli.options import may_take_document
 from horus_compile.cli.styles import bold, dim, logs_hint, painted, show, table, use_cells, width_of
 from horus_compile.runtime.disk.failure import printable
 
 if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
     from horus_compile.api.history.status import Status, TaskStatus, Timing
 
 MOST_LISTED = 10
@@ -24,7 +23,7 @@ MOST_LISTED = 10
 
 @click.command("status")
 @may_take_document()
-@click.option("--json", "as_json", is_flag=True, help="Print it all as JSON.")
+@json_option
 def command(document: Document, as_json: bool) -> None:
     """Show where a workflow stands, also during a run: its tasks, failures and slowest units."""
     from horus_compile.api.history.status import workflow_status
@@ -32,7 +31,7 @@ def command(document: Document, as_json: bool) -> None:
     with answering(as_json):
         status = workflow_status(document)
     if as_json:
-        click.echo(json.dumps(status.as_json()))
+        print_json(status.as_json())
     else:
         show(_lines(status, document.path))
 

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
+from horus_compile.api.documents.document import Document
 from horus_compile.cli.json_answers import answering, json_option, print_json, print_names
 from horus_compile.cli.options import takes_document
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import Document
 
 
 @click.group("workflow")
