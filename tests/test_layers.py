@@ -1,6 +1,7 @@
 """What starts often stays light."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -18,6 +19,26 @@ def test_the_runtime_needs_only_the_standard_library():
         modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
         modules += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and not node.level]
         assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names, path
+
+
+def test_what_decides_looks_at_the_disk_only_through_looks():
+    """A look that no trail notes would let a proof outlive a change."""
+    runtime = ROOT / "horus_compile/runtime"
+    paths = [path for room in ("items", "outputs", "units", "steps") for path in (runtime / room).glob("*.py")]
+    paths += [runtime / name for name in ("disk/digests.py", "disk/fences.py", "state/records.py")]
+    unnoted = r"os\.(path\.(l?exists|is(dir|file|link)|get\w+)|l?stat|access|listdir|scandir|readlink|walk)\b"
+    found = {
+        (path.name, look[0])
+        for path in paths
+        for look in re.finditer(rf"{unnoted}|(?<![\w.])(?<!def )open\((?!looks)|\bglob\(", path.read_text())
+    }
+    assert found == {
+        # These clear, tidy or run, and decide nothing.
+        *[("output.py", "os.access"), ("kept.py", "os.access"), ("records.py", "os.path.exists")],
+        *[("records.py", "os.path.getsize"), ("snapshots.py", "open("), ("lanes.py", "open(")],
+        # The parts of `uses` are in a proof's key.
+        *[("inputs.py", "os.walk"), ("inputs.py", "glob("), ("code_parts.py", "os.path.exists")],
+    }
 
 
 def imported_by(project, *arguments):

@@ -136,6 +136,8 @@ class History:
         again = [name for name in set(ran) if ran.count(name) > 1 and not model.is_temporary(name)]
         assert len(again) <= {"kill": 2, "limit": 2, "fail": 1}.get(kind, 0), (kind, again)
         self.check_files(units)
+        if self.rng.random() < 0.7:  # a run with nothing to do leaves proofs, which the next step must not trust
+            assert self.run() == []
 
         for name, inputs in self.present.items():
             left, replaced = name not in units, name in changed and name.partition("-")[0] in model.keep

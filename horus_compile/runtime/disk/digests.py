@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import time
 from functools import cached_property
 from hashlib import sha256
 from stat import S_ISDIR, S_ISREG
 
-from . import files
+from . import files, looks
 from .fences import OPEN
 from .large_files import LARGE
+from .looks import TICK, tick_of
 from .names import digest_of
 
 TYPE_CHECKING = False
@@ -30,9 +30,6 @@ FEW_NAMES = 32
 MOST_READERS = 16
 MANY_ENTRIES = 50_000
 CHUNK = 1 << 20
-COARSE_CLOCK = 5  # Linux stamps files from this one
-TICK = 1_000_000 + int(1e9 * (time.clock_getres(COARSE_CLOCK) if sys.platform == "linux" else 0.01))  # ns
-SLOW_TICK = 2_000_000_000  # for a file system that keeps whole seconds
 MANY_FILES = 50  # a folder with more is not walked again for each body, or each link
 
 
@@ -58,7 +55,7 @@ class Digests:
         if not self.loaded:
             self.loaded = True
             stored = 0
-            for line in (files.read(self.cache) or b"").splitlines():
+            for line in (looks.unnoted(files.read, self.cache) or b"").splitlines():
                 try:
                     entries = json.loads(line)
                     self.known.update(entries)
@@ -75,7 +72,7 @@ class Digests:
 
     def save(self) -> None:
         if self.bloated:
-            alive = [pair for pair in self.known.items() if os.path.exists(os.path.normpath(self.top + pair[0]))]
+            alive = [pair for pair in self.known.items() if looks.exists(os.path.normpath(self.top + pair[0]))]
             files.replace(self.cache, json.dumps(alive).encode())
         elif self.learnt:
             descriptor = files.append_to(self.cache)
@@ -138,23 +135,24 @@ class Digests:
         if entry is not None and entry.startswith(signature):
             return entry.split("/")[1:]
         settled = _unsettled(status)[1] <= 0
-        names = sorted(os.listdir(folder))
         # A mounted bucket makes its folders' times up. The disk that holds our own files does not.
-        if settled and len(names) <= FEW_NAMES and status.st_dev == self.home_device:
+        telling = settled and status.st_dev == self.home_device
+        names = sorted(looks.unnoted(looks.listdir, folder) if telling else looks.listdir(folder))
+        if telling and len(names) <= FEW_NAMES:
             self.known[key] = self.learnt[key] = "/".join([signature, *names])
         return names
 
     @cached_property
     def home_device(self) -> int | None:
         state = os.path.dirname(os.path.dirname(self.cache))
-        return os.stat(state).st_dev if os.path.isdir(state) else None
+        return looks.unnoted(looks.stat, state).st_dev if looks.unnoted(looks.isdir, state) else None
 
     def warm(self, paths: Iterable[str]) -> None:
         """Read the large files among these side by side, so that their digests are known when they are asked for."""
         statuses = {}
         for path in paths:
             try:
-                if (status := os.stat(path)).st_size > LARGE and S_ISREG(status.st_mode):
+                if (status := looks.stat(path)).st_size > LARGE and S_ISREG(status.st_mode):
                     statuses[status.st_dev, status.st_ino] = path, status
             except OSError:
                 continue
@@ -170,7 +168,7 @@ class Digests:
 
     def content(self, path: str, fence: Fence = OPEN, stats: Stats | None = None, patient: bool = True) -> str:
         """The digest of a file or a whole folder, through links. `stats` collects what `disturbed` compares."""
-        status, patient = os.stat(path), patient and stats is not None
+        status, patient = looks.stat(path), patient and stats is not None
         self.walked = 0
         if S_ISDIR(status.st_mode):
             return self._folder(path, status, fence, stats, patient)
@@ -201,11 +199,11 @@ class Digests:
                 if hides(path, name):
                     continue
                 try:
-                    status = os.stat(path)
+                    status = looks.stat(path)
                 except OSError:
-                    if not os.path.islink(path):
+                    if not looks.islink(path):
                         raise
-                    lines.append(f"{child}\0link {os.readlink(path)}")
+                    lines.append(f"{child}\0link {looks.readlink(path)}")
                     continue
                 if not S_ISDIR(status.st_mode):
                     if stats is not None:
@@ -224,7 +222,7 @@ class Digests:
                 elif status.st_ino not in above or not _leads_back(path):
                     start = len(lines)
                     walk(child, status, (*above, status.st_ino))
-                    if len(lines) > start + MANY_FILES and os.path.islink(path):
+                    if len(lines) > start + MANY_FILES and looks.islink(path):
                         read_large()
                         self.linked[status.st_dev, status.st_ino, fence] = [
                             line[len(child) :] for line in lines[start:]
@@ -244,7 +242,7 @@ def _signature(status: os.stat_result) -> str:
 
 def _unsettled(status: os.stat_result) -> tuple[int, int]:
     """The tick of a file's clock, and how long a further change could still leave its times as they are."""
-    tick = TICK if status.st_ctime_ns % 1_000_000_000 else SLOW_TICK
+    tick = tick_of(status)
     return tick, status.st_ctime_ns + tick - time.time_ns()
 
 

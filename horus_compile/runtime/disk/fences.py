@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from . import looks
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -30,7 +32,7 @@ class Ignores:
         """Whether the last pattern that fits this very path ignores it."""
         relative = path.removeprefix(self.root)
         for fits, folders_only, negated in self.rules:
-            if fits(relative) and (not folders_only or os.path.isdir(path)):
+            if fits(relative) and (not folders_only or looks.isdir(path)):
                 return not negated
         return False
 

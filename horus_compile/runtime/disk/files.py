@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from . import looks
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -23,7 +25,7 @@ os.register_at_fork(after_in_child=_become_another_writer)
 def read(path: str) -> bytes | None:
     """None if there is no such file."""
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open(looks.before_reading(path), "rb", buffering=0) as file:
             return file.readall()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -98,7 +100,7 @@ def sizes_in(path: str) -> list[int]:
 
 def names_in(folder: str) -> list[str]:
     try:
-        return os.listdir(folder)
+        return looks.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from . import files
+from . import files, looks
 
 LARGE = 1 << 22  # bytes; reading one costs a hundred times what a note of its own does
 
@@ -21,7 +21,7 @@ class LargeFiles:
 
     def recall(self, status: os.stat_result, signature: str) -> str | None:
         try:
-            entry = (files.read(self._note(status)) or b"").decode(errors="replace")
+            entry = (looks.unnoted(files.read, self._note(status)) or b"").decode(errors="replace")
         except OSError:
             return None
         return entry[-32:] if entry[:-32] == signature else None

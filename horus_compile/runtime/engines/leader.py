@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 
 from ..bodies.stopping import end_processes
 from ..disk import files
-from ..disk.failure import printable
+from ..disk.failure import Refusal, printable
+from ..disk.looks import TICK
 from ..disk.names import size_text
 from ..items import values
 from ..outputs.attic import GREW, Attic
 from ..outputs.owned import Owned
 from ..outputs.rivals import Rivals
+from ..scan.scan import Scan
+from ..state.choices import Choices
 from ..state.claims import Claims
 from ..state.fates import publish_shortfall
 from ..state.layout import RunLayout
@@ -27,8 +31,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ..scan.scan import Scan
-    from ..state.choices import Choices
     from ..state.plan import Plan
 
 RUNS_KEPT = 10
@@ -232,4 +234,16 @@ def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     if engine_succeeded:
         files.remove(run.layout.queues)
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")
+    if succeeded and not failures and run.flagged("bulky"):
+        _prove(run)
     return succeeded
+
+
+def _prove(run: Run) -> None:
+    """Scan once more, which costs little beside so many bodies, so that the next scan finds proofs."""
+    if not run.choices.where and run.choices.limit is None:
+        run.plan.put_digests_away()  # the jobs have added to the caches
+        time.sleep(2 * TICK / 1e9)  # a file that has only just changed proves nothing
+        with suppress(Refusal, OSError):
+            Scan(run.plan, Choices(goals=run.choices.goals), for_a_run=False, proving=True)
+            run.plan.save_digests()

@@ -112,7 +112,7 @@ class SnakemakePlan:
         if flags.dry:
             tell_work(self.plan, self.choices)
         os.environ["HORUS_RUN"] = new_run_id()
-        self.scan = Scan(self.plan, self.choices)
+        self.scan = Scan(self.plan, self.choices, proving=not (flags.dry or options.draws))
         for note in () if self.scan.todo or has_chores(self.scan) else left_undone(self.scan):
             tell(note)
         return self.plan.needed(self.choices.goals) if options.draws else self.scan.todo

@@ -51,7 +51,7 @@ def supervise(plan: Plan, choices: Choices, engine: Callable[[Run], bool]) -> in
     """Lead a whole run, in which `engine` does the scheduling. Returns the exit status."""
     lock = lead(plan)
     try:
-        scan = Scan(plan, choices)
+        scan = Scan(plan, choices, proving=True)
         if not scan.todo:
             tell(NOTHING_TO_DO)
             if not has_chores(scan):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..disk import looks
 from . import values
 
 TYPE_CHECKING = False
@@ -75,7 +76,7 @@ def bind_ports(plan: Plan, task: Task) -> dict[str, Binding]:
     bindings: dict[str, Binding] = {}
     for port in task.inputs:
         path, value = plan.path(port.path), None
-        if port.optional and not os.path.exists(path):
+        if port.optional and not looks.exists(path):
             bindings[port.id] = Unwritten(path, port.kind)
             continue
         if values.holds_value(port) and not (port.source and plan.task(port.source).map):

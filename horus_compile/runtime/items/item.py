@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from ..disk import looks
 from ..disk.names import column_name
 from . import values
 from .bindings import Binding
@@ -93,7 +94,7 @@ class Item(Binding):
         if field == "value":
             return None if self.kind == "child" else values.words_of(json.loads(self.text()))
         if field in ATTRIBUTES:
-            kind = "json" if self.kind != "child" else "folder" if os.path.isdir(self.path) else "file"
+            kind = "json" if self.kind != "child" else "folder" if looks.isdir(self.path) else "file"
             name = f"{self.collection}:{os.path.basename(self.path) if self.kind == 'child' else self.key}"
             return {"name": name, "kind": kind, "key": self.key, "description": ""}.get(field, self.alias)
         return super().words(field)

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Failure
 from ..disk.names import slot_names
 from . import values
@@ -67,7 +67,7 @@ def with_slots(items: list[Item], keyed: bool, shown: str) -> list[Item]:
 
 
 def _names_in(folder: str, fence: Fence) -> list[str]:
-    return [name for name in sorted(os.listdir(folder)) if not _only_holds(f"{folder}/{name}", name, fence)]
+    return [name for name in sorted(looks.listdir(folder)) if not _only_holds(f"{folder}/{name}", name, fence)]
 
 
 def _only_holds(path: str, name: str, fence: Fence) -> bool:
@@ -110,7 +110,7 @@ def _matches(
             cells, path = {group[1:]: text for group, text in found.groupdict().items()}, f"{folder}/{name}"
             if len(segments) == 1:
                 yield name, cells
-            elif os.path.isdir(path):
+            elif looks.isdir(path):
                 for inner, more in _matches(path, _names_in(path, fence), segments[1:], fence):
                     yield f"{name}/{inner}", cells | more
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from ..disk import looks
 from ..disk.digests import Digests
 from ..disk.failure import Failure
 from ..disk.fences import OPEN
@@ -84,7 +83,7 @@ class Made:
     def found(self, slot: Row) -> str | None:
         """Where to read it now. None if it is optional and was not written."""
         path = self._found(slot, self.place(slot) + self.ending)
-        return None if self.port.optional and not os.path.exists(path) else path
+        return None if self.port.optional and not looks.exists(path) else path
 
     def cell(self, slot: Row) -> Any:
         """Its value, or else its path. None if it is optional and was not written."""
@@ -96,7 +95,7 @@ class Made:
         if port.id in facts.get("values", ()):
             return facts["values"][port.id]
         path = self._found(slot, self.place(slot) + self.ending)
-        if port.optional and not os.path.exists(path) and port.id not in facts.get("stands", ()):
+        if port.optional and not looks.exists(path) and port.id not in facts.get("stands", ()):
             return None
         if not self.holds_value:
             return self.path(slot)
@@ -106,7 +105,7 @@ class Made:
     def is_deleted(self, slot: Row) -> bool:
         """Whether it is a temporary that was written, and is gone."""
         written = self.port.temp and self.port.id in (slot.facts or NO_FACTS).get("stands", ())
-        return written and not os.path.exists(self.path(slot))
+        return written and not looks.exists(self.path(slot))
 
     def digest(self, slot: Row, fence: Fence = OPEN, stats: Stats | None = None) -> str:
         if self.is_plain and not (slot.flags or slot.facts):  # as nearly all are
@@ -130,7 +129,7 @@ class Made:
                 path, seen = self.plan.path(name), None if stands else stats
                 content = content_with(self.digests, path, port, OPEN if stands else fence, seen, patient=False)
         except FileNotFoundError as error:
-            if stands or (port.optional and not os.path.exists(self._found(slot, name))):
+            if stands or (port.optional and not looks.exists(self._found(slot, name))):
                 return stands or ""
             raise Failure(
                 f"its input does not exist, or is a link to nothing: {self.plan.shown(error.filename)}"

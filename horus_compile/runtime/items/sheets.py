@@ -6,6 +6,7 @@ import csv
 import io
 import re
 
+from ..disk import looks
 from ..disk.failure import Failure
 from ..disk.names import column_name as fold
 
@@ -18,7 +19,7 @@ HEADER_WITHIN = 50  # rows
 
 def read_text(path: str, name: str) -> str:
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(looks.before_reading(path), encoding="utf-8-sig") as file:
             text = file.read()
     except UnicodeDecodeError:
         raise Failure(f"{name} is not UTF-8 text; save it as CSV UTF-8") from None

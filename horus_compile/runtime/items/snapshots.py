@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
 from itertools import chain
 
-from ..disk import files
+from ..disk import files, looks
 from ..state.records import encode
 from .item import NOTHING, Item, Listed
 
@@ -25,7 +24,7 @@ def save(path: str, listed: Listed) -> None:
 
 
 def load(path: str) -> Listed | None:
-    if not os.path.exists(path):
+    if not looks.exists(path):
         return None
     with open(path, "rb") as file:
         header = json.loads(file.readline())

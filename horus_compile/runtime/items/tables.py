@@ -7,6 +7,7 @@ import os
 import re
 from itertools import zip_longest
 
+from ..disk import looks
 from ..disk.failure import Failure
 from ..disk.names import column_name as fold
 from .item import NOTHING, Item, Listed
@@ -149,7 +150,7 @@ def _check_cell(row: Row, name: str, kind: str, folder: str) -> str:
         return f"`{name}` is empty, and must name a {kind}"
     for spelling in (cell, cell.strip()):
         path = spelling if spelling[0] == "/" else f"{folder}/{spelling.removeprefix('./')}"
-        if os.path.isdir(path) if kind == "folder" else os.path.isfile(path):
+        if looks.isdir(path) if kind == "folder" else looks.isfile(path):
             row.cells[name], row.files = spelling, {**row.files, name: path.rstrip("/")}
             return ""
     return f"the {kind} `{cell}` in column `{name}` does not exist (paths start at the sheet's folder)"

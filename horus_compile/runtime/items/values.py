@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from ..disk import looks
 from ..disk.failure import Failure
 from ..disk.names import digest_of
 
@@ -48,7 +49,7 @@ def file_bytes(port: Port) -> bytes:
 
 def read_json(path: str, what: str) -> Any:
     try:
-        with open(path, "rb") as file:
+        with open(looks.before_reading(path), "rb") as file:
             return json.loads(file.read(), object_pairs_hook=_distinct_keys)
     except json.JSONDecodeError as error:
         raise Failure(f"{what} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
@@ -71,7 +72,7 @@ def read_value(port: Port, path: str, shown: str = "") -> Any:
     """The value that a task, or the user, left in a file."""
     what = f"the value `{port.id}` ({shown or port.path})"
     if port.kind in TEXT_KINDS:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        with open(looks.before_reading(path), encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             value: Any = file.read()
         if port.kind == "choice":
             value = value.rstrip("\r\n")

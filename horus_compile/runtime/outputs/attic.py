@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_IWUSR
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import printable
 
 TYPE_CHECKING = False
@@ -36,12 +36,12 @@ class Attic:
         while True:
             try:
                 os.makedirs(os.path.dirname(place), exist_ok=True)
-                if not os.path.lexists(place):
+                if not looks.lexists(place):
                     break
             except (FileExistsError, NotADirectoryError):
                 pass
             place = wanted.replace(self.folder, f"{self.folder}/again-{os.urandom(3).hex()}", 1)
-        if S_ISDIR(mode := os.lstat(path).st_mode) and not mode & S_IWUSR:
+        if S_ISDIR(mode := looks.lstat(path).st_mode) and not mode & S_IWUSR:
             os.chmod(path, mode | S_IWUSR)  # moving a folder writes its `..`
         move(path, place)
         self.moved += 1

@@ -6,7 +6,7 @@ import errno
 import os
 from functools import cached_property
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.digests import Digests
 from ..disk.large_files import LargeFiles
 from ..disk.names import digest_of
@@ -82,7 +82,11 @@ class Shelf:
         plan, folder = self.plan, os.path.realpath(os.path.dirname(path))
         while any(within(folder, output) for output in self._outputs):
             above = os.path.dirname(folder)
-            if above == folder or os.stat(above).st_dev != os.stat(folder).st_dev or not os.access(above, os.W_OK):
+            if (
+                above == folder
+                or looks.stat(above).st_dev != looks.stat(folder).st_dev
+                or not os.access(above, os.W_OK)
+            ):
                 break
             folder = above
         return f"{folder}/{HOME}/kept/{digest_of(plan.root)[:8]}-{self.key}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cached_property
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.fences import is_litter
 from .chains import latest_at, latest_before, left_by
 
@@ -54,7 +54,7 @@ class MapFolder:
     def _clear(self, record: Record, keep: Keeper, delete: Callable[[str], None] | None = None) -> None:
         whole = self.places.output(self.port.path, port=self.port)
         whole.exclusive = whole.in_slot = False
-        whole.through_link = os.path.islink(self.path) and self.port.path not in record["wrote"]
+        whole.through_link = looks.islink(self.path) and self.port.path not in record["wrote"]
         whole.clear(record, keep, delete)
 
     def strays(self, slots: Collection[str]) -> Iterator[str]:
@@ -76,7 +76,7 @@ class MapFolder:
                     if (
                         path not in spared
                         and f"{self.port.path}/{name}" not in prepared
-                        and (self.port.default or os.path.isdir(path))
+                        and (self.port.default or looks.isdir(path))
                     ):
                         yield name
 

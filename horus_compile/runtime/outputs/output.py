@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from stat import S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.fences import BOOKKEEPING, OPEN, is_litter
 from ..disk.names import digest_of
 
@@ -39,7 +39,7 @@ class Output:
 
     def _children(self, folder: str, name: str) -> Iterator[tuple[str, str]]:
         try:
-            children = os.listdir(folder)
+            children = looks.listdir(folder)
         except PermissionError:
             return
         for child in children:
@@ -49,7 +49,7 @@ class Output:
 
     def _status(self, path: str) -> os.stat_result | None:
         try:
-            return os.stat(path) if self.through_link and path == self.path else os.lstat(path)
+            return looks.stat(path) if self.through_link and path == self.path else looks.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -67,7 +67,7 @@ class Output:
         if S_ISDIR(status.st_mode):
             return FOLDER
         if S_ISLNK(status.st_mode):
-            return digest_of(f"link {os.readlink(path)}")
+            return digest_of(f"link {looks.readlink(path)}")
         try:
             return self.digests.file(path, status)
         except PermissionError:  # a container may leave files that only its own user can read
@@ -90,7 +90,7 @@ class Output:
                 wrote[name] = inherited[name]
             if S_ISLNK(status.st_mode) and wrote.get(name, MIXED) != MIXED:
                 self.links.append(path)
-                if not os.path.exists(path):
+                if not looks.exists(path):
                     wrote[name] = wrote[name].rstrip(DANGLING) + DANGLING
         return wrote
 
@@ -154,7 +154,7 @@ class Output:
                 linked = top and self.through_link
                 ours = known == FOLDER or (top and self.exclusive)
                 if not ours and not linked and not self.is_shared(path) and (inside_ours or left_over or known):
-                    if os.listdir(path):
+                    if looks.listdir(path):
                         return keep(path, stray)
                     ours = True
                 if ours and ~status.st_mode & S_IRWXU:  # as `cp -r` makes of read-only data
@@ -188,9 +188,9 @@ def is_missing(base: str, wrote: Mapping[str, str]) -> bool:
         if proven and proven.startswith(name) and proven[len(name)] == "/":
             continue
         path = name if name[0] == "/" else f"{base}/{name}"
-        if os.access(path, os.F_OK):
+        if looks.exists(path):
             proven = name
-        elif not (wrote[name].endswith(DANGLING) and os.path.islink(path)) and not any(map(is_litter, name.split("/"))):
+        elif not (wrote[name].endswith(DANGLING) and looks.islink(path)) and not any(map(is_litter, name.split("/"))):
             return True
     return False
 

@@ -6,7 +6,7 @@ import json
 import os
 from functools import cached_property
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.names import digest_of
 from ..state.locks import Lock
 
@@ -56,12 +56,12 @@ class Owned:
             files.replace(self.ledger, json.dumps(both).encode())
         for name in both if prune else wanted:
             path = self.plan.path(name)
-            present = None if os.path.isdir(path) else files.read(path)
+            present = None if looks.isdir(path) else files.read(path)
             if present is not None and present == wanted.get(name):
                 continue
             if present is not None and (digest_of(present) in before.get(name, ()) or self._by_another(name, present)):
                 os.unlink(path)
-            elif os.path.lexists(path):
+            elif looks.lexists(path):
                 self.attic.take(path, "not as we wrote it")
             if name in wanted:
                 files.replace(path, wanted[name])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..disk import looks
 from ..disk.fences import Fence
 from .output import Output, is_missing, within
 from .rivals import Rivals
@@ -57,8 +58,8 @@ class Places:
         if port:
             output.fence, output.guarded = self.fences(port)
         output.exclusive, output.in_slot = self.slotted or bool(port and port.default), self.slotted
-        if record and "links" in record and os.path.islink(path) and record["links"].get(place) == os.readlink(path):
-            if os.path.isdir(path):
+        if record and "links" in record and looks.islink(path) and record["links"].get(place) == looks.readlink(path):
+            if looks.isdir(path):
                 output.through_link = True
             else:
                 output.path = os.path.realpath(path)
@@ -103,7 +104,7 @@ class Places:
 
     def links_of(self, outputs: Iterable[Output]) -> Record:
         """What a record says of the links that its body made."""
-        links = [(link, os.readlink(link)) for output in outputs for link in output.links]
+        links = [(link, looks.readlink(link)) for output in outputs for link in output.links]
         if not links:
             return {}
         direct = {os.path.normpath(os.path.join(os.path.dirname(link), target)) for link, target in links}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cached_property
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.fences import is_litter
 from ..state.claims import claim_of, key_of
 from .kept import Shelf
@@ -49,7 +49,7 @@ class Results:
         foreign = any(child[0] == "." and f"{name}/{child}" not in wrote and not is_litter(child) for child in children)
         if name in wrote and not foreign and not output.is_shared(path):
             yield name, path
-        elif os.path.isdir(path) and (name == output.name or not os.path.islink(path)):
+        elif looks.isdir(path) and (name == output.name or not looks.islink(path)):
             for child in files.names_in(path):
                 if f"{name}/{child}" in wrote or any(other.startswith(f"{name}/{child}/") for other in wrote):
                     yield from self._roots(output, f"{path}/{child}", f"{name}/{child}", wrote)
@@ -130,7 +130,7 @@ class Results:
         record = entry["result"]
         outside = (path for path in record.get("targets", ()) if not any(within(path, root) for root in entry["roots"]))
         dangles = not any(digest.endswith(DANGLING) for digest in record["wrote"].values()) and not all(
-            os.path.exists(self.plan.path(path)) for path in outside
+            looks.exists(self.plan.path(path)) for path in outside
         )
         if dangles or not self.shelf.is_sound(entry):
             self.shelf.drop(entry, attic.take)
@@ -143,7 +143,7 @@ class Results:
             for root in entry["roots"]
         }
         for path in paths.values():
-            if os.path.lexists(path) and not files.remove_if_empty(path):
+            if looks.lexists(path) and not files.remove_if_empty(path):
                 attic.take(path, "a kept result belongs there")
         # The record comes first: without its files it is only stale, while they would be of unknown origin without it.
         self.records.add(record, present)

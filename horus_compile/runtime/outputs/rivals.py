@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from bisect import bisect_left
 from functools import cached_property
 
+from ..disk import looks
 from ..state.records import Records
 from .output import FOLDER, within
 
@@ -57,7 +57,7 @@ class Rivals:
         for folder, claim in former:
             records = Records(folder, claim["paths"][0]).each()
             names = (name for record in records for name, digest in record["wrote"].items() if digest != FOLDER)
-            if not any(name not in ours and os.path.lexists(plan.path(name)) for name in names):
+            if not any(name not in ours and looks.lexists(plan.path(name)) for name in names):
                 yield folder
 
     def plain_tasks_at(self, place: str, since: int) -> list[Record]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..disk import files
+from ..disk import files, looks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Scratch:
     def release(self) -> str:
         """The name of the folder, if the body left something there."""
         try:
-            if not os.listdir(f"{self.path}/work") and not os.listdir(f"{self.path}/side"):
+            if not looks.listdir(f"{self.path}/work") and not looks.listdir(f"{self.path}/side"):
                 return ""
         except OSError:
             pass

@@ -1,4 +1,4 @@
-"""The read-only scan that tells which tasks a run must visit."""
+"""The scan that tells which tasks a run must visit."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import gc
 
 from ..disk.failure import Refusal, printable
 from ..state.claims import Claims
+from .proofs import Proofs
 from .steps import Steps
 
 TYPE_CHECKING = False
@@ -21,11 +22,13 @@ class Scan:
     """`todo` is the stale tasks and all that comes after them. Each of their jobs decides again for itself.
 
     A `thorough` scan also predicts the tasks after stale ones, and every slot. `for_a_run`, it leaves in `choices`
-    the temporary outputs that must be made again.
+    the temporary outputs that must be made again. Only one that is `proving` writes anything.
     """
 
-    def __init__(self, plan: Plan, choices: Choices, thorough: bool = False, for_a_run: bool = True) -> None:
-        self.plan, self.choices, self.claims = plan, choices, Claims(plan)
+    def __init__(
+        self, plan: Plan, choices: Choices, thorough: bool = False, for_a_run: bool = True, proving: bool = False
+    ) -> None:
+        self.plan, self.choices, self.claims, self.proving = plan, choices, Claims(plan), proving
         tasks = list(map(plan.task, plan.needed(choices.goals)))
         choices.remake = {}
         thorough |= bool(choices.where or choices.accept) or choices.limit is not None
@@ -50,11 +53,12 @@ class Scan:
     def _pass(self, tasks: list[Task], thorough: bool) -> None:
         self.predictions: dict[str, Prediction] = {}
         self.steps = Steps(self.plan, self.choices)
+        proofs = None if thorough else Proofs(self.plan, self.choices, self.proving)
         stale: set[str | None] = set()
         for task in tasks:
             waits = any(link.task in stale for link in task.links)
             if thorough or not waits:
-                self.predictions[task.id] = self.steps.predict(task, self.predictions, thorough)
+                self.predictions[task.id] = self.steps.predict(task, self.predictions, thorough, proofs)
                 self.plan.unload_digests(task)
             if waits or self.predictions[task.id].pending:
                 stale |= {task.id, task.pipeline}

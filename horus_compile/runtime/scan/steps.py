@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from ..steps.step import Step
     from ..typed_steps.pipeline import TypedPipeline
     from ..units.decision import Action, Decision
+    from .proofs import Proofs
 
 
 class Steps:
     def __init__(self, plan: Plan, choices: Choices, run: Run | None = None) -> None:
         self.plan, self.choices, self.run = plan, choices, run
-        self.latest: Step | None = None  # the one that was predicted last
         self._collections: Collections | None = None
         self._typed: TypedPipeline | None = None  # the latest, which the next task may share
 
@@ -59,7 +59,12 @@ class Steps:
 
         return TaskStep(self.collections, *given)
 
-    def predict(self, task: Task, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
+    def predict(
+        self, task: Task, earlier: Mapping[str, Prediction], thorough: bool, proofs: Proofs | None = None
+    ) -> Prediction:
+        def afresh() -> Prediction:
+            return self.of(task).predict(earlier, thorough)
+
         def present(name: str) -> bool | None:
             return name not in earlier or (None if earlier[name].doubtful else earlier[name].action != "left out")
 
@@ -75,8 +80,7 @@ class Steps:
                 return prediction
             if any(self._leaves_waiting(task, link.task, earlier) for link in task.links):
                 return Prediction("wait", "it needs rows that are not asked for")
-            prediction = (step := self.of(task)).predict(earlier, thorough)
-            self.latest = step
+            prediction = proofs.predict(task, earlier, afresh) if proofs else afresh()
         except (Failure, OSError) as error:
             # Its job meets the same trouble and reports it, unless a task before it mends it first.
             prediction = Prediction(

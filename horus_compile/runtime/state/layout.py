@@ -70,6 +70,9 @@ class Layout:
     def digest_cache(self, path: str) -> str:
         return f"{self.state}/digests/{digest_of(path)}.jsonl"
 
+    def proof(self, task_id: str) -> str:
+        return f"{self.state}/proofs/{task_file(task_id)}.jsonl"
+
     def value(self, name: str) -> str:
         """The file of a value that the document gives no path."""
         return f"{self.state}/values/{task_file(name)}"

@@ -7,7 +7,7 @@ import os
 from functools import cached_property
 from types import SimpleNamespace
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.digests import Digests
 from ..disk.failure import Refusal
 from ..disk.fences import OPEN, Fence, Ignores
@@ -58,7 +58,7 @@ class Plan:
 
     def read(self, name: str) -> bytes | None:
         """A file of the plan proper. A plan that was never written out overrides this."""
-        return files.read(f"{self.layout.plan}/{name}")
+        return looks.unnoted(files.read, f"{self.layout.plan}/{name}")
 
     def _load(self, name: str) -> Any:
         try:
@@ -156,6 +156,11 @@ class Plan:
         for port in (*task.inputs, *task.outputs):
             if port.path in self._digests:
                 self._digests[port.path].unload()
+
+    def forget_walks(self) -> None:
+        """Make the next task look for itself into the large folders that links lead to."""
+        for digests in self._digests.values():
+            digests.linked.clear()
 
     def put_digests_away(self) -> None:
         """Save and drop all caches, so that a job of many tasks does not grow."""

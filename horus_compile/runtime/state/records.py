@@ -12,7 +12,7 @@ import os
 import time
 from itertools import chain, islice
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Refusal
 
 TYPE_CHECKING = False
@@ -136,7 +136,7 @@ class Records:
 
     def _read(self, path: str) -> Iterator[Record]:
         try:
-            file = open(path, "rb")  # noqa: SIM115
+            file = open(looks.before_reading(path), "rb")  # noqa: SIM115
         except (FileNotFoundError, NotADirectoryError):
             return
         with file:

@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     Outcome = Literal[
         "ran", "skipped", "failed", "blocked", "left out", "partial"
     ]  # the last, of a map with rows undone
+    Flag = Literal[
+        "troubled",  # a unit failed
+        "halted",  # lanes take no more slots
+        "over",  # no job does anything more
+        "bulky",  # most slots of a large map were stale
+    ]
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
@@ -97,8 +103,7 @@ class Run:
         """None for a task that had no job in this run, or has not ended."""
         return (files.read(self.layout.outcome(task_id)) or b"").decode() or None  # type: ignore[return-value]
 
-    def flag(self, name: Literal["troubled", "halted", "over"]) -> None:
-        """`troubled`: a unit failed. `halted`: lanes take no more slots. `over`: no job does anything more."""
+    def flag(self, name: Flag) -> None:
         os.close(files.append_to(self.layout.flag(name)))
 
     def close(self) -> None:
@@ -106,7 +111,7 @@ class Run:
         self.flag("halted")
         self.flag("over")
 
-    def flagged(self, name: Literal["troubled", "halted", "over"]) -> bool:
+    def flagged(self, name: Flag) -> bool:
         return os.access(self.layout.flag(name), os.F_OK)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from ..disk import looks
 from ..disk.failure import Failure
 from ..disk.fences import Fence
 from ..items import clauses, pairing, snapshots, values
@@ -259,9 +260,9 @@ class Evaluation:
 
     def _require(self, port: Port) -> str:
         path, name = self.plan.path(port.path), port.id.rpartition(".")[2]
-        if port.value is None and not os.path.exists(path):
+        if port.value is None and not looks.exists(path):
             raise Failure(f"its input `{name}` does not exist: {port.path}")
-        if port.kind == "folder" and not os.path.isdir(path):
+        if port.kind == "folder" and not looks.isdir(path):
             raise Failure(f"its input `{name}` is not a folder: {port.path}")
         return path
 
@@ -281,8 +282,9 @@ class Evaluation:
         return listed.items
 
     def _of_map(self, over: Over, port: Port, above: Task) -> Sequence[AnyRow]:
+        predicted = self.earlier.get(above.id)
         rows: Sequence[AnyRow] | None = (
-            self.earlier[above.id].rows if above.id in self.earlier else self.shared.ended(above)
+            predicted.rows if predicted and not predicted.is_proven else self.shared.ended(above)
         )
         if rows is None:
             return [Unlisted(UNSURE)]
@@ -310,12 +312,13 @@ class Evaluation:
                 raise Failure(f"`{over.item}` needs a list to go over, not {values.text_of(given)[:40]}")
             return Listed(scalar_items(range(int(given)) if over.source == "range" else given, over.key is not None))
         assert port
-        if port.optional and not os.path.exists(self.plan.path(port.path)):
+        if port.optional and not looks.exists(self.plan.path(port.path)):
             return Listed([])
         path = self._require(port)
         if port.kind == "custom":
             from ..bodies.custom_items import custom_items
 
+            looks.spoil_trail()
             return Listed(custom_items(self.plan, self.task.id, over, port, path))
         return list_items(over, port, path, port.path, self._fence(port))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Failure
 from ..disk.fences import Fence
 from ..items import values
@@ -72,7 +72,7 @@ class Round:
         record |= self.places.links_of([self.output])
         try:
             for port in self.task.outputs:
-                if not os.path.exists(f"{self.output.path}/{port.id}"):
+                if not looks.exists(f"{self.output.path}/{port.id}"):
                     raise Failure(f"it did not write its output `{port.id}`")
             self.goes_on()
         except Failure as error:
@@ -109,7 +109,7 @@ class LoopStep(Step):
 
     def _ends_at(self, this: Round, records: Collection[str]) -> bool:
         link, target = self._last(this)
-        return os.path.islink(link) and os.readlink(link) == target and not self._later(this, records)
+        return looks.islink(link) and looks.readlink(link) == target and not self._later(this, records)
 
     def predict(self, earlier: Mapping[str, Prediction], thorough: bool) -> Prediction:
         records = self.records.load()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from itertools import product
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Failure, printable
 from ..disk.fences import Fence
 from ..items.made import facts_of
@@ -126,7 +126,7 @@ class MapListing:
         for number, over in enumerate(overs_of(self.task)):
             if over.items_folder and number in self.evaluation.listed:
                 items = [item for item in self.evaluation.listed[number].items if not item.path]
-                if items or os.path.isdir(self.plan.path(over.items_folder)):
+                if items or looks.isdir(self.plan.path(over.items_folder)):
                     from ..outputs.owned import Owned
 
                     wanted = {item_file(over, item.slot): item.text().encode() for item in items}
@@ -148,7 +148,7 @@ class MapListing:
             if whole or name in above or name.partition("/")[0] in decisions.slots:
                 self._leave(record)
         for folder in self.step.folders:
-            if os.path.lexists(folder.path) and not os.path.isdir(folder.path):
+            if looks.lexists(folder.path) and not looks.isdir(folder.path):
                 self.attic.take(folder.path, "a folder belongs here")
             os.makedirs(folder.path, exist_ok=True)
             if whole and (strays := list(folder.strays(decisions.slots))):

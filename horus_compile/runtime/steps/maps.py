@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import printable
 from ..items.clauses import removal_note
 from ..items.rows import STUCK, WAITING
@@ -147,7 +145,7 @@ class MapStep(FanOut):
             return "it has slots to clear away"
         if self.choices.where and self.stuck(decisions):
             return None
-        if not all(os.path.isdir(folder.path) for folder in self.folders):
+        if not all(looks.isdir(folder.path) for folder in self.folders):
             return "output deleted" if decisions.slots else "its empty folder is yet to be made"
         index = encode([(slot.name, slot.key) for slot in decisions.slots.values() if not slot.flags & STUCK]).encode()
         return None if files.read(self.index) == index else "its slots are not gathered"

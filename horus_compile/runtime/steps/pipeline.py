@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from .step import Step
 
 
+MANY_SLOTS = 500
+
+
 class Pipeline:
     """`task` is the one that a job names: any task of the pipeline, and for listing and for lanes the first."""
 
@@ -91,6 +94,8 @@ class Pipeline:
                 "waiting": stuck.count("waiting"),
             }
             run.events.emit("start", task.id, slots=total, stale=stale, **counts)
+        if stale > max(MANY_SLOTS, total / 2) and task.body.kind != "typed":
+            run.flag("bulky")
         if stale:
             run.announce(task.id, f"{stale:,} of {total:,} slots")
         Queue(run, task).publish_listing(listing)

@@ -40,6 +40,7 @@ class SlotPrediction(UnitPrediction):
 class Prediction(UnitPrediction):
     slots: list[SlotPrediction] | None = None  # after a thorough scan of a map whose collection is known
     doubtful = False  # a condition that cannot be told yet may leave it out
+    is_proven = False  # it is complete as it was before, and its rows were not listed
     withdraws = False  # it is left out, and has outputs that others must not see
     remaking = False  # it runs only to make temporary outputs again
     has_spare_temporaries = False  # it is complete, and some are still there

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from ..disk import looks
 from ..items.made import facts_of, has_facts
 from ..items.rows import ABSENT, HELD, OUTSIDE, PENDING, PLACEHOLDER, STUCK, UNSURE, WAITING, Unknown
 from ..units.decider import SKIP, Question, Ruling
@@ -93,7 +92,7 @@ class SlotDecisions:
         if ruling.action == "skip":
             if record and "temps" in record and not self.has_spare_temporaries:
                 places = self.shape.places.temporaries(record)
-                self.has_spare_temporaries = any(os.path.lexists(self.shape.plan.path(place)) for place in places)
+                self.has_spare_temporaries = any(looks.lexists(self.shape.plan.path(place)) for place in places)
             return ruling
         if not asked and ruling.mode != "remake":
             slot.flags |= WAITING

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Failure
 from ..items.bindings import Binding
 from ..items.made import Made
@@ -80,7 +80,7 @@ class SlotUnit:
                 places = places[1:]
             if places and not record:
                 self.shape.places.clear(places, None, attic.take)
-            if places and not os.path.isdir(above := os.path.dirname(self.shape.plan.path(places[0]))):
+            if places and not looks.isdir(above := os.path.dirname(self.shape.plan.path(places[0]))):
                 os.makedirs(above, exist_ok=True)
         return {"places": self.places}
 
@@ -107,9 +107,9 @@ class SlotUnit:
         if port.optional and not written:
             return
         for each in (path, *(path + end for end in port.companions)):
-            if not os.path.exists(each):
+            if not looks.exists(each):
                 raise Failure(f"it did not leave its output {shown(each)}")
-        if port.pattern and port.kind == "folder" and not os.path.isdir(path):
+        if port.pattern and port.kind == "folder" and not looks.isdir(path):
             raise Failure(f"its output `{port.id}` is not a folder: {shown(path)}")
         if made.holds_value:
             from ..items.values import read_value

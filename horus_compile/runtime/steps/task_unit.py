@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.fences import Fence
 from ..items.rows import Row
 from ..outputs.chains import inner_outputs, latest_at, latest_before, places
@@ -47,7 +47,7 @@ class TaskUnit:
         return [
             output.digests.load().content(output.path, Fence([*output.fence.paths, *ours], litter="format" in record))
             for output in ends
-            if output.name not in record["wrote"] and os.path.exists(output.path)
+            if output.name not in record["wrote"] and looks.exists(output.path)
         ] or None
 
     def _own_outputs(self) -> list[tuple[str, Port]]:
@@ -76,21 +76,21 @@ class TaskUnit:
                 self.places.clear([blocker], record, keep, delete)
             own = rivals.merged(place, record) if rivals else record
             output = self.places.output(place, own, port)
-            if not port.follows and os.path.lexists(output.path):
+            if not port.follows and looks.lexists(output.path):
                 output.clear(latest_at(self.plan, port, own), keep, delete)
 
     def _files_above(self, place: str) -> Iterator[str]:
         """A former output may be a file where a present one needs a folder."""
-        while (place := os.path.dirname(place)).strip("/.") and not os.path.isdir(self.plan.path(place)):
-            yield from [place] * os.path.lexists(self.plan.path(place))
+        while (place := os.path.dirname(place)).strip("/.") and not looks.isdir(self.plan.path(place)):
+            yield from [place] * looks.lexists(self.plan.path(place))
 
     def users_links(self) -> dict[str, str]:
         """The outputs that are links, as users make to a larger disk. None that leads to an input is followed."""
         links = {}
         for place, port in self._own_outputs():
             path = self.plan.path(place)
-            if os.path.islink(path) and (os.path.isdir(path) or not (port.follows or port.followers)):
-                links[place] = os.readlink(path)
+            if looks.islink(path) and (looks.isdir(path) or not (port.follows or port.followers)):
+                links[place] = looks.readlink(path)
         return links
 
     def leads_to_input(self, place: str) -> bool:
@@ -169,10 +169,10 @@ class TaskUnit:
         record |= self.places.links_of(outputs)
         for port in self.task.outputs:
             path = self.plan.path(port.path)
-            missing = [end for end in ("", *port.companions) if not os.path.exists(path + end)]
+            missing = [end for end in ("", *port.companions) if not looks.exists(path + end)]
             if missing and not (port.optional and "" in missing):
                 record.setdefault("error", f"it did not write its output `{port.id}`: {port.path}{missing[0]}")
-            elif not missing and port.kind == "folder" and not os.path.isdir(path):
+            elif not missing and port.kind == "folder" and not looks.isdir(path):
                 record.setdefault("error", f"its output `{port.id}` is not a folder: {port.path}")
         if share := self.users_share(record):
             record["data"] = share

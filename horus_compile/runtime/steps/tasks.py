@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from ..disk import looks
 from ..disk.failure import Failure, printable
 from ..items.rows import STUCK, UNSURE
 from ..outputs.attic import Attic
@@ -77,7 +76,7 @@ class TaskStep(Step):
                 prediction.needs |= set(needs_of(self.unit.items, self.unit.cells, certain or bool(others)))
         elif ruling.action == "skip" and record:
             prediction.has_spare_temporaries = any(
-                port.readers and os.path.lexists(self.plan.path(port.path)) for port in self.task.outputs
+                port.readers and looks.lexists(self.plan.path(port.path)) for port in self.task.outputs
             )
         return prediction
 
@@ -177,7 +176,7 @@ class TaskStep(Step):
         passing = record.get("stands", {})
         required = (port for port in self.task.outputs if not port.optional and not (port.temp and port.id in passing))
         if not all(
-            os.path.exists(self.plan.path(port.path + end)) for port in required for end in ("", *port.companions)
+            looks.exists(self.plan.path(port.path + end)) for port in required for end in ("", *port.companions)
         ):
             return DELETED  # or it is a link, and its target is gone
         if reason := self.places.lost(record, wrote):

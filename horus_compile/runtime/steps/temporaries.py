@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from ..disk import looks
 from ..disk.failure import Failure
 from ..disk.fences import OPEN, Fence
 from ..items.made import Made
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 def delete_temporary(places: Places, port: Port, record: Record, linked: Fence, dry_run: bool = False) -> bool:
     """Returns whether there was one to delete. It stays if it is not as it was written, or if a link leads to it."""
     names = record.get("temps", {}).get(port.id, ())
-    outputs = [places.output(name, record, port) for name in names if os.path.lexists(places.plan.path(name))]
+    outputs = [places.output(name, record, port) for name in names if looks.lexists(places.plan.path(name))]
     if not outputs or record["state"] != "complete" or record.get("consumed"):
         return False
     for output in outputs:
@@ -70,7 +69,7 @@ class Sweep:
 
     def _sweep(self, task: Task, port: Port) -> bool:
         places, records = Places(self.plan, task), self.plan.records(task)
-        present = [r for r in records.each() if any(os.path.lexists(self.plan.path(p)) for p in self._places(port, r))]
+        present = [r for r in records.each() if any(looks.lexists(self.plan.path(p)) for p in self._places(port, r))]
         if not present:
             return False
         held = {slot for reader in port.readers for slot in self._held(self.plan.task(reader), task, port)}

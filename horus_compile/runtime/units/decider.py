@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from functools import cached_property, partial
 
+from ..disk import looks
 from ..outputs.places import DELETED
 from .decision import COMPLETE, decide
 from .inputs import Inputs
@@ -116,7 +116,7 @@ class Decider:
 
     def _has(self, record: Record, place: str) -> bool:
         inside = (name for name in record["wrote"] if name == place or name.startswith(place + "/"))
-        return all(os.path.lexists(self.places.plan.path(name)) for name in inside)
+        return all(looks.lexists(self.places.plan.path(name)) for name in inside)
 
     def _amend(self, question: Question, record: Record, parts: Callable[[], Parts]) -> None:
         if self.choices.accepts(self.task.id, *question.names) and record["state"] in ("complete", "disturbed"):

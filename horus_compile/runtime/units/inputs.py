@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..disk import looks
 from ..disk.digests import MANY_FILES
 from ..disk.failure import Failure
 from ..disk.fences import Fence, is_litter
@@ -67,14 +68,14 @@ class Inputs:
 
             yield from ((name, (), digest_now) for name, digest_now in executor_digesters(plan, task.executor))
         for path in task.words:
-            if os.path.isfile(plan.path(path)) and self._counts(path):
+            if looks.isfile(plan.path(path)) and self._counts(path):
                 yield f"file {path}", (), self._file_digester(path, "file")
         for pattern in task.uses:
             yield f"uses {pattern}", (), self._glob_digester(pattern)
         if not self.former:
             if task.body.kind == "call":
                 for path in task.body.paths:
-                    if os.path.exists(plan.path(path)) and self._counts(path):
+                    if looks.exists(plan.path(path)) and self._counts(path):
                         yield f"file {path}", (), self._file_digester(path, "file")
             for name, digest_now in code_parts.digesters(plan, task):
                 if not name.startswith("module ") or self._counts(name.removeprefix("module ")):
@@ -92,7 +93,7 @@ class Inputs:
                 return " ".join(map(self._version, [port.source, *port.writers]))
             if port.temp and port.source:
                 return digest_of(f"{port.path}\0{self._temporary(port, port.source)}")
-            if port.optional and not os.path.exists(self.plan.path(port.path)):
+            if port.optional and not looks.exists(self.plan.path(port.path)):
                 return "not written"
             path, digests = self.require(port), self.plan.digests(port.path).load()
             digests.linked.clear()
@@ -132,7 +133,7 @@ class Inputs:
 
     def _file_digester(self, written: str, what: str) -> Digester:
         def digest_now(seen: Stats | None) -> str:
-            if not os.path.exists(self.plan.path(written)):
+            if not looks.exists(self.plan.path(written)):
                 raise Failure(f"its {what} {written} does not exist")
             return self.plan.digests(written).load().content(self.plan.path(written), self.fence, seen)
 
@@ -161,9 +162,9 @@ class Inputs:
     def require(self, port: Port) -> str:
         path = self.plan.path(port.path)
         for end in ("", *port.companions):
-            if port.value is None and not os.path.exists(path + end):
+            if port.value is None and not looks.exists(path + end):
                 raise Failure(f"its input `{port.id}` does not exist: {port.path}{end}")
-        if port.kind == "folder" and not os.path.isdir(path):
+        if port.kind == "folder" and not looks.isdir(path):
             raise Failure(f"its input `{port.id}` is not a folder: {port.path}")
         return path
 
@@ -198,6 +199,11 @@ class Inputs:
             parts[name] = None if any(writer in pending for writer in writers) else digest_now(None)
         return parts
 
+    def parts_of_code(self) -> dict[str, str]:
+        """The parts that are no port's. Variables, packages and images decide some, which no look at a file shows."""
+        parts = (part for part in self._digesters() if not part[0].startswith(("input ", "before")))
+        return {name: digest_now(None) for name, _, digest_now in parts}
+
     def observe(self, earlier: Observation | None = None) -> Observation:
         """The parts, with the stats that show a later change. Large folders are taken on trust from `earlier`."""
         observed: Observation = {name: (digest, []) for name, digest in self.static.items()}
@@ -231,7 +237,7 @@ def used_up(shown: str) -> str:
 
 def newest(paths: Iterable[str], since_ns: int) -> str:
     """The path that changed last, if any did since. A folder counts only if no file does, as when one was removed."""
-    times = ((not os.path.isdir(path), os.stat(path).st_ctime_ns, path) for path in paths if os.path.exists(path))
+    times = ((not looks.isdir(path), looks.stat(path).st_ctime_ns, path) for path in paths if looks.exists(path))
     return max((entry for entry in times if entry[1] > since_ns), default=(0, 0, ""))[2]
 
 
@@ -249,7 +255,7 @@ def is_large(observed: Observation) -> bool:
 def _files_at(path: str) -> list[str]:
     return (
         sorted(f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-        if os.path.isdir(path)
+        if looks.isdir(path)
         else [path]
     )
 

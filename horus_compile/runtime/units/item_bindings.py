@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from ..disk import files
+from ..disk import files, looks
 from ..disk.failure import Failure
 from ..items import values
 from ..items.bindings import Binding
@@ -279,7 +279,7 @@ def _mirror(original: str, path: str) -> None:
 
     files.remove(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    shutil.copytree(original, path, symlinks=False, copy_function=link) if os.path.isdir(original) else link(
+    shutil.copytree(original, path, symlinks=False, copy_function=link) if looks.isdir(original) else link(
         original, path
     )
 
