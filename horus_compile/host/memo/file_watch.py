@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from horus_compile.host.paths import PathFinder
+from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
 from horus_compile.runtime.disk.digests import MANY_FILES, disturbed
 from horus_compile.runtime.disk.looks import TICK
-from horus_compile.runtime.typed_steps.files import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
 
 # Each of these events may change the file that is its argument at this position.
 WRITES = {

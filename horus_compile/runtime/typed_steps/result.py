@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
+from ..code.paths import RESULT as RESULT
 from ..disk import files
 from ..disk.names import digest_of
 from ..outputs.attic import Attic
 from ..outputs.owned import Owned
 from ..state.records import Records
 from ..units.decision import decide
-from .files import RESULT as RESULT
 from .records import TypedRecords, data_of, slot_of
 
 TYPE_CHECKING = False

@@ -7,13 +7,13 @@ from functools import cached_property, partial
 
 from ..code.interpreters import is_library
 from ..code.packages import note_versions, package_parts
+from ..code.paths import FILE, GLOB, IGNORED, TypedFiles, regular_file
 from ..code.task_code import code_listing, noted_code, typed_reach
 from ..code.variables import ignored_variables, variable_parts
 from ..disk import files
 from ..disk.names import digest_of
 from ..state.records import encode
 from ..units.decision import COMPLETE, DAMAGED, decide, spoken
-from .files import FILE, GLOB, IGNORED, TypedFiles, regular_file
 from .kept import TypedShelf
 from .others import others_of, written_by_others
 from .records import LIVE, RESHAPED, WHOLE, Table, TypedRecords, data_of, holds_live, is_intact, is_live, slot_of
