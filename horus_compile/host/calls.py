@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,11 @@ class Calls:
         if self.is_typed:
             import_module(CONVERSIONS).warm_up()
 
+    def load(self) -> None:
+        """Imports the user's module in the host, so that no fork need build its classes again."""
+        with suppress(Exception):  # each item will meet it again, and report it
+            self.call  # noqa: B018
+
     @cached_property
     def call(self) -> Any:
         """This imports the user's module."""
@@ -45,8 +51,7 @@ class Calls:
         """Returns the exit status."""
         converted = CONVERSIONS in sys.modules
         try:
-            if (values := self.call(request)) is not None:
-                answer["values"] = values
+            self.call(request, answer)
         except SystemExit as stop:
             if self.module.__name__.endswith("function_body"):
                 raise  # it writes its outputs itself, so it may end as a program does

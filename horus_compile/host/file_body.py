@@ -15,8 +15,12 @@ from horus_compile.host.code import source_files
 from horus_compile.host.file_ports import KEY_FIELD, PortReader, as_path, writing
 from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.job_code import Site
+from horus_compile.host.memo.file_watch import CallFiles, TaskFiles
+from horus_compile.host.paths import paths_in
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
+from horus_compile.runtime.code.paths import FILE, IGNORED, TypedFiles
+from horus_compile.runtime.code.reached import DISTURBED, OUTPUT, PRESENT
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph import inputs
@@ -35,6 +39,7 @@ class Call:
         logging.basicConfig(level="INFO", format="%(levelname)s %(name)s: %(message)s")
         with importing_for_job(site.body.ref, [site.root]):
             self.task = look_up(*site.body.ref.split(":", 1))
+        self.files = TypedFiles(site.plan, ".", site.task.ignores)
         if not site.is_checked:
             self._check_code()
 
@@ -45,30 +50,47 @@ class Call:
             if not name.startswith("..") and glob.escape(name) not in self.site.task.uses:
                 raise Failure(f"its code now imports {name}; compile again")
 
-    def _value(self, name: str, port: dict[str, Any], annotation: Any) -> Any:
+    def _value(self, reader: PortReader, name: str, port: dict[str, Any], annotation: Any) -> Any:
         if name in self.site.outputs:
             return as_path(port["path"], annotation)
         if port["value"] is not None or (port["kind"] == "json" and "key" in port and annotation is not Path):
             return port["value"]
-        return PortReader(self.site).content(name, port["path"], port["kind"], annotation)
+        return reader.content(name, port["path"], port["kind"], annotation)
 
-    def __call__(self, request: dict[str, Any]) -> None:
-        site, ports = self.site, request["ports"]
+    def __call__(self, request: dict[str, Any], answer: dict[str, Any]) -> None:
+        site, ports, reader = self.site, request["ports"], PortReader(self.site)
         node = TaskNode(site.task.id + request["suffix"], self.task)
         fields = node.input_type.model_fields
-        values = {name: self._value(name, ports[name], fields[name].annotation) for name in fields if name in ports}
+        values = {
+            name: self._value(reader, name, ports[name], fields[name].annotation) for name in fields if name in ports
+        }
         keys = [port["key"] for port in ports.values() if "key" in port]
         if keys and KEY_FIELD in fields:
             values.setdefault(KEY_FIELD, keys[0])
         if HIDDEN in secret_values(node, values):
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
         job = Job(Graph.of(node.name, [node], None), inputs.validated(node, values))
-        Runner().run(job, ExecutionContext(scratch_dir=Path(os.environ[SIDE_VARIABLE]).with_name("typed")))
+        scratch = Path(os.environ[SIDE_VARIABLE]).with_name("typed")
+        covered = {str(scratch.parent), *(port["path"] for port in ports.values()), *request["cells"], *reader.cells}
+        with self._watch(job.config, covered) as watch:
+            Runner().run(job, ExecutionContext(scratch_dir=scratch))
         if job.exception is not None:
             raise job.exception
+        if reached := _as_parts(watch, job.result):
+            answer["reached"] = reached
+            site.plan.save_digests()
         for name, how in writing(node, site.outputs).items():
             if how != "by the task":
                 self._write(name, Path(ports[name]["path"]), job.result, name if how == "field" else None)
+
+    def _watch(self, given: BaseModel, covered: set[str]) -> CallFiles:
+        """Watches the paths in the input that the fingerprint lacks, such as those in an upstream task's JSON."""
+        site = self.site
+        covered |= set(map(site.plan.path, site.body.paths))
+        for port in site.task.inputs:
+            if not port.tracked:
+                covered |= set(map(os.path.abspath, paths_in(getattr(given, port.id, None))))
+        return CallFiles(TaskFiles(self.files, [], set(map(os.path.normpath, covered))), None, ())
 
     def _write(self, name: str, path: Path, output: BaseModel, field: str | None) -> None:
         port = self.site.ports[name]
@@ -81,3 +103,11 @@ class Call:
         if port.kind == "table":
             element = (collection_types(field_type(type(output), field or "root")) or (None, None))[1]
         results.write(port, path, value, getattr(element, "model_fields", ()))
+
+
+def _as_parts(watch: CallFiles, output: BaseModel) -> dict[str, str]:
+    found = watch.finish(output)
+    parts = {part: digest for part, digest in found.parts.items() if digest != IGNORED}
+    parts |= {OUTPUT + part.removeprefix(FILE): PRESENT for part in found.made}
+    changed = [found.disturbed, *(part for part, _ in watch.task.outdated(found.on_trust))]
+    return parts | {part: DISTURBED for part in changed if part}

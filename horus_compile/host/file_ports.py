@@ -67,13 +67,16 @@ def as_path(path: str, annotation: Any) -> str | Path:
 class PortReader:
     def __init__(self, site: Site) -> None:
         self.site = site
+        self.cells: set[str] = set()  # the paths in the declared columns of the tables that it has read
 
     def content(self, name: str, path: str, kind: str, annotation: Any) -> Any:
         """What lies at a path, or the path itself, as the annotation asks."""
         if reading(kind, annotation) == "path":
             return as_path(path, annotation)
         if kind == "table":
-            rows = [{**row.cells, **row.files} for row in read_table(self._table(name), path)]
+            table = list(read_table(self._table(name), path))
+            self.cells.update(file for row in table for file in row.files.values())
+            rows = [{**row.cells, **row.files} for row in table]
             return _without_blanks(rows, (_collection_in(annotation) or (None, Any))[1])
         if kind == "folder":
             return self._folder(name, path, annotation)

@@ -63,7 +63,7 @@ class Call:
         overs = (*spec.over, *spec.cross) if spec and takes is not None else ()
         self.hidden = {over.input for over in overs} - set(takes or ())
 
-    def __call__(self, request: dict[str, Any]) -> None:
+    def __call__(self, request: dict[str, Any], answer: dict[str, Any]) -> None:
         site = self.site
         offered = {
             name: site.custom(name, facts["path"]) or Argument(name, facts, site.ports.get(name), name in site.outputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
@@ -57,7 +57,9 @@ def path_like(values: list[Any]) -> list[str]:
 class PathFinder:
     """Finds each `Path` in the inputs and outputs of a task's calls. What they all share is searched once."""
 
-    def __init__(self) -> None:
+    def __init__(self, covered: Collection[str] = ()) -> None:
+        """A path that is one of the absolute paths in `covered`, or lies inside one, is passed over."""
+        self.covered = covered
         self._last: dict[type, dict[int, tuple[Any, list[Any]]]] = {}
         self.repeated: set[Path] = set()  # those that two calls in a row were given
 
@@ -65,8 +67,15 @@ class PathFinder:
         if not isinstance(model, BaseModel) or not _may_hold_paths(type(model)):
             return []
         last = self._last.get(type(model), {})
-        now = {id(each): last.get(id(each)) or (each, paths_in(each)) for each in _fields(model)}
+        now = {id(each): last.get(id(each)) or (each, self._uncovered(each)) for each in _fields(model)}
         self._last[type(model)] = now
         paths = [path for _, found in now.values() for path in found]
         self.repeated |= {path for _, found in last.values() for path in found}.intersection(paths)
         return paths
+
+    def _uncovered(self, value: Any) -> list[Path]:
+        def is_covered(path: Path) -> bool:
+            whole = Path(os.path.abspath(path))
+            return any(str(each) in self.covered for each in (whole, *whole.parents))
+
+        return [path for path in paths_in(value) if not (self.covered and is_covered(path))]

@@ -138,6 +138,7 @@ class PlanJob:
             if attempt.error is not None and (recording.typed_task.node["fail_fast"] or recording.changes.shared):
                 self.run.flag("halted")
                 stopped = True
+        recording.check_large_folders()
         try:
             if not recording.changes.shared:
                 recording.look_for_changes()

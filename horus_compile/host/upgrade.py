@@ -46,8 +46,8 @@ def _upgrade(recipe: Recipe, task: TypedTask) -> None:
             continue
         if record["state"] == "complete" and (record["slot"] or not records.mapped):
             watch, output = CallFiles(paths, texts.get(record["slot"]), ()), None
-            watch.given(given.get(record["slot"]))
-            watch.stop()
+            with watch:
+                watch.given(given.get(record["slot"]))
             with suppress(Exception):
                 output = unpack(records, record).output
             watch.began = 2**63  # nothing was written just now

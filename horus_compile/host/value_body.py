@@ -25,8 +25,8 @@ class Call:
         self.annotations = {name: Any if is_loose(a) else a for name, a in annotations_of(self.function).items()}
         self.returned = [port for port in site.task.outputs if port.id not in self.parameters]
 
-    def __call__(self, request: dict[str, Any]) -> dict[str, Any] | None:
-        """Returns the outputs' values if there are no paths to write them to."""
+    def __call__(self, request: dict[str, Any], answer: dict[str, Any]) -> None:
+        """The answer gets the outputs' `values` if there are no paths to write them to."""
         given, paths = request["given"], request["paths"]
         arguments = {
             name: self._argument(name, value, kind)
@@ -37,16 +37,16 @@ class Call:
             arguments["task"] = self._task(request)
         result = awaited(self.function(**arguments))
         if not self.parameters and all(map(os.path.exists, paths.values())):
-            return None  # with no parameter to tell by, it is one that writes its outputs itself
+            return  # with no parameter to tell by, it is one that writes its outputs itself
         values = self._by_output(result)
         if paths is None:
-            return {port.id: results.checked(port, values[port.id]) for port in self.returned if port.id in values}
+            answer["values"] = {name: results.checked(self.site.ports[name], value) for name, value in values.items()}
+            return
         for port in self.returned:
             if port.id in values and (artifact := self.site.custom(port.id, paths[port.id])):
                 artifact.write(values[port.id])
             elif port.id in values:
                 results.write(port, Path(paths[port.id]), values[port.id])
-        return None
 
     def _argument(self, name: str, value: Any, kind: Any) -> Any:
         annotation = self.annotations.get(name, Any)

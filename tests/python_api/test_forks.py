@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from horus_compile.runtime.forks.preloading import Preloader
+
 LIBRARY = """\
 import os, sys
 OWNER, MODE = os.getpid(), os.environ.get("MODE")
@@ -140,6 +142,43 @@ def step(x, out):
     assert "each[crash] failed: exit status 9" in said and "each[hang] failed: timed out" in said
     assert [project.read(f"each/{x}/calls") for x in ("b", "c", "edit", "e")] == ["a b", "c", "d edit", "e"]
     assert log(project, "each", "b") == "called with b\n"
+
+
+def test_a_reused_workers_unit_waits_for_the_process_that_it_started(project):
+    late = "import subprocess\ndef step(x, out):\n    subprocess.Popen(f'sleep .2; : >{out.path}/late', shell=True)"
+    project.write({"leaving.py": late})
+    define(project, "a", each='function "leaving:step"\nreuse_process true')
+    project.run()
+    assert "each/a/late" in "".join(path.read_text() for path in project.folder.glob(".horus/*/units/each/*.j*"))
+
+
+@pytest.mark.parametrize(
+    "source, ahead",
+    [
+        ("import json\nSIZES = [1]\n@dataclass\nclass A:\n    n: int = field(default=1)\ndef f(): print()", True),
+        ("def f(): pass\nif __name__ == '__main__':\n    f()", True),
+        ("import time\ndef f(began=time.time()): pass", False),
+        ("import random\nclass A:\n    n = random.random()", False),
+        ("import os\nSIDE = os.environ['HORUS_SIDE_ARTIFACTS_DIR']", False),
+        ("def noting(f): print()\n@noting\ndef f(): pass", False),
+        ("def join(): print()\nX = join()", False),
+        ("class A:\n    import other", False),
+    ],
+)
+def test_a_host_imports_a_module_itself_only_if_that_just_defines_things(tmp_path, monkeypatch, source, ahead):
+    (tmp_path / "defining.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    (preloader := Preloader()).function("defining", "f")
+    assert preloader.only_definitions == ahead
+
+
+@pytest.mark.slow
+def test_a_module_that_the_host_imported_is_fresh_for_each_item(project):
+    code = "SEEN = []\ndef step(x, out):\n    SEEN.append(x.key)\n    (out.path / 'seen').write_text(''.join(SEEN))"
+    project.write({"seeing.py": code})
+    define(project, "ab", each='function "seeing:step"')
+    project.run(jobs=1)
+    assert [project.read(f"each/{x}/seen") for x in "ab"] == ["a", "b"]
 
 
 def test_a_function_says_that_its_python_lacks_this_package(project, tmp_path):

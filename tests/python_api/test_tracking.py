@@ -105,3 +105,20 @@ def test_a_new_version_is_named_and_counts_only_on_request(project):
     assert project.run().ran == ["strict"]
     said = project.horus("plan", "wf.horus").output
     assert "package `si_units` is now 1.1, and was 1.0 when `loose` ran" in said and "`strict` ran" not in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("body", ['script "$step"\nargs "$out"', 'run "python -u $step $out | cat"'])
+def test_a_script_that_is_an_item_reruns_for_its_own_modules_and_variables(project, body):
+    noting = "import os, sys, {0}\nprint('{0}', {0}.N, file=open(os.environ['TRACE'], 'a'))"
+    project.write({"steps/a.py": noting.format("one"), "steps/b.py": noting.format("two")})
+    project.write({"steps/one.py": "N = 1", "steps/two.py": "import os\nN = os.environ.get('LEVEL')"})
+    each = f'map each(step in steps match "{{name}}.py" where name in ["a", "b"]) -> out: folder {{\n{body}\n}}'
+    project.write({"wf.horus": f'workflow w\ninput steps: folder = "steps"\n{each}\n'})
+    project.document = "wf.horus"
+    assert (project.run().ran, project.run().ran) == (["one 1", "two None"], [])
+    project.write({"steps/one.py": "N = 2"})
+    assert "module `steps/one.py` changed" in project.horus("plan", "wf.horus").output
+    assert project.run().ran == ["one 2"]
+    project.env["LEVEL"] = "3"
+    assert project.run().ran == ["two 3"]

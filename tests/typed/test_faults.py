@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 from scratch_project import wait_until
@@ -162,3 +163,61 @@ def test_a_plan_of_another_release_is_refused(typed):
     rule = typed / ".horus/wf.yaml/plan/typed/only.json"
     rule.write_text(json.dumps(json.loads(rule.read_text()) | {"format": None}))
     assert "compile it again" in typed.again(fails=True).output
+
+
+@pytest.mark.slow
+def test_retries_make_a_call_again_unless_it_has_changed_its_input(typed):
+    typed.code("""
+        class Flaky(Task[Keyed, Number]):
+            def run(self, input, ctx):
+                note(input.key)
+                if input.key == "spoils" and os.path.exists("spoiling"):
+                    input.n += 1
+                    raise OSError("spoilt")
+                if not os.path.exists(f"tried-{input.key}"):
+                    Path(f"tried-{input.key}").touch()
+                    raise OSError("not yet")
+                return Number(n=input.n)
+    """)
+    typed.engine = "snakemake"
+    typed.tasks("task: tasks.Flaky, map: {over: items, key_as: key, value_as: n}")
+    typed.inputs(Flaky={"items": {"a": 1}})
+    done = typed.run("--retries", "1")
+    assert done.ran == ["a", "a"] and "Flaky[a]: OSError: not yet; trying again" in done.output
+    assert typed.result == {"a": {"n": 1}}
+    typed.write({"spoiling": ""})
+    typed.inputs(Flaky={"items": {"spoils": 1}})
+    done = typed.run("--retries", "1", fails=True)
+    assert done.ran == ["spoils"] and "not tried again" in done.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["subprocess.Popen(command, shell=True)", "os.system(f'({command}) &')"])
+def test_a_call_waits_for_its_leftovers_and_a_failed_one_ends_them(typed, start):
+    typed.code(f"""
+        import subprocess
+
+        class Written(BaseModel):
+            path: Path
+
+        class Start(Task[Number, Written]):
+            def run(self, input, ctx):
+                command = f"sleep {{input.n / 10}}; echo {{input.n}} > late"
+                {start}
+                assert input.n < 10
+                return Written(path=Path("late"))
+
+        class Read(Task[Written, Number]):
+            def run(self, input, ctx):
+                return Number(n=int(input.path.read_text()))
+    """)
+    typed.tasks("task: tasks.Start", "task: tasks.Read", runner={"one_process": True})
+    typed.inputs(Start={"n": 3})
+    typed.run()
+    assert typed.result == {"n": 3}
+    typed.inputs(Start={"n": 600})
+    typed.compile()
+    engine = typed.start("make")
+    assert engine.wait() != 0
+    listed = subprocess.run(["ps", "-A", "-o", "pgid=,args="], capture_output=True, text=True).stdout.splitlines()
+    assert [line for line in listed if int(line.split()[0]) == engine.pid and "sleep 60" in line] == []

@@ -154,3 +154,39 @@ def test_a_new_import_calls_for_a_compile(mixed):
     mixed.code(TASKS + "    import extra")
     assert "its code now imports extra.py; compile again" in mixed.again(fails=True).output
     mixed.horus("run", "mixed.horus")
+
+
+LISTED = """
+    class Listing(BaseModel):
+        source: Path
+        copy_to: Path
+
+    class Takes(BaseModel):
+        listing: Listing
+
+    class Copy(Task[Takes, Number]):
+        def run(self, input, ctx):
+            note("copy")
+            input.listing.copy_to.write_text(text := input.listing.source.read_text())
+            return Number(n=int(text))
+"""
+LISTING = """\
+workflow listed
+task find() -> listing: json { run "cp found.json $listing" }
+task copy(find.listing) -> n: int = "n.txt" { typed "tasks.Copy" }
+"""
+
+
+@pytest.mark.slow
+def test_the_paths_inside_upstream_json_count(typed):
+    typed.code(LISTED)
+    typed.write({"listed.horus": LISTING, "found.json": '{"source": "a.txt", "copy_to": "b.txt"}', "a.txt": "1"})
+    typed.horus("compile", "listed.horus", "-o", "Makefile")
+    assert (typed.again().ran, typed.again().ran) == (["copy"], [])
+    typed.write({"a.txt": "2"})
+    assert "file `a.txt` changed" in typed.again().output and typed.read("n.txt") == "2"
+    (typed / "b.txt").unlink()
+    assert (typed.again().ran, typed.again().ran) == (["copy"], [])
+    typed.write({"a.txt": "3"})
+    typed.horus("accept", "listed.horus")
+    assert typed.again().ran == []

@@ -74,6 +74,31 @@ def test_a_file_that_changes_unseen_reruns_the_call_until_it_is_ignored(typed):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_a_large_folder_that_is_changed_and_changed_back_during_a_map_is_noticed(typed, shape, at_once):
+    typed.code("""
+        class Looks(Keyed):
+            folder: Path
+
+        class Look(Task[Looks, Number]):
+            def run(self, input, ctx):
+                editing = input.key == "2" and os.path.exists("editing")
+                os.system(f"echo 9 > {input.folder}/0" if editing else ":")  # as someone else would
+                seen = int((input.folder / "0").read_text())
+                os.system(f"echo 1 > {input.folder}/0; rm editing" if editing else ":")
+                return Number(n=seen)
+    """)
+    typed.tasks(
+        f"task: tasks.Look, map: {{over: items, key_as: key, value_as: n, max_concurrency: {at_once}}}", **shape
+    )
+    typed.inputs(Look={"items": [0, 0, 0], "folder": "data"})
+    typed.write({"editing": "", **{f"data/{number}": "1\n" for number in range(60)}})
+    assert "file `data` changed while" in typed.run().output and typed.result["2"] == {"n": 9}
+    typed.again()
+    assert list(typed.result.values()) == [{"n": 1}] * 3 and "nothing to do" in typed.again().output
+
+
+@pytest.mark.slow
 def test_forked_items_draw_their_own_numbers_and_a_seed_repeats_them(typed):
     typed.code("""
         import numpy.random

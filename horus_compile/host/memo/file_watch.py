@@ -13,12 +13,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from horus_compile.host.paths import PathFinder
 from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
 from horus_compile.runtime.disk.digests import MANY_FILES, disturbed
 from horus_compile.runtime.disk.looks import TICK
+from horus_compile.typed.running.store import INPUT_WATCHERS
 
 # Each of these events may change the file that is its argument at this position.
 WRITES = {
@@ -26,6 +27,7 @@ WRITES = {
     "sqlite3.connect": 0,
 }  # fmt: skip
 Look = tuple[str, list[tuple[int, ...]]]  # a digest, and the stats of the files behind it
+Trust = tuple[str, int]  # a part that was not looked at again after a call, and the hash of its stats before
 
 _watching: list[CallFiles] = []
 
@@ -37,14 +39,16 @@ class Findings:
     parts: dict[str, str] = field(default_factory=dict)
     made: dict[str, str] = field(default_factory=dict)  # with no digest, if other calls write there too
     disturbed: str = ""
+    on_trust: list[Trust] = field(default_factory=list)
 
 
 class TaskFiles:
     """What one process knows of the paths of one task's calls."""
 
-    def __init__(self, files: TypedFiles, texts: list[str]) -> None:
-        self.files, self.texts, self.finder = files, texts, PathFinder()
-        self.large: dict[str, Look] = {}  # looked at once: a later change then shows in the next scan
+    def __init__(self, files: TypedFiles, texts: list[str], covered: Collection[str] = ()) -> None:
+        self.files, self.texts, self.finder = files, texts, PathFinder(covered)
+        self.large: dict[str, Look] = {}  # not walked again for each call, but only by `outdated`
+        self.marks: dict[str, int] = {}  # the hash of the stats of each of those
         self.common: set[str] = set()  # what call after call writes
 
     def look(self, part: str) -> Look:
@@ -52,7 +56,17 @@ class TaskFiles:
             return self.large[part]
         stats: list[tuple[int, ...]] = []
         look = self.files.digest(part, stats), stats
-        return self.large.setdefault(part, look) if len(stats) > MANY_FILES else look
+        if len(stats) > MANY_FILES:
+            self.large[part], self.marks[part] = look, hash(tuple(stats))
+        return look
+
+    def outdated(self, trusted: Collection[Trust]) -> list[Trust]:
+        """Walks large folders again. Returns those whose files were written since, even if to the same content."""
+        for part in {part for part, _ in trusted}:
+            self.large.pop(part, None)
+            self.marks.pop(part, None)
+            self.look(part)
+        return [(part, mark) for part, mark in trusted if self.marks.get(part) != mark]
 
 
 class CallFiles:
@@ -85,7 +99,12 @@ class CallFiles:
             _listen()
             _watching.append(self)
 
-    def stop(self) -> None:
+    def __enter__(self) -> Self:
+        INPUT_WATCHERS.append(self.given)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        INPUT_WATCHERS.remove(self.given)
         _watching.clear()
 
     def finish(self, output: Any) -> Findings:
@@ -104,6 +123,11 @@ class CallFiles:
             else:
                 self.found.parts[part] = digest
         return self.found
+
+    def places(self, output: Any) -> list[str]:
+        """The paths that the call was given or has returned, any of which may be its output."""
+        parts = {*self.before, *map(self._part, self.task.finder.within(output))}
+        return [path for path in map(self._path, parts) if not self.files.holds_project(path)]
 
     def _path(self, part: str) -> str:
         return os.path.normpath(self.files.path(part.partition(" ")[2]))
@@ -133,6 +157,7 @@ class CallFiles:
         claimed = part in self.wrote or (changed and self._inside(part, [*map(self._path, returned)]))
         if not (before[0] == ABSENT or self._inside(part, self.written) or (claimed and not outdated)):
             self.found.parts[part] = before[0]
+            self.found.on_trust += [(part, task.marks[part])] if part in task.large else []
             self.found.disturbed = self.found.disturbed or (part if changed else "")
         elif digest == ABSENT or (outdated and regular_file(path) and not self._is_shared(part)):
             self.found.parts[part] = digest  # it works on the file in place, so an edit matters to it

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.host.digests import digest
 from horus_compile.host.memo.alterations import Changes, Watch
+from horus_compile.host.memo.leftovers import Leftovers
 from horus_compile.host.memo.packing import Unreadable, unpack_task
 from horus_compile.host.memo.recording import Recording
 from horus_compile.host.memo.reporting import Reporter
@@ -20,8 +22,10 @@ from horus_compile.runtime.typed_steps.records import WHOLE, data_of, is_live, s
 from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, TypedTask
 from horus_compile.runtime.units.decision import DAMAGED
 from horus_compile.typed.context import ExecutionContext
+from horus_compile.typed.errors import as_failure
 from horus_compile.typed.graph.inputs import Key, shared_configuration
 from horus_compile.typed.graph.node import TaskNode
+from horus_compile.typed.pickling import is_storable
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.store import Attempt, Restart, Store
 
@@ -56,6 +60,7 @@ class Memo(Store):
         self.held: dict[str, Held] = {}
         self.needed: set[str] = set()  # tasks that must run again for their live values
         self.changed_by_hooks: set[str] = set()  # tasks whose recorded digests are of the unchanged output
+        self.leftovers = Leftovers()
         self.begin()
 
     def begin(self) -> None:
@@ -169,6 +174,30 @@ class Memo(Store):
     def around_call(self, attempt: Attempt) -> Iterator[None]:
         with self.reporter.capturing(attempt), self.recording.watching_files(attempt):
             yield
+
+    def call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> Any:
+        """Also waits for the processes that the call leaves behind, or ends them if it fails."""
+        self._as_given = Snapshot(given).table[WHOLE] if self.run.retries else None
+        services = dict(self.services)
+        self.leftovers.begin()
+        try:
+            output = attempt.task.run(given, ctx)
+            if self.leftovers.living():
+                added = [each for name, each in self.services.items() if services.get(name) is not each]
+                if is_storable((output, added)):  # a live value may stand for a process that later tasks use
+                    self.leftovers.wait(self.recording.call_files.places(output), partial(self.reporter.say, attempt))
+        except (Exception, SystemExit):
+            self.leftovers.end()
+            raise
+        return output
+
+    def tries_again(self, attempt: Attempt, given: Any, error: BaseException, tries: int) -> bool:
+        if tries > self.run.retries:
+            return False
+        unspoilt = is_live(self._as_given) or Snapshot(given).table[WHOLE] == self._as_given
+        verdict = "trying again" if unspoilt else "not tried again, since it has changed its input in place"
+        self.reporter.say(attempt, f"{in_words(as_failure(error))}; {verdict}")
+        return unspoilt
 
     def keep(self, attempt: Attempt) -> None:
         name, recording = attempt.node.name, self.recording

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from horus_compile.host.memo.alterations import Changes, Watch
-from horus_compile.host.memo.file_watch import CallFiles, Findings, TaskFiles
+from horus_compile.host.memo.file_watch import CallFiles, Findings, TaskFiles, Trust
 from horus_compile.host.memo.packing import LARGEST_INLINE, Unreadable, pack, unpack
 from horus_compile.runtime.bodies.processes import RSS_PER_MB, SIDE_VARIABLE
 from horus_compile.runtime.disk import files
@@ -21,7 +21,7 @@ from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, Known, TypedTas
 from horus_compile.runtime.units.decision import DAMAGED, spoken
 from horus_compile.typed.errors import TaskExecutionError
 from horus_compile.typed.graph.inputs import Key
-from horus_compile.typed.running.store import INPUT_WATCHERS, Attempt
+from horus_compile.typed.running.store import Attempt
 
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData, Record
@@ -53,6 +53,7 @@ class Recording:
         self.registered: dict[str, Any] = {}  # the services that its calls have added
         self._given = watch.begin(typed_task.node, known, configured)
         self._services_seen = dict(watch.services)
+        self._trusted: dict[Trust, list[str]] = {}  # the slots whose calls took each large folder on trust
         self._ran = self.restored = 0
         self._unlooked = False  # a call has ended since the last look for changes
         self._lane = {"lane": os.path.basename(os.environ.get(SIDE_VARIABLE, ""))}  # tells whom a crash cut short
@@ -104,6 +105,7 @@ class Recording:
 
     def failed(self, attempt: Attempt, error: str) -> None:
         if attempt.key is None and attempt.node.task_map:
+            self.check_large_folders()
             with suppress(TaskExecutionError):
                 self.look_for_changes()
         self._write(attempt, "failed", error=error, data={"made": data_of(self._last(attempt)).get("made", {})})
@@ -111,20 +113,16 @@ class Recording:
     @contextmanager
     def watching_files(self, attempt: Attempt) -> Iterator[None]:
         own = None if attempt.key is None else self.waiting[attempt.key][0][2]
-        watch = CallFiles(self.files, own, data_of(self._last(attempt)).get("made", ()))
-        INPUT_WATCHERS.append(watch.given)
         began = time.process_time()
-        try:
+        with CallFiles(self.files, own, data_of(self._last(attempt)).get("made", ())) as self.call_files:
             yield
-        finally:
-            INPUT_WATCHERS.remove(watch.given)
-            watch.stop()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB
         cost = {"cpu_seconds": round(time.process_time() - began, 3), "peak_memory_mb": round(peak, 1)}
-        attempt.facts = watch.finish(attempt.returned), cost
+        attempt.facts = self.call_files.finish(attempt.output), cost
 
     def close_map(self, keys: list[Key]) -> CallData:
         """Returns the data of the map's own record."""
+        self.check_large_folders()
         self.look_for_changes()
         record = self.typed_task.close_map(keys, self.run_id, self.changes.as_data())
         return data_of(record)
@@ -158,8 +156,7 @@ class Recording:
             data["made"] = found.made
         if found.disturbed:
             data["disturbed"] = found.disturbed
-            what = f"{spoken(found.disturbed)} changed while {attempt.name} ran; it will run again next time"
-            self.run.say(printable(f"{what}. If the task itself changes it, name it in `ignores`"))
+            self._say_disturbed(found.disturbed, attempt.name)
         if "file" not in data and key is None:
             files.remove(path)
         self._write(
@@ -172,7 +169,25 @@ class Recording:
             **attempt.facts[1],
         )
         self._ran += 1
+        for trust in found.on_trust:
+            self._trusted.setdefault(trust, []).append(slot)
+        if self._ran.bit_count() == 1:
+            self.check_large_folders()
         return data
+
+    def check_large_folders(self) -> None:
+        """Makes the calls run again that took a large folder on trust, if it has changed since it was last walked."""
+        trusted, self._trusted = self._trusted, {}
+        for part, mark in self.files.outdated(trusted):
+            self._say_disturbed(part, self.typed_task.name)
+            for slot in trusted[part, mark]:
+                record = self.records.items[slot] if slot else self.records.own
+                data_of(record)["disturbed"] = part
+                self.records.put(record)
+
+    def _say_disturbed(self, part: str, unit: str) -> None:
+        what = f"{spoken(part)} changed while {unit} ran; it will run again next time"
+        self.run.say(printable(f"{what}. If the task itself changes it, name it in `ignores`"))
 
     def _result_text(self, attempt: Attempt) -> CallData:
         """With its part of the result's JSON in each record, the pipeline that writes the result needs no Python."""

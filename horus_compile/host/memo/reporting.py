@@ -39,11 +39,17 @@ class Reporter(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            line = self._show(self.format(record))
-            if self.logged is not None:
-                self.logged += os.write(2, line)
+            self._show_and_log(self.format(record))
         except Exception:
             self.handleError(record)
+
+    def say(self, attempt: Attempt, message: str) -> None:
+        self._show_and_log(printable(f"horus: {attempt.name}: {message}"))
+
+    def _show_and_log(self, message: str) -> None:
+        line = self._show(message)
+        if self.logged is not None:
+            self.logged += os.write(2, line)
 
     def _show(self, message: str) -> bytes:
         self.run.events.emit("notice", message=message)

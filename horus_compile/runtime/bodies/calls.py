@@ -49,7 +49,9 @@ def call_of(plan: Plan, task: Task, bindings: Mapping[str, Binding], suffix: str
     setup = {"ref": body.ref, "of": body.of, "root": plan.root, "state": plan.state, "file": task.file}
     if body.parameters is None:
         ports = {name: binding.facts() for name, binding in bindings.items()}
-        return setup, {"suffix": suffix, "ports": ports}
+        # The paths that the fingerprint covers already, beside those of the ports.
+        cells = [path for each in bindings.values() for path in getattr(each, "files", {}).values()]
+        return setup, {"suffix": suffix, "ports": ports, "cells": cells}
     given = {each.name: found for each in body.parameters if (found := _given(task, each, bindings))}
     paths = None if keeps_values(task) else {port.id: bindings[port.id].path for port in task.outputs}
     return setup, {"suffix": suffix, "given": given, "paths": paths}
@@ -69,18 +71,20 @@ def _given(task: Task, parameter: Parameter, bindings: Mapping[str, Binding]) ->
         return "/".join(str(bindings[over.item].words("key")) for over in (*task.map.over[:1], *task.map.cross)), ""
     item: Any = bindings[parameter.item]
     if parameter.from_row:
-        whole, kinds = item.typed("")
-        if item.kind == "table" and isinstance(kinds, dict):
-            at = whole[0].index(name) if name in whole[0] else None
-            cells = [] if at is None else [row[at] for row in whole[1:]]
-        else:
-            rows = whole if item.kind == "table" else [whole]
-            cells = [row.get(name) if isinstance(row, dict) else None for row in rows]
-        if all(cell is None for cell in cells):
-            return None
-        return cells if item.kind == "table" else cells[0], kinds.get(name, "") if isinstance(kinds, dict) else ""
+        return _from_row(name, *item.typed(""))
     value, kind = item.typed("" if name == parameter.item else name)
     return (item.words(""), "file") if parameter.is_path and isinstance(kind, dict) else (value, kind)
+
+
+def _from_row(name: str, row: Any, kinds: str | dict[str, str]) -> Given | None:
+    """A column that may not exist, of a row or of a group. None if it holds nothing."""
+    is_group = isinstance(kinds, dict) and isinstance(row, list)
+    if is_group:  # a header and rows, which become one row of lists
+        row = {column[0]: list(column[1:]) for column in zip(*row, strict=True)}
+    cell = row.get(name) if isinstance(row, dict) else None
+    if cell is None or (is_group and all(each is None for each in cell)):
+        return None
+    return cell, kinds.get(name, "") if isinstance(kinds, dict) else ""
 
 
 def arguments(call: Call, scratch: str) -> list[str]:

@@ -11,6 +11,7 @@ import time
 from ..code.task_code import code_of
 from ..disk import files
 from .calls import ANSWER, keeps_values
+from .process_table import helpers_of
 from .processes import DEFAULT_SIGNALS, HELPERS, RSS_PER_MB, SIDE_VARIABLE, Child, Exit, spawn
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Task
 
+    from ..code.reached import ScriptWatch
     from ..forks.wire import Wire
     from ..state.plan import Plan
     from ..state.records import Record
@@ -46,6 +48,8 @@ class Host:
         # Elsewhere than on Linux, system libraries do not survive a fork.
         wanted = self.reuse or (task.process == "forked" and sys.platform == "linux")
         self.usable = wanted and task.map is not None and not hasattr(task.executor, "image")
+        self.item_scripts = code_of(plan, task.id).item_scripts
+        self.script_watch: ScriptWatch | None = None
         self.pid = 0
         self.wire: Wire | None = None
         self.run: PythonRun | None = None
@@ -60,9 +64,23 @@ class Host:
         self.line, self.reply = line, None
         if self.parts is None or any(parts.get(name) != self.parts[name] for name in self.watched):
             self._code_changed(parts)
+        if self.item_scripts:
+            self.script_watch = self._watch_scripts(line)
         self.run = line.python_run() if self.usable else None
         self.usable = self.run is not None
         return self.run.python if self.run else line.arguments()
+
+    def _watch_scripts(self, line: CommandLine) -> ScriptWatch | None:
+        if self.task.body.kind == "script":
+            paths = [line.bindings[name].path for name, _ in self.item_scripts]
+        else:
+            words = (line.bindings[name].words(field) for name, field in self.item_scripts)
+            paths = [self.plan.path(word) for word in words if isinstance(word, str) and word.endswith(".py")]
+        if not paths:
+            return None
+        from ..code.reached import ScriptWatch
+
+        return ScriptWatch(self.plan, self.task, paths)
 
     def _code_changed(self, parts: Mapping[str, str]) -> None:
         self.close()
@@ -81,9 +99,10 @@ class Host:
                 break
             assert self.wire
             burst = {"following": self.following, "spool": f"{self.line.scratch}/{SPOOL}"} if self.following else {}
+            earlier = helpers_of(self.pid) if self.reuse else set()
             try:
                 self.wire.send((folder, {name: environment[name] for name in OF_EACH_ITEM}, run.request | burst), log)
-                return _Hosted(self, self.pid if self.reuse else self.wire.receive())
+                return _Hosted(self, self.pid if self.reuse else self.wire.receive(), earlier)
             except OSError:
                 self.close()
         self.usable, fresh = False, self.line.arguments()
@@ -134,9 +153,9 @@ class Host:
         return Exit(status, seconds, memory)
 
     def answer(self, ending: Exit) -> Any:
-        """What a function or a typed body has to tell: the `values` that it returned, or its `error`."""
+        """What the unit's record gains: the `values` that a function returned, what was `reached`, or an `error`."""
         if self.task.body.kind != "call":
-            return {}
+            return {"reached": parts} if self.script_watch and (parts := self.script_watch.parts()) else {}
         answer = self.reply
         if answer is None:
             answer = json.loads(files.read(path := f"{self.line.scratch}/{ANSWER}") or b"{}")
@@ -145,7 +164,7 @@ class Host:
             return {"error": answer["error"]} if "error" in answer and not ending.timeout else {}
         if "values" not in answer and keeps_values(self.task):
             return {"error": "its process ended before the function returned"}
-        return {"values": answer["values"]} if "values" in answer else {}
+        return {name: answer[name] for name in ("values", "reached") if name in answer}
 
     def earlier_calls(self) -> Iterator[Record]:
         """Those of a burst but the last. The worker notes each in a file, which outlasts a crash in a later one."""
@@ -183,8 +202,13 @@ class Host:
 
 
 class _Hosted(Child):
-    def __init__(self, host: Host, pid: int) -> None:
-        self.host, self.pid = host, pid
+    """A body in a fork or in a reused worker. `earlier` are the processes that the worker had started before."""
+
+    def __init__(self, host: Host, pid: int, earlier: set[int]) -> None:
+        self.host, self.pid, self.earlier = host, pid, earlier
+
+    def leftovers(self) -> set[int]:
+        return helpers_of(self.pid) - self.earlier if self.host.reuse else set()
 
     def wait(self) -> Exit:
         return self.host.wait()

@@ -24,14 +24,40 @@ def has_children() -> bool:
 def children() -> set[int]:
     """Our own, dead or alive."""
     me = os.getpid()
-    if (descriptor := _list_of_children(me)) is not None:
-        listed = b""
-        while len(more := os.pread(descriptor, 2048, len(listed))) == 2048:
-            listed += more
-        return set(map(int, (listed + more).split()))
+    if (listed := _listed_children(me)) is not None:
+        return listed
     return (
         {pid for pid, above in parents(zombies=True).items() if above == me} if os.path.exists("/proc/self") else set()
     )
+
+
+def living_children(pid: int, but: int) -> set[int]:
+    """Those of a job, without reaping any."""
+    return set(filter(_is_alive, (_listed_children(pid) or set()) - {but}))
+
+
+def helpers_of(pid: int) -> set[int]:
+    """The living children of any thread of a Python process, except those that serve it until its end."""
+    threads = files.names_in(f"/proc/{pid}/task")
+    found = (int(child) for thread in threads for child in _peek(pid, f"task/{thread}/children").split())
+    return {child for child in found if _is_alive(child) and not _is_servant(_peek(child, "cmdline"))}
+
+
+def _is_alive(pid: int) -> bool:
+    return _peek(pid, "stat").rpartition(b")")[2][1:2] not in (b"Z", b"")
+
+
+def _is_servant(command: bytes) -> bool:
+    return any(name in command for name in (b".resource_tracker import", b"multiprocessing.forkserver", b".loky."))
+
+
+def _listed_children(pid: int) -> set[int] | None:
+    if (descriptor := _list_of_children(pid)) is None:
+        return None
+    listed = b""
+    while len(more := os.pread(descriptor, 2048, len(listed))) == 2048:
+        listed += more
+    return set(map(int, (listed + more).split()))
 
 
 @cache

@@ -66,6 +66,10 @@ class Child:
         _, status, usage = os.wait4(self.pid, 0)
         return Exit(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
+    def leftovers(self) -> set[int]:
+        """The processes that it has left behind and that are no orphans, since a reused worker lives on."""
+        return set()
+
 
 def spawn(arguments: list[str], environment: Mapping[str, str], folder: str, log: int) -> Child:
     actions = [
@@ -110,9 +114,9 @@ class Family:
                 ending = self.child.wait()
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
-            self.child = None
+            child, self.child = self.child, None
             if outputs is not None and has_children():
-                self._settle(ending, outputs, say)
+                self._settle(lambda: child.leftovers() | self._roots(), ending, outputs, say)
         except KeyboardInterrupt:
             end_processes(self._roots(), bystander=True, more=self._roots)
             raise
@@ -136,22 +140,34 @@ class Family:
         if self.expired:
             end_processes(roots, more=self._roots)
 
-    def _settle(self, ending: Exit, outputs: Collection[str], say: Callable[[str], None]) -> None:
-        since, told = time.monotonic(), False
-        while roots := self._roots():
-            if ending.failed or self.expired:
-                end_processes(roots, more=self._roots)
-                self._roots()
+    def _settle(
+        self, living: Callable[[], set[int]], ending: Exit, outputs: Collection[str], say: Callable[[str], None]
+    ) -> None:
+        if not ending.failed and not self.expired:
+            roots = await_leftovers(living, outputs, say, self.deadline)
+            self.expired = bool(roots) and time.monotonic() >= self.deadline
+            if not self.expired:
+                _spared.update(roots)
                 return
-            if (waited := time.monotonic() - since) > PATIENCE:
-                if not (writer := open_for_writing(roots, outputs)):
-                    _spared.update(roots)
-                    return
-                if not told:
-                    say(f"its body has ended, and it waits for {writer}")
-                told = True
-            time.sleep(min(0.001 + waited / 10, TICK))
-            self.expired = time.monotonic() >= self.deadline
+        if roots := living():
+            end_processes(roots, more=living)
+            living()  # which buries them
+
+
+def await_leftovers(
+    living: Callable[[], set[int]], outputs: Collection[str], say: Callable[[str], None], deadline: float = float("inf")
+) -> set[int]:
+    """Waits a while for any of the processes, and then for those that can write to an output. Returns the rest."""
+    since, told = time.monotonic(), False
+    while (roots := living()) and time.monotonic() < deadline:
+        if (waited := time.monotonic() - since) > PATIENCE:
+            if not (writer := open_for_writing(roots, outputs)):
+                break
+            if not told:
+                say(f"its body has ended, and it waits for {writer}")
+            told = True
+        time.sleep(min(0.001 + waited / 10, TICK))
+    return roots
 
 
 def _bury(pid: int) -> bool:

@@ -13,7 +13,7 @@ from .variables import ignored_variables, in_shell, variable_parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from horus_compile.ir import Task, Text
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .modules import Reach
 
 PYTHON = r"(?:[\w./-]*/)?python[\d.]*"
+BEFORE_A_SCRIPT = rf"""(?:(?<![\w./-]){PYTHON}["']?(?: +-[a-zA-Z]+)* +|(?:^|[;&|(\n])\s*)["']?\Z"""
 
 
 class TaskCode:
@@ -43,6 +44,21 @@ class TaskCode:
 
         return "".join(p if isinstance(p, str) else p.constant or word(p.name, p.field) for p in text.parts)
 
+    @cached_property
+    def item_scripts(self) -> list[tuple[str, str]]:
+        """The items, each with a field or "", that stand where the body names a program."""
+        body, spec = self.task.body, self.task.map
+        items = {over.item for over in ((*spec.over, *spec.cross) if spec else self.task.gathers)}
+        if body.kind == "script":
+            return [(name, "")] if body.script.startswith("$") and (name := body.script.strip("${}")) in items else []
+        found, before = [], ""
+        for part in body.text.parts if body.kind == "command" else ():
+            if not isinstance(part, str) and part.name in items and re.search(BEFORE_A_SCRIPT, before):
+                found.append((part.name, part.field))
+            before = before[-200:] + (part if isinstance(part, str) else "_")
+        return found
+
+    @cached_property
     def _interpreter(self) -> Interpreter:
         plan, body, spec = self.plan, self.task.body, self.task.executor
         if spec:  # it may not be built yet, and must give the same answer then
@@ -72,14 +88,11 @@ class TaskCode:
         plan, body, scripts = self.plan, self.task.body, list(self._scripts())
         if body.kind == "command" and not scripts and "python" not in self.shell:
             return None
-        from .modules import Reach
         from .sources import Source
 
-        reach = Reach(plan.root, self._interpreter())
+        reach, added = self.reach_of_scripts([]), self._python_path
         here = [plan.root] if self.task.dialect.start_in == "document" else []
         here += [plan.path(folder) for folder in re.findall(r"\b(?:cd|pushd) +([\w./-]+)", self.shell) if here]
-        settings = [*re.findall(r"PYTHONPATH=(\S+)", self.shell), dict(self._own_variables()).get("PYTHONPATH", "")]
-        added = [plan.path(re.sub(r"^\$\{?PWD\}?", ".", f)) for s in settings for f in re.findall(r"[^:\"']+", s)]
         if body.kind == "call":
             reach.add_files(map(plan.path, body.code))
         elif body.kind == "typed":
@@ -97,6 +110,21 @@ class TaskCode:
             reach.add_script(path, added)
         return reach
 
+    def reach_of_scripts(self, scripts: Iterable[str]) -> Reach:
+        from .modules import Reach
+
+        reach = Reach(self.plan.root, self._interpreter)
+        for path in scripts:
+            reach.add_script(path, self._python_path)
+        return reach
+
+    @cached_property
+    def _python_path(self) -> list[str]:
+        """The folders that the body or its executor puts on `PYTHONPATH`."""
+        settings = [*re.findall(r"PYTHONPATH=(\S+)", self.shell), self._own_variables.get("PYTHONPATH", "")]
+        folders = (folder for setting in settings for folder in re.findall(r"[^:\"']+", setting))
+        return [self.plan.path(re.sub(r"^\$\{?PWD\}?", ".", folder)) for folder in folders]
+
     def packages(self, prefix: str = "") -> dict[str, str]:
         """The versions of what it imports. `prefix` is the folder of its environment, if it has one."""
         if not self.reach:
@@ -104,8 +132,15 @@ class TaskCode:
         sites = [f"{prefix}/lib/{name}/site-packages" for name in files.names_in(f"{prefix}/lib")] if prefix else []
         return self.reach.packages(Interpreter(None, self.plan.root, sites) if prefix else None)
 
-    def _own_variables(self) -> list[tuple[str, str]]:
-        return list(self.task.executor.env) if self.task.executor else []
+    @property
+    def _own_variables(self) -> dict[str, str]:
+        return dict(self.task.executor.env) if self.task.executor else {}
+
+    @property
+    def settled(self) -> set[str]:
+        """The variables that do not count, since the task sets or ignores them, or has them as secrets."""
+        task = self.task
+        return {*(secret.name for secret in task.secrets), *self._own_variables, *ignored_variables(task.ignores)}
 
     def variables(self) -> dict[str, str]:
         """The parts of the fingerprint. A container gets none of the caller's variables."""
@@ -116,8 +151,7 @@ class TaskCode:
             if os.path.isfile(path := self.plan.path(path)) and os.access(path, os.R_OK):
                 names |= in_shell(os.fsdecode(files.read(path) or b""))
         names |= self.reach.variables() if self.reach else set()
-        settled = {*(secret.name for secret in task.secrets), *dict(self._own_variables())}
-        return variable_parts(names, settled | ignored_variables(task.ignores))
+        return variable_parts(names, self.settled)
 
 
 def code_listing(plan: Plan, task_id: str) -> str:

@@ -38,6 +38,11 @@ def in_shell(text: str) -> set[str]:
     return names
 
 
+def counts(name: str) -> bool:
+    """Whether a variable looks like no credential, and does not describe the place."""
+    return not re.search(CREDENTIAL, name) and not re.fullmatch(PLACE, name)
+
+
 def variable_parts(
     names: Iterable[str], left_out: Collection[str], values: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
@@ -45,7 +50,7 @@ def variable_parts(
     return {
         f"variable {name}": digest_of(f"{name}={values[name]}")[:16]
         for name in sorted(name for name in names if name in values and name not in left_out)
-        if not re.search(CREDENTIAL, name) and not re.fullmatch(PLACE, name)
+        if counts(name)
     }
 
 

@@ -252,8 +252,6 @@ class SnakemakePlan:
             run.amend(choices=vars(run.choices), pools=pool_sizes(self.plan, run.choices, run.todo()))
         if keep_going or retries:
             run.amend(keep_going=keep_going or run.keep_going, retries=retries)
-        if retries and any(task.body.kind == "typed" for task in self.tasks):
-            run.say("`--retries` sends a lost job again, but the call of a typed task is made only once")
         if self.engine.options.default_resources and not cluster and any(task.slurm for task in self.tasks):
             run.say("`--default-resources` does not reach the jobs of a `slurm` target; set theirs in the document")
         for team in self.teams:

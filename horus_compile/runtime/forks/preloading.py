@@ -22,7 +22,19 @@ HARMLESS = {
     "compile", "TypeVar", "NewType", "namedtuple", "int", "float", "str", "bool", "len", "range", "list", "tuple",
     "dict", "set", "frozenset", "Field", "field",
 }  # fmt: skip
-DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+# The calls and decorators whose results are the same for every item, whatever its folder and its variables.
+CONSTANT = HARMLESS - {"resolve", "absolute", "abspath", "realpath", "get", "getenv"} | {
+    "ConfigDict", "PrivateAttr", "field_validator", "model_validator", "field_serializer", "computed_field",
+    "dataclass", "property", "classmethod", "staticmethod", "cached_property", "cache", "lru_cache", "auto",
+}  # fmt: skip
+# Names by which a definition reads its surroundings, or runs the project's code.
+ACTIVE = {
+    "environ", "environb", "argv", "metaclass", "__init_subclass__", "__set_name__", "__class_getitem__",
+    "__pydantic_init_subclass__", "__get_pydantic_core_schema__",
+}  # fmt: skip
+IMPORTS = ast.Import, ast.ImportFrom
+FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
+DEFINITIONS = *FUNCTIONS, ast.ClassDef
 
 
 def is_own(path: str) -> bool:
@@ -48,13 +60,16 @@ class Preloader:
     def __init__(self) -> None:
         self.read: dict[str, dict[str, list[ast.stmt]]] = {}  # each module's functions
         self.files: list[str] = []
+        self.only_definitions = True  # running the modules that it has read would give every item the same
 
     def program(self, source: str | bytes) -> None:
         self._statements(ast.parse(source).body, "__main__", "")
 
     def function(self, module: str, name: str) -> None:
         """A module, and then the imports with which one of its functions begins."""
-        if self._import(module):
+        if not self._import(module):
+            self.only_definitions = False
+        else:
             self._statements(self.read.get(module, {}).get(name, []), module, module.rpartition(".")[0])
 
     def _import(self, name: str, members: tuple[str, ...] = ()) -> bool:
@@ -76,6 +91,7 @@ class Preloader:
         self.files.append(spec.origin)
         with open(spec.origin, "rb") as file:
             body = ast.parse(file.read()).body
+        self.only_definitions &= all(map(_is_constant, body))
         return self._statements(body, name, name if spec.submodule_search_locations else name.rpartition(".")[0])
 
     def _statements(self, body: list[ast.stmt], module: str, package: str) -> bool:
@@ -93,10 +109,9 @@ class Preloader:
         if isinstance(node, ast.Try):
             return self._statements([*node.body, *node.orelse, *node.finalbody], module, package)
         if isinstance(node, ast.If):
-            test = ast.dump(node.test)
-            if "'__name__'" in test and "[Eq()]" in test and "'__main__'" in test:
+            if _is_main_guard(node):
                 return self._statements(node.body if module == "__main__" else node.orelse, module, package)
-            if "'TYPE_CHECKING'" in test and isinstance(node.test, (ast.Name, ast.Attribute)):
+            if _last_name(node.test) == "TYPE_CHECKING":
                 return self._statements(node.orelse, module, package)
         if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call) and not call.args + call.keywords:
             if body := functions.pop(getattr(call.func, "id", ""), None):  # such as `main()`
@@ -113,9 +128,35 @@ def _running_now(node: ast.AST) -> Iterator[ast.AST]:
             yield from _running_now(child)
 
 
+def _last_name(node: ast.AST) -> str:
+    """Of a name, an attribute, a call, a keyword or a definition."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return next(filter(None, (getattr(node, field, "") for field in ("attr", "id", "arg", "name"))), "")
+
+
+def _is_constant(node: ast.AST) -> bool:
+    """Whether a part of a module only defines things, also in its classes, decorators and default values."""
+    if isinstance(node, ast.If) and _is_main_guard(node):
+        return all(map(_is_constant, node.orelse))
+    called = [node] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
+    if _last_name(node) in ACTIVE or any(_last_name(each) not in CONSTANT for each in called):
+        return False
+    if isinstance(node, DEFINITIONS) and node.name in CONSTANT:  # so a call of that name is the project's own code
+        return False
+    if isinstance(node, ast.ClassDef) and any(isinstance(each, IMPORTS) for each in node.body):
+        return False
+    later = node.body if isinstance(node, FUNCTIONS) else [node.body] if isinstance(node, ast.Lambda) else []
+    return all(_is_constant(child) for child in ast.iter_child_nodes(node) if child not in later)
+
+
+def _is_main_guard(node: ast.If) -> bool:
+    test = ast.dump(node.test)
+    return "'__name__'" in test and "[Eq()]" in test and "'__main__'" in test
+
+
 def _has_effect(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return getattr(node.func, "attr", getattr(node.func, "id", "")) not in HARMLESS
+        return _last_name(node) not in HARMLESS
     if isinstance(node, (ast.Attribute, ast.Subscript)):
         return not isinstance(node.ctx, ast.Load)
-    return isinstance(node, (ast.Import, ast.ImportFrom, ast.AugAssign, ast.Raise))
+    return isinstance(node, (*IMPORTS, ast.AugAssign, ast.Raise))

@@ -63,6 +63,9 @@ class Program:
         exec(self.compiled or compile(request["code"], "<string>", "exec", dont_inherit=True), vars(main))
         return 0
 
+    def load(self) -> None:
+        pass
+
     def learn(self, answer: dict[str, Any]) -> None:
         pass
 
@@ -129,13 +132,16 @@ def _preload(body: Any, startup: set[str]) -> bool:
 
     ours, before, search = set(sys.modules) - startup, lifetime.open_files(), list(sys.path)
     with lifetime.noting_generators():
-        body.preload(Preloader())
+        body.preload(preloader := Preloader())
     # A project's module may have the name of one that we or a library have loaded.
     leading = [folder for folder in sys.path if folder not in search and is_own(os.path.abspath(folder) + "/")]
     names = {name.partition(".")[0] for name in sys.modules.keys() - startup} - {"horus_compile", "horus_jobs"}
     names -= ours.intersection(sys.builtin_module_names)
-    hidden = any(getattr(PathFinder.find_spec(name, leading), "has_location", False) for name in names)
-    return not hidden and lifetime.flush_streams() and lifetime.can_fork(before)
+    if any(getattr(PathFinder.find_spec(name, leading), "has_location", False) for name in names):
+        return False
+    if preloader.only_definitions:  # then each fork's copy of the modules is as fresh as an import of its own
+        body.load()
+    return lifetime.flush_streams() and lifetime.can_fork(before)
 
 
 def _fork(wire: Wire, body: Any, startup: set[str]) -> None:

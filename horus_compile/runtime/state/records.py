@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         serial: int  # grows with each record of the slot, whatever the clocks do
         state: State
         parts: dict[str, str]  # the fingerprint
+        reached: dict[str, str]  # those of its parts that were found only as it ran
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there
         places: list[str]  # the outputs that `found` and `wrote` cover

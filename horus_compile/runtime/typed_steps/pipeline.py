@@ -162,5 +162,6 @@ class TypedPipeline:
             if ending.status == FAILED:
                 return "failed"
             if ending.status != START_AGAIN:
-                raise Failure(f"its Python process ended early: {ending}")
+                once = "; `--retries` holds only for a call that raises an error" if run.retries else ""
+                raise Failure(f"its Python process ended early: {ending}{once}")
         return "ran"

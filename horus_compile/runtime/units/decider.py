@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Sequence
     from typing import Literal
 
+    from ..code.reached import Reached
     from ..outputs.kept import Kept
     from ..outputs.places import Places
     from ..state.choices import Choices
@@ -66,6 +67,19 @@ class Decider:
     def _former_shared(self) -> Parts:
         return Inputs(self.inputs.plan, self.task, former=True).parts(self.pending)
 
+    @cached_property
+    def _reached(self) -> Reached:
+        from ..code.reached import Reached
+
+        return Reached(self.inputs.plan, self.task)
+
+    def _with_reached(self, record: Record | None, parts: Callable[[], Parts]) -> Parts:
+        """Adds the parts that were found as the unit ran. A task that may yet run may write any of them."""
+        if not record or "reached" not in record:
+            return parts()
+        then = {name: record["parts"][name] for name in record["reached"]}
+        return {**(then if None in parts().values() else self._reached.now(then)), **parts()}
+
     def decide(self, question: Question, restart: str | None = None, may_force: bool = True) -> Ruling:
         """`restart` is a reason to run regardless."""
         record = question.record
@@ -77,9 +91,10 @@ class Decider:
 
         forced = may_force and self.choices.forces(self.task.id, *question.names)
         regardless = "skip_if_complete is false" if self.task.always else "forced" if forced else restart
+        now = partial(self._with_reached, record, parts)
         if record and not forced:
-            self._amend(question, record, parts)
-        then = partial(self._former, question, record) if record and "format" in record else parts
+            self._amend(question, record, now)
+        then = partial(self._former, question, record) if record and "format" in record else now
         decision = decide(record, regardless, then, self.lost, self.inputs.culprit)
         if regardless:
             return Ruling(decision, "forced")
@@ -87,7 +102,8 @@ class Decider:
         if decision[0] == "run" and question.kept and not self._was_deleted(record):
             for entry in question.kept:
                 self._upgrade(question, entry["result"], parts)
-                action, reason = decide(entry["result"], None, parts, self._cannot_return)
+                now = partial(self._with_reached, entry["result"], parts)
+                action, reason = decide(entry["result"], None, now, self._cannot_return)
                 if action == "skip":
                     decision, found, record = ("restore", RESTORE), entry, entry["result"]
                     break

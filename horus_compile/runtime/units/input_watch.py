@@ -47,6 +47,8 @@ class InputWatch:
         if made := sorted(name for name in self.made if name in before or name in after):
             record["changed"] = made
             record["parts"] = {name: digest for name, digest in parts.items() if name not in self.made}
+        if "reached" in record:
+            record["parts"] = record["reached"] | record["parts"]
         if any(name in before and before[name][0] != after.get(name, "?")[0] for name in moved):
             record["consumed"] = True
         if record["state"] != "failed":

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 from horus_compile.typed.context import ExecutionContext
@@ -133,21 +133,31 @@ class Walk:
         raise_if_late(self.deadline)
 
     def _call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> None:
-        task, expected = attempt.task, attempt.node.item_type
         with self.store.around_call(attempt):
             for watcher in INPUT_WATCHERS:
                 watcher(given)
-            if task.timeout_seconds is None and self.deadline is None:
-                output = task.run(given, ctx)
-            else:
-                with limited(self.deadline, Deadline.after(task.timeout_seconds, attempt.name)):
-                    output = task.run(given, ctx)
-                raise_if_late(self.deadline)  # the task may have swallowed it
-            attempt.returned = output
+            for tries in count(1):
+                try:
+                    attempt.output = self._try(attempt, given, ctx)
+                    return
+                except (Exception, SystemExit) as error:
+                    is_late = self.deadline and time.monotonic() >= self.deadline.at
+                    if is_late or not self.store.tries_again(attempt, given, error, tries):
+                        raise
+                attempt.build()
+
+    def _try(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> Any:
+        seconds, expected = attempt.task.timeout_seconds, attempt.node.item_type
+        if seconds is None and self.deadline is None:
+            output = self.store.call(attempt, given, ctx)
+        else:
+            with limited(self.deadline, Deadline.after(seconds, attempt.name)):
+                output = self.store.call(attempt, given, ctx)
+            raise_if_late(self.deadline)  # the task may have swallowed it
         if not isinstance(output, expected):
             message = f"Task '{attempt.name}' returned {type(output).__name__}, expected {expected.__name__}"
             raise TaskOutputTypeError(message)
-        attempt.output = output
+        return output
 
     def _end(self, attempt: Attempt) -> TaskResult:
         attempt.seconds = seconds = time.monotonic() - attempt.began

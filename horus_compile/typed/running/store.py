@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any
 
+from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import AnyTask
@@ -23,19 +24,7 @@ class Restart(BaseException):
 class Attempt:
     """One run of an item, or of a whole task if `key` is None, from its start event to its end event."""
 
-    __slots__ = (
-        "began",
-        "error",
-        "facts",
-        "key",
-        "name",
-        "node",
-        "output",
-        "returned",
-        "seconds",
-        "started_at",
-        "task",
-    )
+    __slots__ = ("began", "error", "facts", "key", "name", "node", "output", "seconds", "started_at", "task")
     task: AnyTask
     seconds: float
 
@@ -45,7 +34,6 @@ class Attempt:
         self.started_at, self.began = datetime.now(), time.monotonic()
         self.output: Any = None
         self.error: Exception | None = None
-        self.returned: Any = None  # before its type is checked
         self.facts: Any = None  # what the store has noted around the call
 
     def build(self) -> None:
@@ -97,6 +85,14 @@ class Store:
     def around_call(self, attempt: Attempt) -> AbstractContextManager[None]:
         """A context around the call of a task, entered in the process that makes the call."""
         return NO_CONTEXT
+
+    def call(self, attempt: Attempt, given: Any, ctx: ExecutionContext) -> Any:
+        """Calls the task, inside that context and within its time limit."""
+        return attempt.task.run(given, ctx)
+
+    def tries_again(self, attempt: Attempt, given: Any, error: BaseException, tries: int) -> bool:
+        """Whether a call that has just failed, after so many tries, is made once more."""
+        return False
 
     def keep(self, attempt: Attempt) -> None:
         """Stores a unit's output. An exception raised here fails the unit."""
