@@ -25,7 +25,7 @@ def test_what_decides_looks_at_the_disk_only_through_looks():
     """A look that no trail notes would let a proof outlive a change."""
     runtime = ROOT / "horus_compile/runtime"
     paths = [path for room in ("items", "outputs", "units", "steps") for path in (runtime / room).glob("*.py")]
-    paths += [runtime / name for name in ("disk/digests.py", "disk/fences.py", "state/records.py")]
+    paths += [runtime / name for name in ("disk/digests.py", "disk/fences.py", "disk/folders.py", "state/records.py")]
     unnoted = r"os\.(path\.(l?exists|is(dir|file|link)|get\w+)|l?stat|access|listdir|scandir|readlink|walk)\b"
     found = {
         (path.name, look[0])
@@ -33,6 +33,7 @@ def test_what_decides_looks_at_the_disk_only_through_looks():
         for look in re.finditer(rf"{unnoted}|(?<![\w.])(?<!def )open\((?!looks)|\bglob\(", path.read_text())
     }
     assert found == {
+        ("digests.py", "open("),  # its cache
         # These clear, tidy or run, and decide nothing.
         *[("output.py", "os.access"), ("kept.py", "os.access"), ("records.py", "os.path.exists")],
         *[("records.py", "os.path.getsize"), ("snapshots.py", "open("), ("lanes.py", "open(")],

@@ -17,7 +17,8 @@ from typing import Any, Self
 
 from horus_compile.host.paths import PathFinder
 from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
-from horus_compile.runtime.disk.digests import MANY_FILES, disturbed
+from horus_compile.runtime.disk.folders import MANY_FILES
+from horus_compile.runtime.disk.stats import Stats, disturbed
 from horus_compile.runtime.disk.looks import TICK
 from horus_compile.typed.running.store import INPUT_WATCHERS
 
@@ -26,7 +27,7 @@ WRITES = {
     "os.rename": 1, "os.link": 1, "os.symlink": 1, "os.remove": 0, "os.truncate": 0, "os.utime": 0, "os.mkdir": 0,
     "sqlite3.connect": 0,
 }  # fmt: skip
-Look = tuple[str, list[tuple[int, ...]]]  # a digest, and the stats of the files behind it
+Look = tuple[str, Stats]  # a digest, and the stats of the files behind it
 Trust = tuple[str, int]  # a part that was not looked at again after a call, and the hash of its stats before
 
 _watching: list[CallFiles] = []
@@ -54,7 +55,7 @@ class TaskFiles:
     def look(self, part: str) -> Look:
         if part in self.large:
             return self.large[part]
-        stats: list[tuple[int, ...]] = []
+        stats: Stats = []
         look = self.files.digest(part, stats), stats
         if len(stats) > MANY_FILES:
             self.large[part], self.marks[part] = look, hash(tuple(stats))

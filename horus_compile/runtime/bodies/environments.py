@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Environment
 
+    from ..disk.stats import Stats
     from ..items.bindings import Binding
     from ..state.plan import Plan
     from ..state.run import Run
@@ -42,7 +43,7 @@ def defining_files(plan: Plan, spec: Environment) -> list[str]:
     return [name for name in names if name == spec.file or os.path.isfile(plan.path(name))]
 
 
-def defining_digest(plan: Plan, name: str, seen: list[tuple[int, ...]] | None = None) -> str:
+def defining_digest(plan: Plan, name: str, seen: Stats | None = None) -> str:
     if not os.path.isfile(plan.path(name)):
         raise Failure(f"its environment file {name} does not exist")
     return plan.digests(name).load().content(plan.path(name), stats=seen)

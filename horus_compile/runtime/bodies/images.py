@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Container
 
-    from ..disk.digests import Stats
+    from ..disk.stats import Stats
     from ..state.plan import Plan
     from ..state.run import Run
 

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from ..disk.digests import Stats
+    from ..disk.stats import Stats
     from ..state.plan import Plan
 
 RESULT = "horus-out/result.json"

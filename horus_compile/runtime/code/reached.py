@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from ..disk.digests import disturbed
+from ..disk.stats import disturbed
 from ..disk.looks import spoil_trail
 from .modules import remove_stale_bytecode
 from .paths import ABSENT, IGNORED, TypedFiles
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Task
 
-    from ..disk.digests import Stats
+    from ..disk.stats import Stats
     from ..state.plan import Plan
 
 OUTPUT, PRESENT = "output ", "present"  # the part of a path that the body wrote, which need only be there

@@ -5,24 +5,28 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
+from itertools import islice
 from stat import S_ISDIR, S_ISREG
 
 from . import files, looks
 from .fences import OPEN
+from .folders import FolderWalk
 from .large_files import LARGE
 from .looks import TICK, tick_of
 from .names import digest_of
+from .stats import stat_marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
 
     from .fences import Fence
     from .large_files import LargeFiles
+    from .stats import Stats
 
-    Stats = list[tuple[int, ...]]  # of the files behind a digest: what shows that one was written since
     Digester = Callable[[Stats | None], str]  # gives one part of a fingerprint, and adds to the stats
 
 SMALL = 1 << 16  # a file that is quicker read than looked up in a cache not yet loaded
@@ -30,7 +34,7 @@ FEW_NAMES = 32
 MOST_READERS = 16
 MANY_ENTRIES = 50_000
 CHUNK = 1 << 20
-MANY_FILES = 50  # a folder with more is not walked again for each body, or each link
+PAIRS_IN_A_LINE = 10_000
 
 
 class Digests:
@@ -47,7 +51,7 @@ class Digests:
         self.fresh: dict[str, str] = {}
         self.walked = 0  # how many entries the latest `content` had
         self.known: dict[str, str] = {}
-        self.learnt: dict[str, str] = {}
+        self.learnt: list[str] = []  # the keys of those that are not saved yet
         self.loaded = self.bloated = False
         self.unsaved_bytes = 0
 
@@ -55,30 +59,39 @@ class Digests:
         if not self.loaded:
             self.loaded = True
             stored = 0
-            for line in (looks.unnoted(files.read, self.cache) or b"").splitlines():
-                try:
-                    entries = json.loads(line)
-                    self.known.update(entries)
-                except (ValueError, TypeError):
-                    continue
-                stored += len(entries) + 1
+            with suppress(FileNotFoundError, NotADirectoryError), open(self.cache, "rb") as cache:
+                for line in cache:
+                    with suppress(ValueError, TypeError):
+                        self.known.update(entries := json.loads(line))
+                        stored += len(entries) + 1
             self.bloated = stored > 1.5 * len(self.known) + 50
         return self
 
     def unload(self) -> None:
         """Free the memory of a large cache. What is still to be saved stays."""
         if len(self.known) > MANY_ENTRIES:
-            self.known, self.loaded, self.bloated = dict(self.learnt), False, False
+            self.known, self.loaded, self.bloated = {key: self.known[key] for key in self.learnt}, False, False
 
     def save(self) -> None:
         if self.bloated:
-            alive = [pair for pair in self.known.items() if looks.exists(os.path.normpath(self.top + pair[0]))]
-            files.replace(self.cache, json.dumps(alive).encode())
+            alive = (key for key in self.known if looks.exists(os.path.normpath(self.top + key)))
+            files.replace_in_pieces(self.cache, self._lines(alive))
         elif self.learnt:
             descriptor = files.append_to(self.cache)
-            files.write_all(descriptor, b"\n" + json.dumps(list(self.learnt.items())).encode())
+            for line in self._lines(iter(self.learnt)):
+                files.write_all(descriptor, line)
             os.close(descriptor)
-        self.learnt, self.bloated, self.unsaved_bytes = {}, False, 0
+        self.learnt, self.bloated, self.unsaved_bytes = [], False, 0
+        if not self.loaded:  # as in a lane, which never comes back to a file
+            self.unload()
+
+    def _lines(self, keys: Iterator[str]) -> Iterator[bytes]:
+        while pairs := [(key, self.known[key]) for key in islice(keys, PAIRS_IN_A_LINE)]:
+            yield b"\n" + json.dumps(pairs).encode()
+
+    def _learn(self, key: str, entry: str) -> None:
+        self.known[key] = entry
+        self.learnt.append(key)
 
     def _key(self, path: str) -> str:
         if path.startswith(self.top):
@@ -114,7 +127,7 @@ class Digests:
         if wait <= 0 and large:
             large.remember(status, signature + digest)
         elif wait <= 0:
-            self.known[key] = self.learnt[key] = signature + digest
+            self._learn(key, signature + digest)
             self.unsaved_bytes += size + 4096
         return digest
 
@@ -125,7 +138,7 @@ class Digests:
                 self.fresh.clear()
             self.fresh[path] = _signature(status) + digest
 
-    def _names(self, folder: str, key: str, status: os.stat_result) -> list[str]:
+    def names(self, folder: str, key: str, status: os.stat_result) -> list[str]:
         """A folder's children, from the cache if it can.
 
         Listing a map's slots one by one would be a third of a run with nothing to do.
@@ -139,7 +152,7 @@ class Digests:
         telling = settled and status.st_dev == self.home_device
         names = sorted(looks.unnoted(looks.listdir, folder) if telling else looks.listdir(folder))
         if telling and len(names) <= FEW_NAMES:
-            self.known[key] = self.learnt[key] = "/".join([signature, *names])
+            self._learn(key, "/".join([signature, *names]))
         return names
 
     @cached_property
@@ -171,69 +184,12 @@ class Digests:
         status, patient = looks.stat(path), patient and stats is not None
         self.walked = 0
         if S_ISDIR(status.st_mode):
-            return self._folder(path, status, fence, stats, patient)
+            walk = FolderWalk(self, path, self._key(path), fence, stats, patient)
+            digest, self.walked = walk.digest(status), walk.count
+            return digest
         if stats is not None:
-            stats.append(_stat_fields(status))
+            stats.append(stat_marks(status))
         return self.file(path, status, patient)
-
-    def _folder(self, top: str, status: os.stat_result, fence: Fence, stats: Stats | None, patient: bool) -> str:
-        lines, top_key, hides = ["folder"], self._key(top), fence.hides
-        large: list[tuple[int, str, os.stat_result]] = []
-
-        def read_large() -> None:
-            self.warm(top + child for _, child, _ in large)
-            for line, child, status in large:
-                lines[line] += self.file(top + child, status, patient, top_key + child)
-            large.clear()
-
-        def walk(folder: str, status: os.stat_result, above: tuple[int, ...]) -> None:
-            """`folder` starts at `top`."""
-            try:
-                names = self._names(top + folder, f"{top_key}{folder}/", status)
-            except PermissionError:  # such as lost+found
-                names = []
-                lines.append(f"{folder}\0unreadable")
-            for name in names:
-                child = f"{folder}/{name}"
-                path = top + child
-                if hides(path, name):
-                    continue
-                try:
-                    status = looks.stat(path)
-                except OSError:
-                    if not looks.islink(path):
-                        raise
-                    lines.append(f"{child}\0link {looks.readlink(path)}")
-                    continue
-                if not S_ISDIR(status.st_mode):
-                    if stats is not None:
-                        stats.append(_stat_fields(status))
-                    if status.st_size > LARGE:
-                        large.append((len(lines), child, status))
-                        lines.append(f"{child}\0")
-                    else:
-                        lines.append(f"{child}\0{self.file(path, status, patient, top_key + child)}")
-                    continue
-                # A folder on the way to somebody else's output comes and goes with that output.
-                if path not in fence.above:
-                    lines.append(f"{child}\0folder")
-                if self.linked and (inside := self.linked.get((status.st_dev, status.st_ino, fence))):
-                    lines.extend(child + line for line in inside)
-                elif status.st_ino not in above or not _leads_back(path):
-                    start = len(lines)
-                    walk(child, status, (*above, status.st_ino))
-                    if len(lines) > start + MANY_FILES and looks.islink(path):
-                        read_large()
-                        self.linked[status.st_dev, status.st_ino, fence] = [
-                            line[len(child) :] for line in lines[start:]
-                        ]
-
-        walk("", status, (status.st_ino,))
-        if large:
-            read_large()
-        digest, self.walked = digest_of("\0".join(lines)), len(lines)
-        lines.clear()  # `walk` refers to itself, so they would stay until the next collection
-        return digest
 
 
 def _signature(status: os.stat_result) -> str:
@@ -246,15 +202,6 @@ def _unsettled(status: os.stat_result) -> tuple[int, int]:
     return tick, status.st_ctime_ns + tick - time.time_ns()
 
 
-def _leads_back(path: str) -> bool:
-    target = os.path.realpath(path)
-    while (parent := os.path.dirname(path)) != path:
-        path = parent
-        if os.path.realpath(path) == target:
-            return True
-    return False
-
-
 def _read_digest(path: str, size: int) -> str:
     hasher = sha256()
     descriptor = os.open(path, os.O_RDONLY)
@@ -264,18 +211,3 @@ def _read_digest(path: str, size: int) -> str:
     finally:
         os.close(descriptor)
     return hasher.hexdigest()[:32]
-
-
-def _stat_fields(status: os.stat_result) -> tuple[int, ...]:
-    # Bodies do `ln` and `chmod +x` their inputs, which moves ctime and changes nothing.
-    telling = status.st_nlink == 1 and not status.st_mode & 0o100
-    return status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns if telling else 0
-
-
-def disturbed(before: Stats, after: Stats) -> bool:
-    """Whether files were written between two observations, even if their content ended up the same."""
-    if before == after:
-        return False
-    return len(before) != len(after) or any(
-        old[:3] != new[:3] or (old[3] and new[3] and old[3] != new[3]) for old, new in zip(before, after, strict=True)
-    )

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Port, Task
 
-    from ..disk.digests import Stats
     from ..disk.fences import Fence
+    from ..disk.stats import Stats
     from ..state.plan import Plan
     from ..state.records import Record
     from .rows import Row

@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import chain
 
 from ..disk import files
-from ..disk.digests import MANY_FILES
+from ..disk.folders import MANY_FILES
 from ..disk.looks import Trail, still_sees
 from ..disk.names import digest_of
 from ..state.records import encode

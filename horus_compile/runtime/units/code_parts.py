@@ -11,7 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from horus_compile.ir import Task
 
-    from ..disk.digests import Digester, Stats
+    from ..disk.digests import Digester
+    from ..disk.stats import Stats
     from ..state.plan import Plan
 
 

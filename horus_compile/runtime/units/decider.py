@@ -57,7 +57,7 @@ class Decider:
         self.amended: list[Record] = []
         self.accepted: list[str] = []
         self.remake = {port: set(slots) for port, slots in choices.remake.get(self.task.id, {}).items()}
-        self.is_plain = not (self.task.always or self.remake or self.task.id in (*choices.force, *choices.accept))
+        self.is_plain = not (self.task.always or self.remake or self.task.id in choices.force)
 
     @cached_property
     def shared(self) -> Parts:

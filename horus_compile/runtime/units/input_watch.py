@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
-from ..disk.digests import disturbed
 from ..disk.failure import Failure, printable
+from ..disk.stats import disturbed
 from .decision import spoken
 from .inputs import is_large
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from ..disk import looks
-from ..disk.digests import MANY_FILES
 from ..disk.failure import Failure
 from ..disk.fences import Fence, is_litter
+from ..disk.folders import MANY_FILES
 from ..disk.names import digest_of
 from ..items import values
 from ..items.made import Made, content_with, facts_of
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Port, Task
 
-    from ..disk.digests import Digester, Stats
+    from ..disk.digests import Digester
+    from ..disk.stats import Stats
     from ..state.plan import Plan
     from ..state.records import Record
 

@@ -6,9 +6,9 @@ import sys
 from functools import cached_property
 
 from ..disk import files
-from ..disk.digests import MANY_FILES
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
+from ..disk.folders import MANY_FILES
 from ..disk.names import column_name, digest_of
 from ..items import values
 from ..items.cells import Reader
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Over, Task
 
-    from ..disk.digests import Digests, Stats
+    from ..disk.digests import Digests
+    from ..disk.stats import Stats
     from ..items.cells import Getter
     from ..items.columns import Column, Schema
     from ..items.made import Made
