@@ -13,7 +13,7 @@ def pytest_sessionstart():
     # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile the package anew.
     compileall.compile_dir(ROOT / "horus_compile", quiet=1)
     # A third of a small compile, and the same for every plan.
-    plan_data.runtime_bytecode = cache(plan_data.runtime_bytecode)
+    plan_data.bytecode = cache(plan_data.bytecode)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects

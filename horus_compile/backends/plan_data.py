@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from hashlib import sha256
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, source_hash
-from pathlib import Path
 from types import CodeType
 
 from horus_compile.ir import Task, Workflow
 from horus_compile.ir.nodes import as_data
-from horus_compile.shipped import PACKAGE, shipped
+from horus_compile.shipped import PACKAGE, own_sources, shipped
 
 CHECKED_BY_HASH = b"\3\0\0\0"  # the flags of a .pyc file, by PEP 552
+RUNTIME = "horus_jobs/"  # its folder in a plan
 PRIVATE = "typed/"  # what lies here is for its owner's eyes only
 
 
@@ -26,7 +26,7 @@ def plan_files(
 ) -> dict[str, bytes]:
     """The plan's files, by their paths in its folder. `sources` and `code` hold digests of documents and of modules."""
     files = {f"tasks/{task.file}.json": _json(as_data(task)) for task in workflow.tasks}
-    files |= {name: path.read_bytes() for name, path in _runtime_modules().items()}
+    files |= _runtime_modules()
     for task in workflow.tasks:
         if task.body.kind == "typed" and task.pipeline == task.id:
             files[f"{PRIVATE}{task.file}.json"] = task.body.data.encode()
@@ -57,29 +57,30 @@ def plan_files(
     return files | {"plan.json": _json(origin | outline)}
 
 
-def runtime_bytecode() -> dict[str, bytes]:
-    """Spares a plan's first run from compiling the runtime. Checked by hash, so it holds in a copy of the plan too.
+def bytecode_file(name: str) -> str:
+    """Where Python looks for the bytecode of one of the runtime's files in a plan."""
+    folder, _, module = name.removesuffix(".py").rpartition("/")
+    return f"{folder}/__pycache__/{module}.{sys.implementation.cache_tag}.pyc"
+
+
+def bytecode(name: str, source: bytes) -> bytes:
+    """Spares a plan's first run from compiling a module. Checked by hash, so it holds in a copy of the plan too.
 
     It is a cache and no part of the plan: Python does not promise the same bytes for the same code.
     """
-    files = {}
-    for name, module in _runtime_modules().items():
-        code = SourceFileLoader(module.stem, str(module)).get_code(module.stem)
-        assert code
-        header = MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(module.read_bytes())
-        cached = f"{os.path.dirname(name)}/__pycache__/{module.stem}.{sys.implementation.cache_tag}.pyc"
-        files[cached] = header + marshal.dumps(_relocated(code, name))
-    return files
-
-
-def _runtime_modules() -> dict[str, Path]:
-    runtime = PACKAGE / "runtime"
-    return {f"horus_jobs/{path.relative_to(runtime)}": path for path in sorted(runtime.rglob("*.py"))}
+    code = SourceFileLoader(name, f"{PACKAGE}/runtime/{name.removeprefix(RUNTIME)}").get_code(name)
+    assert code
+    return MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(source) + marshal.dumps(_relocated(code, name))
 
 
 def _relocated(code: CodeType, name: str) -> CodeType:
-    inner = tuple(_relocated(each, name) if isinstance(each, CodeType) else each for each in code.co_consts)
-    return code.replace(co_filename=name, co_consts=inner)
+    inner = [_relocated(each, name) if type(each) is CodeType else each for each in code.co_consts]
+    return code.replace(co_filename=name, co_consts=tuple(inner))
+
+
+def _runtime_modules() -> dict[str, bytes]:
+    sources = own_sources().items()
+    return {RUNTIME + name.removeprefix("runtime/"): text for name, text in sources if name.startswith("runtime/")}
 
 
 def _runs_python(task: Task) -> bool:

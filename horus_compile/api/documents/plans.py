@@ -10,6 +10,7 @@ from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.disk.names import digest_of
 from horus_compile.runtime.state.locks import lead
 from horus_compile.runtime.state.plan import Plan
+from horus_compile.shipped import own_sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,11 +23,7 @@ if TYPE_CHECKING:
 @cache
 def compiler_id() -> str:
     """A digest of our code. The release number would not do: two installs from git share that."""
-    package = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-    paths = sorted(
-        f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
-    )
-    return digest_of(b"".join([files.read(path) or b"" for path in paths]))
+    return digest_of(b"".join(own_sources().values()))
 
 
 def _options(document: Document) -> list[str]:
@@ -84,10 +81,10 @@ class DraftPlan(Plan):
         return self.files.get(name)
 
     def write(self) -> None:
-        from horus_compile.backends.plan_data import PRIVATE, runtime_bytecode, secrets_file
+        from horus_compile.backends.plan_data import PRIVATE, RUNTIME, bytecode, bytecode_file, secrets_file
 
         folder, secrets = self.layout.plan, secrets_file(self.workflow)
-        changed = [name for name, data in self.files.items() if not _holds(f"{folder}/{name}", data)]
+        changed = {name: data for name, data in self.files.items() if not _holds(f"{folder}/{name}", data)}
         if not changed and _holds(self.layout.secrets, secrets):
             return
         lock = lead(self)
@@ -95,16 +92,17 @@ class DraftPlan(Plan):
             files.replace(self.layout.gitignore, b"*\n")
             # The outline goes first and comes back last, so that a plan half written is no plan.
             files.remove(f"{folder}/plan.json")
-            for inner, _, names in os.walk(folder):
-                for path in (f"{inner}/{name}" for name in names):
-                    if path.removeprefix(f"{folder}/") not in self.files:
-                        os.unlink(path)
+            cached = {bytecode_file(name): name for name in self.files if name.startswith(RUNTIME)}
+            there = {f"{inner}/{name}"[len(folder) + 1 :] for inner, _, names in os.walk(folder) for name in names}
+            for name in there - self.files.keys() - cached.keys():
+                os.unlink(f"{folder}/{name}")
             if secrets:
                 files.replace(self.layout.secrets, secrets, 0o600)
             else:
                 files.remove(self.layout.secrets)
-            for name, data in runtime_bytecode().items():
-                files.replace(f"{folder}/{name}", data)
+            for file, name in cached.items():
+                if file not in there or name in changed:
+                    files.replace(f"{folder}/{file}", bytecode(name, self.files[name]))
             for name in dict.fromkeys([*changed, "plan.json"]):
                 files.replace(f"{folder}/{name}", self.files[name], 0o600 if name.startswith(PRIVATE) else 0o666)
         finally:

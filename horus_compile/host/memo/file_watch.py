@@ -18,8 +18,8 @@ from typing import Any, Self
 from horus_compile.host.paths import PathFinder
 from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
 from horus_compile.runtime.disk.folders import MANY_FILES
-from horus_compile.runtime.disk.stats import Stats, disturbed
 from horus_compile.runtime.disk.looks import TICK
+from horus_compile.runtime.disk.stats import Stats, disturbed, last_change
 from horus_compile.typed.running.store import INPUT_WATCHERS
 
 # Each of these events may change the file that is its argument at this position.
@@ -118,7 +118,7 @@ class CallFiles:
             digest, stats = (ABSENT, []) if part in self.task.common else self.task.look(part)
             if not (status := status_of(self._path(part))) or digest == IGNORED:
                 continue
-            latest = max([status.st_ctime_ns, *(max(each[1], each[3]) for each in stats)])
+            latest = max(status.st_ctime_ns, last_change(stats))
             if latest >= self.began or part in self.task.common or self._path(part) in self.written:
                 self._made(part, digest, shared=part in self.task.large or part in self.task.common)
             else:

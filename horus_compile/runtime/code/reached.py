@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
-from ..disk.stats import disturbed
 from ..disk.looks import spoil_trail
+from ..disk.stats import disturbed
 from .modules import remove_stale_bytecode
 from .paths import ABSENT, IGNORED, TypedFiles
 from .task_code import code_of
