@@ -4,7 +4,11 @@ import json
 import subprocess
 
 import pytest
-from commands.screening import ask, reported, run, status
+from commands.screening import ask, planned, reported, run, status
+
+from horus_compile import show_unit
+from horus_compile.api.documents.predictions import STATES
+from horus_compile.runtime.steps.slot_decisions import SlotDecisions
 
 STUDY = r'''workflow study
 input sheet: table(sample: str, lane: str, reads: file, note: str) = "samples.csv"
@@ -115,3 +119,31 @@ def test_a_stale_unit_is_said_to_have_its_present_inputs(project):
     assert "would take now" in ask(project, "why", "merged/b.txt").partition("\nalign[b/1]")[2]
     ask(project, "report")
     assert [reported(project)[name]["stale"] for name in ("align[a/1]", "align[b/1]")] == [False, True]
+
+
+LINE = """workflow line
+input sheet: table(name: str, data: file) = "rows.csv"
+map one(x in sheet by name) -> p: file { run "cp ${x.data} $p" }
+map two(x in one) -> q: file = "two/${x.name}" { run "cp ${x.p} $q" }
+map both(x in two zip y in one) -> r: file { run "cat ${x.q} ${y.p} > $r" }
+map whole(x in one, one.p) -> s: file { run "ls $p > $s" }
+"""
+
+
+def test_a_command_about_one_slot_decides_only_its_row_and_agrees_with_the_plan(project, monkeypatch):
+    project.document = "wf.horus"
+    project.write({"wf.horus": LINE, "rows.csv": "name,data\na,a\nb,b\nc,c\n", "a": "a", "b": "b", "c": "c"})
+    run(project)
+    project.write({"b": "new"})
+    pending = planned(project)
+    assert {"one[b]", "two[b]", "whole[a]"} <= pending.keys() and "two[a]" not in pending
+    for unit in (f"{task}[{slot}]" for task in ("one", "two", "both", "whole") for slot in "ab"):
+        assert show_unit(project / "wf.horus", unit)["state"] == STATES[pending.get(unit, ["skip"])[0]], unit
+
+    decided, each = set(), SlotDecisions.each
+    monkeypatch.setattr(SlotDecisions, "each", lambda self, *more: decided.update(self.slots) or each(self, *more))
+    assert "two[a]: complete" in ask(project, "show", "two[a]")
+    assert "It is current" in ask(project, "why", "two/a") and "one[a]: complete" in ask(project, "why", "two/a")
+    assert ask(project, "results", "one", "--where", "name=a").count("\n") == 2
+    assert decided == {"a"}
+    assert "did you mean `b`" in ask(project, "show", "two[bb]", status=2)

@@ -63,7 +63,7 @@ def slots_named(name: str, slots: Sequence[Names]) -> list[str]:
     return (
         [names[0] for names in slots if names[0] == name]
         or [names[0] for names in slots if name in names]
-        or [names[0] for names in slots if any(name in _short_forms(other) for other in names)]
+        or [names[0] for names in slots if any(name in other and name in _short_forms(other) for other in names)]
     )
 
 

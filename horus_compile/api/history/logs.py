@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_title, unknown
 from horus_compile.api.history.last_plan import last_plan
-from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.claims import Claims
 from horus_compile.runtime.state.run import Run
 
@@ -42,20 +41,17 @@ def find_logs(
     """The latest log of each unit that `name` stands for: a task, `task[slot]`, `task[item]`, or an item in any map."""
     plan = last_plan(Document.of(document))
     Claims(plan)  # which finds the records that lie under another name or document
-    units = units_of(plan, plan.own_tasks, failed) if name is None else _named(plan, name)
-    if where:
-        units = _chosen(plan, units, where)
-    return [_with_log(plan, unit) for unit in units if not failed or unit.state == "failed"]
+    if name is None:
+        units = _failed(plan, plan.own_tasks) if failed else _units(plan, plan.own_tasks)
+    else:
+        units = [unit for unit in _named(plan, name) if not failed or unit.state == "failed"]
+    return [_with_log(plan, unit) for unit in (_chosen(plan, units, where) if where else units)]
 
 
 def _chosen(plan: Plan, units: list[UnitLog], where: Mapping[str, str | Sequence[str]]) -> list[UnitLog]:
-    from horus_compile.api.documents.row_filters import filter_rows
-    from horus_compile.api.history.task_rows import task_rows
-    from horus_compile.api.history.units import look_at
+    from horus_compile.api.history.task_rows import slots_where
 
-    filter_rows(plan, filters := Choices(), where)
-    scan, tasks = look_at(plan), {unit.task for unit in units if unit.slot}
-    slots = {task: rows.chosen(filters.where) for task in tasks if (rows := task_rows(scan, plan.task(task)))}
+    slots = slots_where(plan, {unit.task for unit in units if unit.slot}, where)
     return [unit for unit in units if unit.slot in slots.get(unit.task, ())]
 
 
@@ -65,31 +61,33 @@ def unreadable(error: OSError) -> str:
 
 
 def failures_of(plan: Plan, tasks: Collection[str]) -> list[UnitLog]:
-    return [_with_log(plan, unit) for unit in units_of(plan, tasks, True)]
+    return [_with_log(plan, unit) for unit in _failed(plan, tasks)]
 
 
-def units_of(plan: Plan, tasks: Collection[str], only_failed: bool = False) -> list[UnitLog]:
-    """The units that have a record, and those that the last run could not even start."""
+def _failed(plan: Plan, tasks: Collection[str]) -> list[UnitLog]:
+    """Writing a typed workflow's result can fail too."""
+    result = [plan.outline.result] if plan.outline.result and tasks else []
+    unwritten = [unit for unit in _units(plan, result) if unit.path is None]
+    return unwritten + [unit for unit in _units(plan, tasks, mentioning="failed") if unit.state == "failed"]
+
+
+def _units(plan: Plan, tasks: Collection[str], mentioning: str = "") -> list[UnitLog]:
+    """The units that have a record, and those that the last run could not even start.
+
+    Records that do not hold the text `mentioning` may be left out.
+    """
     run = Run.latest(plan) if tasks else None
-    unstarted = {}
-    if run and run.flagged("troubled"):
-        for event in run.events.read("fail"):
-            if not (event["slot"] or event["log"] or event.get("summary")):
-                unstarted[event["task"]] = event["error"]
-    own = unstarted.get(result := plan.outline.result or "")
-    units = [UnitLog(result, "", "", "failed", own, None)] if own and only_failed else []
+    failures = run.events.read("fail") if run and run.flagged("troubled") else ()
+    unstarted = {it["task"]: it["error"] for it in failures if not (it["slot"] or it["log"] or it.get("summary"))}
+    units = []
     for task in tasks:
-        records = plan.records(plan.task(task)).load()
-        if task in unstarted and records.get("", {}).get("state") != "failed":
-            records.pop("", None)
-            units.append(UnitLog(task, "", "", "failed", unstarted[task], None))
-        units += [
-            UnitLog(task, slot, record.get("label", slot), record["state"], record.get("error", ""), "")
-            for slot, record in sorted(
-                records.items(), key=lambda entry: (entry[0].isdecimal() * len(entry[0]), entry[0])
-            )
-            if not only_failed or record["state"] == "failed"
-        ]
+        found = {
+            (slot := it["slot"]): UnitLog(task, slot, it.get("label", slot), it["state"], it.get("error", ""), "")
+            for it in plan.records(plan.task(task)).mentioning(mentioning)
+        }
+        if task in unstarted and not ("" in found and found[""].state == "failed"):
+            found[""] = UnitLog(task, "", "", "failed", unstarted[task], None)
+        units += [found[slot] for slot in sorted(found, key=lambda slot: (slot.isdecimal() * len(slot), slot))]
     return units
 
 
@@ -102,18 +100,16 @@ def _with_log(plan: Plan, unit: UnitLog) -> UnitLog:
 def _named(plan: Plan, written: str) -> list[UnitLog]:
     task, name = split_unit(plan, written)
     if name is not None:
-        units = units_of(plan, [task])
-        if not (found := _matching(name, units)) and units:
+        if not (found := _matching(plan, task, name)) and (units := _units(plan, [task])):
             raise no_such_slot(task, name, _names(units), "that has run")
         return found
     if any(other == task or other.startswith(f"{task}/") for other in plan.own_tasks):
-        return units_of(plan, tasks_named(plan, task))
-    by_task = [units_of(plan, [other]) for other in plan.own_tasks]
-    if found := [unit for units in by_task for unit in _matching(written, units)]:
+        return _units(plan, tasks_named(plan, task))
+    if found := [unit for other in plan.own_tasks for unit in _matching(plan, other, written)]:
         return found
     if written.endswith("]"):
         tasks_named(plan, written)
-    items = [unit.item for units in by_task for unit in units if unit.slot]
+    items = [unit.item for unit in _units(plan, plan.own_tasks) if unit.slot]
     raise unknown(f"{plan.document} has no task or item `{written}`", written, [*plan.own_tasks, *items])
 
 
@@ -121,6 +117,7 @@ def _names(units: Iterable[UnitLog]) -> list[tuple[str, str]]:
     return [(unit.slot, unit.item) for unit in units if unit.slot]
 
 
-def _matching(name: str, units: list[UnitLog]) -> list[UnitLog]:
+def _matching(plan: Plan, task: str, name: str) -> list[UnitLog]:
+    units = _units(plan, [task], mentioning=name)
     slots = set(slots_named(name, _names(units)))
     return [unit for unit in units if unit.slot in slots]

@@ -18,7 +18,8 @@ from horus_compile.api.history.command_text import CommandText
 from horus_compile.api.history.last_plan import last_plan
 from horus_compile.api.history.logs import unreadable
 from horus_compile.api.history.run_units import RunUnits
-from horus_compile.api.history.units import UNTOLD, TaskUnits, masked_data
+from horus_compile.api.history.task_rows import UNTOLD
+from horus_compile.api.history.units import TaskUnits, masked_data
 from horus_compile.api.history.units import Unit as OneUnit
 from horus_compile.api.history.usage import USAGE
 from horus_compile.backends.engine_file import is_sealed, seal
@@ -110,10 +111,10 @@ def _describe(present: TaskUnits, units: dict[str, Unit]) -> dict[str, Any]:
         text = masked(plan, text.replace(f"{plan.root}/", ""))
         return text if len(text) <= LONGEST_WORD else f"{text[:LONGEST_WORD]} [...]"
 
+    has_slots = bool(unit_noun(plan, present.task.id))
     for slot, unit in units.items():
-        if bool(slot) == bool(unit_noun(plan, present.task.id)):
+        if bool(slot) == has_slots:
             one = OneUnit(present, slot)
-            unit["stale"] = one.record is not None and one.prediction.action != "skip"
             cells = one.cells()
             unit["cells"] = [told(cells[name]) if name in cells else None for name in columns] if cells else None
             with suppress(*UNTOLD):

@@ -3,38 +3,39 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import tasks_named
+from horus_compile.api.documents.predictions import look_at_task, made_of_failures
 from horus_compile.api.documents.row_filters import filter_rows
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.runtime.disk.failure import Failure, Refusal, printable
-from horus_compile.runtime.items.cells import Reader, typed
+from horus_compile.runtime.items.cells import typed
 from horus_compile.runtime.items.made import Made, facts_of
 from horus_compile.runtime.items.rows import ABSENT, Row
 from horus_compile.runtime.items.selection import Selection
-from horus_compile.runtime.scan.scan import Scan
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.units.uses import row_uses
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from typing import Any
 
     from horus_compile.api.documents.document import PathLike
     from horus_compile.ir import Task
+    from horus_compile.runtime.scan.scan import Scan
     from horus_compile.runtime.state.plan import Plan
+    from horus_compile.runtime.steps.collections import Evaluation
     from horus_compile.runtime.steps.prediction import Prediction
 
     Where = Mapping[str, str | Sequence[str]]
 
 
-class Table:
-    """`cells` has each row as a task's CSV spells it, and `types` each column's. `missing` says what is left out."""
-
-    def __init__(self, columns: list[str], types: list[str], cells: list[list[Any]], missing: str = "") -> None:
-        self.columns, self.types, self.cells, self.missing = columns, types, cells, missing
+class Table(NamedTuple):
+    columns: list[str]
+    types: list[str]
+    cells: list[list[Any]]  # each row, as a task's CSV spells it
+    missing: str = ""  # what is left out, in words
 
     def rows(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, map(typed, row, self.types), strict=True)) for row in self.cells]
@@ -57,7 +58,14 @@ def results_table(document: Document | PathLike, name: str, where: Where | None 
         if not task.map:
             raise Refusal(printable(f"`{name}` is not a map, so it has no rows for `--where`"))
         filter_rows(plan, filters, where)
-    scan = Scan(plan, Choices(goals=[] if plan.in_one_process else [name]), thorough=True, for_a_run=False)
+
+    def chosen(evaluation: Evaluation, rows: list[Row]) -> list[Row]:
+        """Only by the map's own items: its outputs are not known until its slots are decided."""
+        if evaluation.task.id != name or any(port.id in filters.where for port in task.outputs):
+            return rows
+        return list(filter(Selection(evaluation.reader, evaluation.schema, filters.where).chooses, rows))
+
+    scan = look_at_task(plan, name, chosen if where else None)
     prediction = scan.predictions[name]
     try:
         if task.body.kind == "typed":
@@ -67,17 +75,12 @@ def results_table(document: Document | PathLike, name: str, where: Where | None 
         raise Refusal(printable(f"the results of `{name}` cannot be read: {failure}")) from None
 
 
-def _is_complete(prediction: Prediction, record_is_complete: bool) -> bool:
-    """A unit that runs every time is as complete as its last run left it."""
-    return prediction.action == "skip" or (record_is_complete and prediction.reason == "skip_if_complete is false")
-
-
 def _of_task(plan: Plan, task: Task, prediction: Prediction) -> Table:
     outputs = [Made(plan, task, port) for port in task.outputs if not port.temp]
     columns, records = [made.port.id for made in outputs], plan.records(task).load()
-    if not _is_complete(
-        prediction, bool(records) and all(record["state"] == "complete" for record in records.values())
-    ):
+    # A task that runs every time is as complete as its last run left it.
+    ended_well = bool(records) and all(record["state"] == "complete" for record in records.values())
+    if prediction.action != "skip" and not (ended_well and prediction.reason == "skip_if_complete is false"):
         return Table(columns, [], [], printable(f"`{task.id}` has no result: {prediction.reason}"))
     row = Row("", "", "", "", ())
     row.facts = facts_of(records.get(""))
@@ -87,54 +90,38 @@ def _of_task(plan: Plan, task: Task, prediction: Prediction) -> Table:
 def _of_map(scan: Scan, task: Task, prediction: Prediction, where: dict[str, list[str]]) -> Table:
     if prediction.rows is None or prediction.slots is None:
         return Table([], [], [], printable(f"the rows of `{task.id}` are not known: {prediction.reason}"))
-    schema, reader = scan.steps.collections().schemas.of_map(task), Reader(scan.plan)
+    collections = scan.steps.collections()
+    schema, reader = collections.schemas.of_map(task), collections.reader
     found = list(row_uses("", schema, ""))
     getters = [(reader.getter(column, lenient=True), reader.made_of(column)) for _, column in found]
     slots, chosen = {slot.slot: slot for slot in prediction.slots}, Selection(reader, schema, where)
     if len(chosen.tests) < len(where):
         raise Refusal(printable(f"the rows of `{task.id}` lack a column that `--where` names"))
     assert task.map
-    drops = any(each.map and each.map.on_item_failure == "drop" for each in map(scan.plan.task, scan.predictions))
-    dropped = _dropped(scan) if drops else set()
+    dropped = made_of_failures(scan.plan, scan.predictions, dropped=True)[task.id]
+    if task.map.on_item_failure == "drop":
+        dropped |= {slot.slot for slot in prediction.slots if slot.failed}
     cells, left_out = [], []
     for row in prediction.rows:
-        if row.flags & ABSENT or (where and not chosen.chooses(row)) or (dropped and _comes_from(row, dropped)):
+        if row.flags & ABSENT or (where and not chosen.chooses(row)) or row.name in dropped:
             continue
         if row.name in slots and slots[row.name].action == "skip":
             cells.append([made.cell(cell) if made and cell else cell for get, made in getters for cell in [get(row)]])
         else:
             left_out.append(row.label)
+    table = Table([use.name for use, _ in found], [use.type for use, _ in found], cells)
+    if not left_out:
+        return table
     named = ", ".join(left_out[:5]) + (", ..." if len(left_out) > 5 else "")
-    missing = (
-        f"left out {len(left_out):,} of the rows of `{task.id}`, which are stale, have failed or never ran: {named}"
-    )
-    return Table(
-        [use.name for use, _ in found], [use.type for use, _ in found], cells, printable(missing) if left_out else ""
-    )
-
-
-def _dropped(scan: Scan) -> set[int]:
-    """The slots whose last failure was dropped."""
-    dropped = set()
-    for name, prediction in scan.predictions.items():
-        if (spec := scan.plan.task(name).map) and spec.on_item_failure == "drop":
-            failed = {slot.slot for slot in prediction.slots or () if slot.failed}
-            dropped |= {id(row) for row in prediction.rows or () if row.name in failed}
-    return dropped
-
-
-def _comes_from(row: Any, dropped: set[int]) -> bool:
-    return id(row) in dropped or any(_comes_from(item, dropped) for item in getattr(row, "items", ()))
+    count = f"{len(left_out):,} of the rows of `{task.id}`"
+    return table._replace(missing=printable(f"left out {count}, which are stale, have failed or never ran: {named}"))
 
 
 def _of_typed(plan: Plan, task: Task, prediction: Prediction) -> Table:
     from horus_compile.host.stored_rows import typed_rows
 
-    units = (
-        {slot.slot: slot.action for slot in prediction.slots}
-        if prediction.slots is not None
-        else {"": prediction.action}
-    )
+    slots = prediction.slots
+    units = {"": prediction.action} if slots is None else {slot.slot: slot.action for slot in slots}
     complete = [slot for slot, action in units.items() if action == "skip"]
     rows = typed_rows(plan, task.id, complete) if complete else []
     columns = list({name: None for row in rows for name in row})

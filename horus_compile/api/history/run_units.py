@@ -5,9 +5,9 @@ from __future__ import annotations
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
+from horus_compile.api.documents.predictions import look_at, made_of_failures
 from horus_compile.api.history.progress import Progress
-from horus_compile.api.history.states import held_back
-from horus_compile.api.history.units import TaskUnits, look_at
+from horus_compile.api.history.units import TaskUnits
 from horus_compile.api.history.usage import USAGE
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from horus_compile.runtime.state.events import Event
     from horus_compile.runtime.state.run import Run
+    from horus_compile.runtime.steps.prediction import Prediction
 
     Unit = dict[str, Any]
 
@@ -28,6 +29,12 @@ SKIPS = {
 }
 COMPLETE = {"state": "skipped", "reason": "complete"}
 UNREACHED = {"state": "not run", "reason": "the run did not get this far"}
+# From the state that most needs looking at.
+URGENCY = (
+    "failed", "running", "interrupted", "dropped", "held back", "not run", "ran", "restored", "waiting", "skipped",
+    "left out",
+)  # fmt: skip
+KEPT_OF_RECORDS = ("label", "state", "serial", "run", *USAGE)  # whole, they would be a third of the memory
 
 
 class RunUnits:
@@ -48,14 +55,17 @@ class RunUnits:
         choices = copy(run.choices)
         choices.goals, choices.force = [goal for goal in choices.goals if goal in self.plan.outline.tasks], {}
         scan = look_at(self.plan, choices)
-        self.held = held_back(self.plan, scan.predictions)
+        self.held = made_of_failures(self.plan, scan.predictions)
         self.present = {task: TaskUnits(scan, task) for task in self.plan.own_tasks if task in scan.predictions}
         for task, present in self.present.items():
-            self._add_untouched(task, present)
+            each: Iterator[Mapping[str, Any]] = self.plan.records(present.task).each()
+            records = {it["slot"]: {name: it[name] for name in KEPT_OF_RECORDS if name in it} for it in each}
+            self._add_untouched(task, present.prediction, records)
             for slot, unit in self.tasks[task].items():
-                record: Mapping[str, Any] = present.records.get(slot, {})
+                record = records.get(slot, {})
                 if unit["state"] in ("skipped", "restored") or record.get("run") == run.id:
                     unit |= {name: record[name] for name in USAGE if name in record}
+                unit["stale"] = bool(record) and present.slots.get(slot, present.prediction).action != "skip"
 
     def __iter__(self) -> Iterator[Unit]:
         return (unit for units in self.tasks.values() for _, unit in sorted(units.items()))
@@ -82,10 +92,10 @@ class RunUnits:
             state = "ran" if kind == "complete" else "dropped" if event.get("dropped") else "failed"
             unit |= {"state": state, "end": time} | {key: event.get(key) for key in ("seconds", "error", "log")}
 
-    def _add_untouched(self, task: str, present: TaskUnits) -> None:
+    def _add_untouched(self, task: str, prediction: Prediction, records: Mapping[str, Any]) -> None:
         """In a task that the run finished or had no need of, these were complete. Elsewhere the scan must say so."""
         units, seen = self.tasks[task], self.progress.tasks.get(task)
-        prediction, records, whole = present.prediction, present.records, {"task": task, "slot": ""}
+        whole = {"task": task, "slot": ""}
         if self.run.outcome(task) == "left out":
             units[""] = whole | SKIPS["left out"]
             return
@@ -107,20 +117,18 @@ class RunUnits:
             del units[""]  # its slots stand for it
         if "" in units:
             return
+        restores = bool(seen and seen.others["restored"])
         for slot, (item, complete) in slots.items():
-            if slot not in units:
-                held = slot in self.held[task] and not finished
-                complete |= reached_all and not held and slot in records and records[slot]["state"] == "complete"
-                fate = COMPLETE if complete else SKIPS["held back"] if held else UNREACHED
+            if slot in units:
+                continue
+            held = slot in self.held[task] and not finished
+            if complete or (reached_all and not held and slot in records and records[slot]["state"] == "complete"):
                 # A record that is younger than the run, and is of no body in it, has come back from the store.
-                if (
-                    complete
-                    and seen
-                    and seen.others["restored"]
-                    and records[slot]["serial"] > self.progress.began * 1e6
-                ):
-                    fate = SKIPS["restored"]
-                units[slot] = {"task": task, "slot": slot, "item": item} | fate
+                restored = restores and records[slot]["serial"] > self.progress.began * 1e6
+                fate = SKIPS["restored"] if restored else COMPLETE
+            else:
+                fate = SKIPS["held back"] if held else UNREACHED
+            units[slot] = {"task": task, "slot": slot, "item": item} | fate
         if not units and not (seen and seen.state == "ran"):
             units[""] = whole | (COMPLETE if finished else UNREACHED)
 
@@ -129,17 +137,6 @@ class RunUnits:
         states = {unit["state"] for unit in self.tasks[task].values()}
         if task in self.progress.tasks and self.progress.tasks[task].started:
             states.add(self.progress.tasks[task].state)
-        order: tuple[str, ...] = (
-            "failed",
-            "running",
-            "interrupted",
-            "dropped",
-            "held back",
-            "not run",
-            "ran",
-            "restored",
-        )
-        order += ("waiting", "skipped", "left out")
         if self.progress.state != "running" and "running" in states:
             states = states - {"running"} | {"interrupted"}
-        return next((state for state in order if state in states), "")
+        return next((state for state in URGENCY if state in states), "")

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from horus_compile.api.documents.document import Document
 from horus_compile.api.history.command_text import CommandText
 from horus_compile.api.history.last_plan import present_plan
-from horus_compile.api.history.units import UNTOLD, find_unit, masked_data, untold
+from horus_compile.api.history.task_rows import UNTOLD, Read
+from horus_compile.api.history.units import find_unit, masked_data, untold
 from horus_compile.api.history.usage import USAGE, asked_for
 
 if TYPE_CHECKING:
     from horus_compile.api.documents.document import PathLike
-    from horus_compile.api.history.units import Read, Unit
+    from horus_compile.api.history.units import Unit
 
 
 def show_unit(document: Document | PathLike, name: str) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def show_unit(document: Document | PathLike, name: str) -> dict[str, Any]:
         "outdated": plan.changed_source(),
         **{field: record.get(field) for field in ("run", "error", *USAGE)},
         "asked": asked_for(task),
-        "environment": _environment(unit),
+        "environment": task.executor and f"{task.executor.kind} {getattr(task.executor, 'image', '')}".strip(),
         "log": plan.shown(log) if os.path.exists(log) else None,
         "columns": unit.cells(),
         "inputs": [_read(unit, read) for read in unit.reads()],
@@ -51,8 +52,3 @@ def _read(unit: Unit, read: Read) -> dict[str, Any]:
     are_paths = read.name not in ("uses", "image")
     missing = [path for path in read.paths if are_paths and not os.path.exists(unit.plan.path(path))]
     return {"name": read.name, "paths": read.paths, "value": read.value, "missing": missing}
-
-
-def _environment(unit: Unit) -> str | None:
-    spec = unit.task.executor
-    return f"{spec.kind} {getattr(spec, 'image', '')}".strip() if spec else None

@@ -9,12 +9,12 @@ from heapq import nlargest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from horus_compile.api.documents.document import Document
-from horus_compile.api.documents.predictions import predict_tasks
+from horus_compile.api.documents.predictions import STATES, made_of_failures, predict_tasks
 from horus_compile.api.history.last_plan import present_plan
 from horus_compile.api.history.logs import failures_of
 from horus_compile.api.history.progress import Progress, TaskProgress
-from horus_compile.api.history.states import STATES, held_back
 from horus_compile.api.history.usage import asked_for, largest_use
+from horus_compile.runtime.disk import files
 from horus_compile.runtime.outputs.kept import kept_size
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.run import Run
@@ -56,7 +56,6 @@ class Status:
         self.outdated = plan.changed_source()  # a document that the rest does not reflect
         run = Run.latest(plan)
         self.last_run = progress = Progress(run) if run else None
-
         if progress:
             progress.add(list(progress.events.read("begin", "end")))
         self.state = progress.state if progress else "never ran"
@@ -67,7 +66,7 @@ class Status:
         self.failures = failures_of(self.plan, [task for task, prediction in predictions.items() if prediction.pending])
         self.pending = any(prediction.pending for prediction in predictions.values())
         failed = {failure.task for failure in self.failures}
-        self._held = held_back(plan, predictions) if failed else {}
+        self._held = made_of_failures(plan, predictions) if failed else {}
         self.tasks = [
             self._task(task, prediction, live.get(task), task in failed) for task, prediction in predictions.items()
         ]
@@ -80,7 +79,8 @@ class Status:
             for slot, start in task.active.items()
         ]
         self.slowest = [Timing(*one, self.plan.unit_id(*one[1:3])) for one in nlargest(SLOWEST, _timings(predictions))]
-        self.attic_files, self.attic_bytes = attic_size(plan)
+        in_attic = files.sizes_in(os.path.realpath(plan.layout.attic))
+        self.attic_files, self.attic_bytes = len(in_attic), sum(in_attic)
         self.kept_files, self.kept_bytes = kept_size(plan)
         self.notes = [note for task in predictions for note in changed_packages(plan, task)]
 
@@ -132,13 +132,6 @@ def _timings(predictions: dict[str, Prediction]) -> Iterator[tuple[float, str, s
         if prediction.seconds and prediction.slots is None:
             yield prediction.seconds, task, "", ""
         yield from ((slot.seconds, task, slot.slot, slot.label) for slot in prediction.slots or () if slot.seconds)
-
-
-def attic_size(plan: Plan) -> tuple[int, int]:
-    """Its files, and their bytes."""
-    walked = os.walk(plan.layout.attic)
-    sizes = [os.lstat(f"{folder}/{name}").st_size for folder, _, names in walked for name in names]
-    return len(sizes), sum(sizes)
 
 
 def workflow_status(document: Document | PathLike) -> Status:

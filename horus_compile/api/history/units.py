@@ -6,11 +6,11 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from horus_compile.api.documents.naming import no_such_slot, slots_named, split_unit, tasks_named, unit_noun, unit_title
-from horus_compile.api.history.states import STATES
-from horus_compile.api.history.task_rows import TaskRows, task_rows
+from horus_compile.api.documents.predictions import STATES, look_at_slots, look_at_task
+from horus_compile.api.history.task_rows import UNTOLD, Read, TaskRows, task_rows
 from horus_compile.runtime.bodies.task_fields import TaskBinding, fields_named
 from horus_compile.runtime.disk.failure import Failure, Refusal, describe, printable
 from horus_compile.runtime.engines.supervision import usable_cores
@@ -18,9 +18,8 @@ from horus_compile.runtime.items import values
 from horus_compile.runtime.items.bindings import bind_ports
 from horus_compile.runtime.items.columns import all_overs
 from horus_compile.runtime.items.rows import Unknown
-from horus_compile.runtime.scan.scan import Scan
 from horus_compile.runtime.state.choices import Choices
-from horus_compile.runtime.state.secrets import masked
+from horus_compile.runtime.state.secrets import masked, secrets_of
 from horus_compile.runtime.steps.loops import LoopStep, Round
 from horus_compile.runtime.steps.prediction import UnitPrediction
 from horus_compile.runtime.steps.slot_unit import SlotUnit
@@ -30,11 +29,11 @@ from horus_compile.runtime.units.item_bindings import bind_items
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
+    from horus_compile.ir import Port
     from horus_compile.runtime.items.bindings import Binding
+    from horus_compile.runtime.scan.scan import Scan
     from horus_compile.runtime.state.plan import Plan
     from horus_compile.runtime.state.records import Record
-
-UNTOLD = (Failure, OSError, Unknown)  # what is raised for a thing that cannot be told yet
 
 
 def untold(problem: Failure | OSError | Unknown) -> str:
@@ -49,17 +48,15 @@ def typed_paths(record: Record | None) -> list[str]:
     return list(data.get("made", ()))
 
 
-class Read(NamedTuple):
-    """Something that a unit takes: files, from the document's folder, or a value, or both."""
-
-    name: str
-    paths: list[str]
-    value: Any = None
-    slots: tuple[str, list[str]] | None = None  # the map and its slots, if it is a column that they write
+def _value_at(port: Port, path: str) -> Any:
+    """None for a port that holds no value, or none yet."""
+    with suppress(*UNTOLD):
+        return values.read_value(port, path) if values.holds_value(port) else None
+    return None
 
 
 class TaskUnits:
-    """The units of one task, after a thorough scan."""
+    """The units of one task, or the slots that a scan was narrowed to."""
 
     def __init__(self, scan: Scan, task_id: str) -> None:
         self.scan, self.plan, self.task = scan, scan.plan, scan.plan.task(task_id)
@@ -68,7 +65,8 @@ class TaskUnits:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        return self.plan.records(self.task).load()
+        wanted = self.slots if self.prediction.is_narrowed else None
+        return {record["slot"]: record for record in self.plan.records(self.task).each(wanted)}
 
     @cached_property
     def rows(self) -> TaskRows | None:
@@ -77,6 +75,21 @@ class TaskUnits:
     @cached_property
     def ports(self) -> dict[str, Binding]:
         return bind_ports(self.plan, self.task)
+
+    @cached_property
+    def shared_reads(self) -> list[Read]:
+        """The ports that every unit reads."""
+        collections, reads = {over.input for over in all_overs(self.task)}, []
+        for port in self.task.inputs:
+            of_a_map = port.source and self.plan.task(port.source).map
+            if port.id in collections and not port.tracked and (port.kind == "folder" or of_a_map):
+                continue  # a unit reads only its own items
+            name = port.id.rpartition(".")[2]
+            if port.value is None:
+                reads.append(Read(name, [port.path], _value_at(port, self.plan.path(port.path))))
+            else:
+                reads.append(Read(name, [], port.value))
+        return reads
 
     def named(self, name: str | None) -> Unit:
         task, noun = self.task.id, unit_noun(self.plan, self.task.id)
@@ -101,10 +114,21 @@ class Unit:
 
     def __init__(self, of: TaskUnits, slot: str) -> None:
         self.of, self.plan, self.task, self.slot = of, of.plan, of.task, slot
-        self.id, self.record = self.plan.unit_id(self.task.id, slot), of.records.get(slot)
+        self.id = self.plan.unit_id(self.task.id, slot)
         self.suffix = self.id[len(self.task.id) :]
-        self.item = of.slots[slot].label if slot in of.slots else (self.record or {}).get("label", slot)
-        self.title = unit_title(self.id, slot, self.item)
+
+    @property
+    def record(self) -> Record | None:
+        return self.of.records.get(self.slot)
+
+    @property
+    def item(self) -> str:
+        predicted = self.of.slots.get(self.slot)
+        return predicted.label if predicted else (self.record or {}).get("label", self.slot)
+
+    @property
+    def title(self) -> str:
+        return unit_title(self.id, self.slot, self.item)
 
     @property
     def prediction(self) -> UnitPrediction:
@@ -158,25 +182,13 @@ class Unit:
                     path = own[port.id].path if port.id in own else self.plan.path(port.path)
                     value = record.get("values", {}).get(port.id)
                     paths = [self.plan.shown(path + end) for end in ("", *port.companions) if value is None]
-                    if value is None and values.holds_value(port):
-                        with suppress(*UNTOLD):
-                            value = values.read_value(port, path)
-                    yield Read(port.id, paths, value)
+                    yield Read(port.id, paths, _value_at(port, path) if value is None else value)
 
     def reads(self) -> Iterator[Read]:
         """Its ports, what it takes from its items, and the further files that counted when it last ran."""
-        collections = {over.input for over in all_overs(self.task)}
-        for port in self.task.inputs:
-            of_a_map = port.source and self.plan.task(port.source).map
-            if port.id in collections and not port.tracked and (port.kind == "folder" or of_a_map):
-                continue  # it reads only its own items
-            value = port.value
-            if value is None and values.holds_value(port):
-                with suppress(*UNTOLD):
-                    value = values.read_value(port, self.plan.path(port.path))
-            yield Read(port.id.rpartition(".")[2], [port.path] if port.value is None else [], value)
-        if (rows := self.of.rows) and self.slot in rows.by_slot:
-            yield from (Read(*read) for read in rows.reads(self.slot))
+        yield from self.of.shared_reads
+        if self.of.rows:
+            yield from self.of.rows.reads(self.slot)
         if self.task.loop and self.slot != "1":
             yield Read("round before", [f"{self.task.loop.folder}/{int(self.slot) - 1}"])
         named: dict[str, list[str]] = {}
@@ -188,22 +200,22 @@ class Unit:
     def missing_input(self) -> str | None:
         ports = [port for port in self.task.inputs if port.tracked and port.value is None and not port.optional]
         paths = [port.path for port in ports if self.task.body.kind != "typed"]
-        if (rows := self.of.rows) and self.slot in rows.by_slot:
-            paths += [path for _, taken, value, _ in rows.reads(self.slot) if value is None for path in taken]
+        if self.of.rows:
+            paths += [path for read in self.of.rows.reads(self.slot) if read.value is None for path in read.paths]
         return next((path for path in paths if not os.path.exists(self.plan.path(path))), None)
 
 
 def masked_data(plan: Plan, data: Any) -> Any:
     """JSON data without the document's secrets, which a body may have written into a value."""
-    if isinstance(data, dict):
-        return {key: masked_data(plan, value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [masked_data(plan, each) for each in data]
-    return masked(plan, data) if isinstance(data, str) else data
 
+    def mask(data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: mask(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return list(map(mask, data))
+        return masked(plan, data) if isinstance(data, str) else data
 
-def look_at(plan: Plan, choices: Choices | None = None) -> Scan:
-    return Scan(plan, choices or Choices(), thorough=True, for_a_run=False)
+    return mask(data) if secrets_of(plan).spellings() else data
 
 
 def find_unit(plan: Plan, written: str) -> Unit:
@@ -211,4 +223,5 @@ def find_unit(plan: Plan, written: str) -> Unit:
     task, name = split_unit(plan, written)
     if (inside := tasks_named(plan, task)) != [task]:
         raise Refusal(printable(f"`{task}` is a sub-workflow; name one of its tasks, such as `{inside[0]}`"))
-    return TaskUnits(look_at(plan, Choices(goals=[] if plan.in_one_process else [task])), task).named(name)
+    scan = look_at_task(plan, task) if name is None else look_at_slots(plan, task, [name])
+    return TaskUnits(scan, task).named(name)

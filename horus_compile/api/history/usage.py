@@ -16,10 +16,15 @@ ASKED = ("cpus", "memory_gb", "walltime", "later_memory_gb", "later_walltime")
 
 def largest_use(records: Iterable[Mapping[str, Any]]) -> dict[str, float]:
     """The largest of each measure that any unit recorded, a failed one too. `cores` is CPU time over wall time."""
-    timed = [record for record in records if record.get("seconds")]
-    columns = {name: [record[name] for record in timed if name in record] for name in MEASURES}
-    columns["cores"] = [round(r["cpu_seconds"] / r["seconds"], 2) for r in timed if "cpu_seconds" in r]
-    return {name: max(values) for name, values in columns.items() if values}
+    largest = dict.fromkeys([*MEASURES, "cores"], -1.0)
+    for record in records:
+        if record.get("seconds"):
+            for name in MEASURES:
+                if record.get(name, -1) > largest[name]:
+                    largest[name] = record[name]
+            if "cpu_seconds" in record:
+                largest["cores"] = max(largest["cores"], round(record["cpu_seconds"] / record["seconds"], 2))
+    return {name: value for name, value in largest.items() if value >= 0}
 
 
 def asked_for(task: Task) -> dict[str, Any]:

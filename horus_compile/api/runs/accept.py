@@ -95,11 +95,8 @@ def _default_paths(task: Task, was: str) -> dict[str, str]:
     for port in task.outputs:
         ours, theirs = (f"horus-out/{name.rpartition('/')[2]}/" for name in (task.id, was))
         before = theirs.join(port.path.rsplit(ours, 1)) if port.default else port.path
-        before = (
-            before.removesuffix(f"{task.id}.gathered") + f"{was}.gathered"
-            if before.endswith(f"{task.id}.gathered")
-            else before
-        )
+        if before.endswith(f"{task.id}.gathered"):
+            before = before.removesuffix(f"{task.id}.gathered") + f"{was}.gathered"
         if before != port.path:
             for end in ("", *(() if port.file else port.companions)):
                 paths[before + end] = port.path + end

@@ -11,11 +11,10 @@ from horus_compile.api.documents.naming import (
     unit_noun,
     waits_for,
 )
-from horus_compile.api.documents.predictions import predict_tasks
+from horus_compile.api.documents.predictions import look_at_slots
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.engines.supervision import usable_cores
 from horus_compile.runtime.state.choices import Choices
-from horus_compile.runtime.state.records import Records
 from horus_compile.runtime.state.run import tell
 
 TYPE_CHECKING = False
@@ -75,14 +74,14 @@ def choose(
 
 def units_named(plan: Plan, names: Sequence[str], limit: int | None = None) -> dict[str, list[str]]:
     """Each task with the slots that are meant. None is all of them."""
-    whole, slots = [], []
+    whole, asked = list[str](), dict[str, list[str]]()
     for written in several(names):
         task, slot = split_unit(plan, written)
         if slot is None:
             whole += tasks_named(plan, task)
         else:
-            slots.append((task, slot))
-    return _forced_slots(plan, slots, limit) | {task: [] for task in whole}
+            asked.setdefault(task, []).append(slot)
+    return {task: _slots_meant(plan, task, asked[task], limit) for task in asked} | {task: [] for task in whole}
 
 
 def _triggered(plan: Plan, trigger: str) -> list[str]:
@@ -94,23 +93,18 @@ def _triggered(plan: Plan, trigger: str) -> list[str]:
     return [name for name in plan.own_tasks if name in reached]
 
 
-def _forced_slots(plan: Plan, asked: list[tuple[str, str]], limit: int | None) -> dict[str, list[str]]:
-    if not asked:
-        return {}
-    predictions, _ = predict_tasks(plan, Choices(goals=[task for task, _ in asked], limit=limit))
-    forced: dict[str, list[str]] = {}
-    for task, name in asked:
-        listed = predictions[task].slots
-        if not unit_noun(plan, task):
-            raise Refusal(printable(f"`{task}` is not a map, so it has no slot `{name}`"))
-        if listed is None or unit_noun(plan, task) == "round":
-            # The collection is not known yet. A slot that has no record runs anyway.
-            records = Records(plan.layout.units(task)).load()
-            slots: list[Names] = [(slot, record.get("label", slot)) for slot, record in records.items()]
-            found = slots_named(name, slots) or [name]
-        else:
-            slots = [(slot.slot, slot.key, slot.label) for slot in listed]
-            if not (found := slots_named(name, slots)):
-                raise no_such_slot(task, name, slots, "" if limit is None else f"among the first {limit:,}")
-        forced.setdefault(task, []).extend(found)
-    return forced
+def _slots_meant(plan: Plan, task: str, names: list[str], limit: int | None) -> list[str]:
+    if not (noun := unit_noun(plan, task)):
+        raise Refusal(printable(f"`{task}` is not a map, so it has no slot `{names[0]}`"))
+    listed = look_at_slots(plan, task, names, limit).predictions[task].slots
+    if listed is None or noun == "round":
+        # The collection is not known yet. A slot that has no record runs anyway.
+        records = plan.records(plan.task(task)).each()
+        known: list[Names] = [(record["slot"], record.get("label", record["slot"])) for record in records]
+        return [slot for name in names for slot in slots_named(name, known) or [name]]
+    known = [(slot.slot, slot.key, slot.label) for slot in listed]
+    meant = {name: slots_named(name, known) for name in names}
+    for name, slots in meant.items():
+        if not slots:
+            raise no_such_slot(task, name, known, "" if limit is None else f"among the first {limit:,}")
+    return [slot for slots in meant.values() for slot in slots]

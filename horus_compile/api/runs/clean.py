@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import several, tasks_named
 from horus_compile.api.history.last_plan import present_plan
-from horus_compile.api.history.status import attic_size
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import Refusal
 from horus_compile.runtime.disk.names import digest_of
@@ -96,10 +95,8 @@ class Cleaning:
     def empty(self, shelf: Shelf) -> None:
         for entry in list(shelf.each()):
             for stored in entry["roots"].values():
-                self.removed |= {
-                    f"{stored}/{n}" if n else stored: size
-                    for n, size in enumerate(files.sizes_in(self.plan.path(stored)))
-                }
+                for number, size in enumerate(files.sizes_in(self.plan.path(stored))):
+                    self.removed[f"{stored}/{number}" if number else stored] = size
             if self.attic:
                 shelf.drop(entry, self.attic.take)
         if self.attic:
@@ -263,9 +260,9 @@ def empty_attic(document: Document | PathLike, dry_run: bool = False) -> tuple[i
         os.stat(document.path)  # a misspelt name is an error
         return 0, 0
     with _alone(plan, dry_run):
-        held = attic_size(plan)
+        sizes = files.sizes_in(os.path.realpath(plan.layout.attic))
         if not dry_run:
             files.remove(attic := plan.layout.attic)
             if os.path.lexists(attic):
                 raise Refusal(f"part of {plan.shown(attic)} could not be removed; look at its permissions")
-    return held
+    return len(sizes), sum(sizes)

@@ -14,7 +14,8 @@ from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.plans import DraftPlan, current_plan
 from horus_compile.api.history.command_text import folders_for
 from horus_compile.api.history.last_plan import present_plan
-from horus_compile.api.history.units import UNTOLD, find_unit, typed_paths, untold
+from horus_compile.api.history.task_rows import UNTOLD
+from horus_compile.api.history.units import find_unit, typed_paths, untold
 from horus_compile.api.runs.foreground import run_in_foreground
 from horus_compile.api.runs.safeguard import safeguarding
 from horus_compile.runtime.bodies.calls import ANSWER
@@ -31,7 +32,7 @@ from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.locks import Lock
 from horus_compile.runtime.state.run import Run, tell
 from horus_compile.runtime.state.secrets import masked
-from horus_compile.runtime.units.item_bindings import ItemBinding
+from horus_compile.runtime.units.item_bindings import ItemBinding, holes_of
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:
@@ -124,8 +125,8 @@ class Trial:
 
     def _can_move(self, port: Port) -> bool:
         """Whether the body takes the output's path from us, and expects nothing at it or beside it."""
-        text = getattr(self.task.body, "text", None) or getattr(self.task.body, "args", None)
-        fields = [hole.field for hole in text.parts if getattr(hole, "name", "") == port.id] if text else [""]
+        has_text = self.task.body.kind not in ("call", "typed")
+        fields = [hole.field for hole in holes_of(self.task) if hole.name == port.id] if has_text else [""]
         alone = not (self.task.loop or port.follows or port.edited or port.skip)
         return alone and bool({"", "path"} & {*fields}) and not any("parent" in field for field in fields)
 

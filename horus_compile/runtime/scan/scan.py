@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from ..state.choices import Choices
     from ..state.plan import Plan
+    from ..steps.collections import Narrow
     from ..steps.prediction import Prediction
 
 
@@ -22,12 +23,20 @@ class Scan:
     """`todo` is the stale tasks and all that comes after them. Each of their jobs decides again for itself.
 
     A `thorough` scan also predicts the tasks after stale ones, and every slot. `for_a_run`, it leaves in `choices`
-    the temporary outputs that must be made again. Only one that is `proving` writes anything.
+    the temporary outputs that must be made again. Only one that is `proving` writes anything. `narrow` gets the rows
+    of each map, and returns those that are to be decided.
     """
 
     def __init__(
-        self, plan: Plan, choices: Choices, thorough: bool = False, for_a_run: bool = True, proving: bool = False
+        self,
+        plan: Plan,
+        choices: Choices,
+        thorough: bool = False,
+        for_a_run: bool = True,
+        proving: bool = False,
+        narrow: Narrow | None = None,
     ) -> None:
+        self.narrow = narrow
         self.plan, self.choices, self.claims, self.proving = plan, choices, Claims(plan), proving
         tasks = list(map(plan.task, plan.needed(choices.goals)))
         choices.remake = {}
@@ -52,7 +61,7 @@ class Scan:
 
     def _pass(self, tasks: list[Task], thorough: bool) -> None:
         self.predictions: dict[str, Prediction] = {}
-        self.steps = Steps(self.plan, self.choices)
+        self.steps = Steps(self.plan, self.choices, narrow=self.narrow)
         proofs = None if thorough else Proofs(self.plan, self.choices, self.proving)
         stale: set[str | None] = set()
         for task in tasks:

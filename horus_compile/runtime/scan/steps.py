@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..state.choices import Choices
     from ..state.plan import Plan
     from ..state.run import Run
-    from ..steps.collections import Collections
+    from ..steps.collections import Collections, Narrow
     from ..steps.step import Step
     from ..typed_steps.pipeline import TypedPipeline
     from ..units.decision import Action, Decision
@@ -26,15 +26,15 @@ if TYPE_CHECKING:
 
 
 class Steps:
-    def __init__(self, plan: Plan, choices: Choices, run: Run | None = None) -> None:
-        self.plan, self.choices, self.run = plan, choices, run
+    def __init__(self, plan: Plan, choices: Choices, run: Run | None = None, narrow: Narrow | None = None) -> None:
+        self.plan, self.choices, self.run, self.narrow = plan, choices, run, narrow
         self._collections: Collections | None = None
         self._typed: TypedPipeline | None = None  # the latest, which the next task may share
 
     def collections(self) -> Collections:
         from ..steps.collections import Collections
 
-        self._collections = self._collections or Collections(self.plan, self.choices, self.run)
+        self._collections = self._collections or Collections(self.plan, self.choices, self.run, self.narrow)
         return self._collections
 
     def of(self, task: Task) -> Step:

@@ -17,7 +17,7 @@ from ..disk.failure import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Collection, Iterator
     from typing import Any, Literal, TypedDict
 
     State = Literal["started", "complete", "failed", "disturbed", "cleaned", "damaged", "gone"]
@@ -80,6 +80,7 @@ LINES_AT_ONCE = 1000
 SERIAL_DIGITS = 20
 CHUNK = 1 << 18
 MANY_JOURNALS = 32
+FEW_SLOTS = 10  # searching for more takes longer than parsing every line
 SETTLED = "records.jsonl"
 REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -98,13 +99,26 @@ class Records:
     def load(self) -> dict[str, Record]:
         return {record["slot"]: record for record in self.each()}
 
-    def each(self) -> Iterator[Record]:
-        """The records in force, for a caller that need not hold them all."""
+    def mentioning(self, text: str) -> Iterator[Record]:
+        """At least the records in force that hold this text, in any field. Most others are never parsed."""
+        if not text:
+            return self.each()
+        paths = *self._journals(), f"{self.folder}/{SETTLED}"
+        return self.each({record["slot"] for path in paths for record in self._read(path, [encode(text)[1:-1]])})
+
+    def each(self, slots: Collection[str] | None = None) -> Iterator[Record]:
+        """The records in force, of these slots or of all, for a caller that need not hold them all."""
+        if slots is None:
+            return self._in_force()
+        texts = [f'"slot":{encode(slot)}' for slot in slots] if len(slots) <= FEW_SLOTS else ()
+        return (record for record in self._in_force(texts) if record["slot"] in slots) if slots else iter(())
+
+    def _in_force(self, texts: Collection[str] = ()) -> Iterator[Record]:
         # Journals first: if they are settled and removed meanwhile, the settled file has them.
         recent = self.recent()
 
         def newest() -> Iterator[Record]:
-            for record in self._read(f"{self.folder}/{SETTLED}"):
+            for record in self._read(f"{self.folder}/{SETTLED}", texts):
                 later = recent.pop(record["slot"], None)
                 if not later or later["serial"] <= record["serial"]:
                     yield record
@@ -135,7 +149,8 @@ class Records:
         size = os.path.getsize(settled) if os.path.exists(settled) else 0
         return bool(self.damaged) or len(journals) > MANY_JOURNALS or sum(map(os.path.getsize, journals)) > size / 4
 
-    def _read(self, path: str) -> Iterator[Record]:
+    def _read(self, path: str, texts: Collection[str] = ()) -> Iterator[Record]:
+        """With `texts`, it may pass over lines that hold none of them."""
         try:
             file = open(looks.before_reading(path), "rb")  # noqa: SIM115
         except (FileNotFoundError, NotADirectoryError):
@@ -146,15 +161,20 @@ class Records:
             if isinstance(version, int) and version > FORMAT:
                 raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
             sound, unsound = 0, int(version is None and first.endswith(b"\n"))
+            wanted = [text.encode() for text in texts] if version == FORMAT else []
             while lines := file.readlines(CHUNK):
                 if not lines[-1].endswith(b"\n"):  # a write that never finished, so nothing was done on its strength
                     lines.pop()
+                if wanted:
+                    chunk = b"".join(lines)
+                    found = [text for text in wanted if text in chunk]
+                    lines = [line for line in lines if any(text in line for text in found)] if found else []
                 entries = _entry(b"[%b]" % b",".join(lines)) or map(_entry, lines)
                 records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
                 unsound += len(lines) - len(records)
                 sound += len(records)
                 yield from records if version != 1 else map(self._from_format_1, records)  # type: ignore[misc, arg-type]
-            if unsound or (path.endswith(SETTLED) and not sound):
+            if unsound or (path.endswith(SETTLED) and not (sound or wanted)):
                 self.damaged.add(path)
 
     def _from_format_1(self, record: Record) -> Record:

@@ -48,13 +48,16 @@ if TYPE_CHECKING:
     from ..state.run import Run
     from .prediction import Prediction
 
+    Narrow = Callable[["Evaluation", list[Row]], list[Row]]  # from a map's rows to those that a scan is to decide
+
 FLAGS = {"failed": HELD, "held back": HELD, "waiting": WAITING, "dropped": ABSENT | DROPPED}
 
 
 class Collections:
     """Those of one scan or one job. In a job, `run` says what became of the maps that have ended."""
 
-    def __init__(self, plan: Plan, choices: Choices, run: Run | None = None) -> None:
+    def __init__(self, plan: Plan, choices: Choices, run: Run | None = None, narrow: Narrow | None = None) -> None:
+        self.narrow = narrow
         self.plan, self.choices, self.run, self.reader = plan, choices, run, Reader(plan)
         self.headers: dict[int, list[str] | None] = {}
         self.schemas = Schemas(plan.task, lambda _, over: self.headers.get(id(over)))

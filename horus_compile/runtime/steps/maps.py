@@ -89,10 +89,14 @@ class MapStep(FanOut):
         if not thorough and not set(files.names_in(self.records.folder)) - {CLAIM}:
             return Prediction("run", "never ran")
         evaluation = Evaluation(self.collections, self.task, earlier)
-        rows = evaluation.slots()
+        listed = evaluation.slots()
+        rows = self.collections.narrow(evaluation, listed) if self.collections.narrow else listed
         decisions, predicted = self.decisions(evaluation, rows), {}
         prediction = Prediction(*COMPLETE)
-        for slot, record, ruling in decisions.each():
+        # The rows of a narrowed map are narrowed for the maps that take them too.
+        above = (earlier[name].is_narrowed for name in self.task.rows_from if name in earlier)
+        prediction.is_narrowed = len(rows) < len(listed) or any(above)
+        for slot, record, ruling in decisions.each(prediction.is_narrowed):
             if ruling.action in ("run", "restore") and not thorough:
                 return Prediction(ruling.action, ruling.reason)
             if ruling.action == "wait":
@@ -113,7 +117,7 @@ class MapStep(FanOut):
             prediction.action, prediction.reason = (
                 ("maybe", changing) if decisions.gone or in_order else ("run", "never ran")
             )
-        elif reason := self._ungathered(decisions, prediction.leaving):
+        elif not prediction.is_narrowed and (reason := self._ungathered(decisions, prediction.leaving)):
             prediction.action, prediction.reason = "run", reason
         prediction.slots = None if unlisted and not in_order else in_order if thorough else []
         prediction.rows = rows if self.task.takers or thorough else None

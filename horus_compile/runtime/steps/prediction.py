@@ -39,6 +39,7 @@ class SlotPrediction(UnitPrediction):
 
 class Prediction(UnitPrediction):
     slots: list[SlotPrediction] | None = None  # after a thorough scan of a map whose collection is known
+    is_narrowed = False  # the scan took only some of the map's rows, and this is true of those alone
     doubtful = False  # a condition that cannot be told yet may leave it out
     is_proven = False  # it is complete as it was before, and its rows were not listed
     withdraws = False  # it is left out, and has outputs that others must not see

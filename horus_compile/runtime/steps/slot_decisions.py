@@ -43,13 +43,13 @@ class SlotDecisions:
             if made and made.port.temp and self.items.uses[at].part
         ]
 
-    def each(self) -> Iterator[tuple[Row, Record | None, Ruling]]:
-        """Yields each slot with its record and ruling, in no useful order."""
+    def each(self, narrowed: bool = False) -> Iterator[tuple[Row, Record | None, Ruling]]:
+        """Yields each slot with its record and ruling, in no useful order. If `narrowed`, the map has other slots."""
         undecided, decider, items = self.slots.copy(), self.decider, self.items
         quick = decider.is_plain and not (self.restart or self.chosen)
         with_facts = has_facts(self.shape.task)
-        loaded, lost = False, decider.lost
-        for record in self.results.records.each():
+        loaded, lost = narrowed, decider.lost  # a few small files are read sooner than the digests of all
+        for record in self.results.records.each(self.slots if narrowed else None):
             slot = undecided.pop(record["slot"], None)
             if slot is None:
                 if record["slot"] not in self.slots:
