@@ -23,7 +23,7 @@ from ..state.fates import publish_shortfall
 from ..state.layout import RunLayout
 from ..state.locks import GRACE, Lock
 from ..state.pools import pool_sizes
-from ..state.run import Run, tell
+from ..state.run import THREAD_VARIABLES, Run, tell
 from ..steps.step import store_amended
 from .turns import paths_in_use, rivals_in_flight, turn
 
@@ -37,10 +37,7 @@ RUNS_KEPT = 10
 FAILURES_LISTED = 20
 WORTH_REMEMBERING = 16 << 20  # bytes hashed by a scan that found nothing to run
 # Snakemake sets these for its jobs and Make does not. Bodies get the caller's under both.
-ENGINE_VARIABLES = (
-    "OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS", "TMPDIR", "TMP", "TEMPDIR", "TEMP",
-)  # fmt: skip
+ENGINE_VARIABLES = (*THREAD_VARIABLES, "TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
 
 def new_run_id() -> str:

@@ -6,7 +6,7 @@ import json
 from itertools import chain
 
 from ..disk import files, looks
-from ..state.records import encode
+from ..disk.json_lines import line_of
 from .item import NOTHING, Item, Listed
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ CHUNK = 1000  # items in a line
 def save(path: str, listed: Listed) -> None:
     starts = range(0, len(listed.items), CHUNK)
     chunks = ([item.packed() for item in listed.items[start : start + CHUNK]] for start in starts)
-    files.replace_in_pieces(path, (encode(line).encode() + b"\n" for line in chain([listed.header], chunks)))
+    files.replace_in_pieces(path, (line_of(line) for line in chain([listed.header], chunks)))
 
 
 def load(path: str) -> Listed | None:

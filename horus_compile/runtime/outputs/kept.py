@@ -8,10 +8,11 @@ from functools import cached_property
 
 from ..disk import files, looks
 from ..disk.digests import Digests
+from ..disk.json_lines import encode
 from ..disk.large_files import LargeFiles
 from ..disk.names import digest_of
 from ..state.layout import HOME
-from ..state.records import Records, encode
+from ..state.records import Records
 from .output import Output, within
 
 TYPE_CHECKING = False

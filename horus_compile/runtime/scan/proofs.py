@@ -13,9 +13,9 @@ from itertools import chain
 
 from ..disk import files
 from ..disk.folders import MANY_FILES
+from ..disk.json_lines import encode
 from ..disk.looks import Trail, still_sees
 from ..disk.names import digest_of
-from ..state.records import encode
 from ..steps.prediction import Prediction
 from ..units.decision import COMPLETE
 from ..units.inputs import Inputs

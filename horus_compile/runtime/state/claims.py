@@ -10,9 +10,10 @@ import json
 import os
 
 from ..disk import files
+from ..disk.json_lines import encode
 from ..disk.names import digest_of, task_file
 from ..disk.path_sets import ANY, PathSet
-from .records import Records, encode
+from .records import Records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
-from itertools import takewhile
 
 from ..disk import files
+from ..disk.json_lines import line_of, parsed, whole_lines
 from .layout import RunLayout
-from .records import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,33 +34,25 @@ class Events:
         if self._descriptor is None:
             # A file for each machine: appends from several are not atomic on a shared disk.
             self._descriptor = files.append_to(f"{self.folder}/{files.HOST}.jsonl")
-        files.write_all(self._descriptor, encode({**line, "task": task, "slot": slot, **facts}).encode() + b"\n")
+        files.write_all(self._descriptor, line_of({**line, "task": task, "slot": slot, **facts}))
 
     def read(self, *kinds: str) -> Iterator[Event]:
         starts = tuple(b'{"event":"%b"' % kind.encode() for kind in kinds) or b"{"
         for name in files.names_in(self.folder):
             with open(f"{self.folder}/{name}", "rb") as file:
-                yield from _parsed([line for line in file if line.startswith(starts)])
+                for lines in whole_lines(file):
+                    yield from filter(None, parsed([line for line in lines if line.startswith(starts)]))
 
     def news(self) -> Iterator[list[Event]]:
         """What has been added since the last call, some at a time. A line still being written waits for the next."""
         while True:
-            events = []
+            events: list[Event] = []
             for name in (hosts := files.names_in(self.folder)):
                 with open(f"{self.folder}/{name}", "rb") as file:
                     start = file.seek(self._read_to.get(name, 0))
-                    # The rest of a line that was being written may follow as if it were a line.
-                    lines = list(takewhile(lambda line: line.endswith(b"\n"), file.readlines(CHUNK // len(hosts) + 1)))
+                    lines = next(whole_lines(file, CHUNK // len(hosts) + 1), [])
                 self._read_to[name] = start + sum(map(len, lines))
-                events += _parsed(lines)
+                events += filter(None, parsed(lines))
             if not events:
                 return
             yield sorted(events, key=lambda event: event["time"]) if len(hosts) > 1 else events
-
-
-def _parsed(lines: list[bytes]) -> list[Event]:
-    """A line that a kill or a full disk tore is passed over."""
-    try:
-        return json.loads(b"[%b]" % b",".join(lines))  # type: ignore[no-any-return]
-    except ValueError:
-        return [event for line in lines for event in _parsed([line])] if len(lines) > 1 else []

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from ..disk import files
-from .records import CHUNK, encode
+from ..disk.json_lines import encode, line_of, parsed, whole_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,14 +40,14 @@ class Fates:
 
     def add(self, slot: str, fate: Fate, facts: Facts | None) -> None:
         assert self._descriptor is not None
-        files.write_all(self._descriptor, encode([slot, fate, facts]).encode() + b"\n")
+        files.write_all(self._descriptor, line_of([slot, fate, facts]))
 
     def each(self, batch: int | None = None) -> Iterator[tuple[str, Fate, Facts | None]]:
         """A slot that comes twice has the later fate."""
         for name in files.names_in(self.folder) if batch is None else [str(batch)]:
             with suppress(FileNotFoundError), open(f"{self.folder}/{name}", "rb") as file:
-                while lines := file.readlines(CHUNK):
-                    yield from json.loads(b"[%b]" % b",".join(line for line in lines if line.endswith(b"\n")))
+                for lines in whole_lines(file):
+                    yield from filter(None, parsed(lines))
 
     def of_batch(self, batch: int | None) -> dict[str, tuple[Fate, Facts | None]]:
         return {slot: (fate, facts) for slot, fate, facts in self.each(batch)}

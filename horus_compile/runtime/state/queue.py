@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from math import gcd
 
 from ..disk import files
-from .records import encode
+from ..disk.json_lines import encode, line_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Queue:
         with open(files.create(f"{self.base}.work", os.O_WRONLY | os.O_TRUNC), "wb") as work:
             end = 0
             while line := list(islice(stream, self.per_line)):
-                end += work.write(encode(line).encode() + b"\n")
+                end += work.write(line_of(line))
                 offsets += end.to_bytes(OFFSET)
         files.replace(f"{self.base}.index", bytes(offsets))
 

@@ -14,6 +14,7 @@ from itertools import chain, islice
 
 from ..disk import files, looks
 from ..disk.failure import Refusal
+from ..disk.json_lines import encode, line_of, parsed, whole_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,13 +78,10 @@ if TYPE_CHECKING:
 FORMAT = 2
 HEADER = b'{"format":%d}\n' % FORMAT
 LINES_AT_ONCE = 1000
-SERIAL_DIGITS = 20
-CHUNK = 1 << 18
 MANY_JOURNALS = 32
 FEW_SLOTS = 10  # searching for more takes longer than parsing every line
 SETTLED = "records.jsonl"
 REQUIRED = {"slot", "serial", "state", "parts", "wrote"}
-encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Records:
@@ -104,41 +102,54 @@ class Records:
         if not text:
             return self.each()
         paths = *self._journals(), f"{self.folder}/{SETTLED}"
-        return self.each({record["slot"] for path in paths for record in self._read(path, [encode(text)[1:-1]])})
+        return self.each({record["slot"] for path in paths for _, record in self._read(path, [encode(text)[1:-1]])})
 
     def each(self, slots: Collection[str] | None = None) -> Iterator[Record]:
         """The records in force, of these slots or of all, for a caller that need not hold them all."""
-        if slots is None:
-            return self._in_force()
-        texts = [f'"slot":{encode(slot)}' for slot in slots] if len(slots) <= FEW_SLOTS else ()
-        return (record for record in self._in_force(texts) if record["slot"] in slots) if slots else iter(())
+        if slots is not None and not slots:
+            return
+        texts = [f'"slot":{encode(slot)}' for slot in slots] if slots and len(slots) <= FEW_SLOTS else ()
+        for slot, line, record in self._in_force(texts):
+            if slots is None or slot in slots:
+                yield record or json.loads(line)
 
-    def _in_force(self, texts: Collection[str] = ()) -> Iterator[Record]:
+    def _in_force(self, texts: Collection[str] = ()) -> Iterator[tuple[str, bytes, Record | None]]:
+        """Each slot with the line of its newest record, and that record if it is parsed already."""
         # Journals first: if they are settled and removed meanwhile, the settled file has them.
-        recent = self.recent()
+        recent = self._recent_lines()
 
-        def newest() -> Iterator[Record]:
-            for record in self._read(f"{self.folder}/{SETTLED}", texts):
-                later = recent.pop(record["slot"], None)
-                if not later or later["serial"] <= record["serial"]:
-                    yield record
-                elif later["state"] != "gone":
-                    yield later
-            yield from (record for record in recent.values() if record["state"] != "gone")
+        def newest() -> Iterator[tuple[str, bytes, Record | None]]:
+            for line, record in self._read(f"{self.folder}/{SETTLED}", texts):
+                later = recent.pop(slot := record["slot"], None)
+                if not later or later[0] <= record["serial"]:
+                    yield slot, line, record
+                elif later[1]:
+                    yield slot, later[2], None
+            for slot in list(recent):
+                _, is_there, line = recent.pop(slot)
+                if is_there:
+                    yield slot, line, None
 
-        # A journal's unreadable line may have voided any of them.
-        lost_news = any(path.endswith(".journal") for path in self.damaged)
-        return (record | {"doubt": True} for record in newest()) if lost_news else newest()
+        if any(path.endswith(".journal") for path in self.damaged):  # the unreadable line may have voided any of them
+            return ((slot, line_of(json.loads(line) | {"doubt": True}), None) for slot, line, _ in newest())
+        return newest()
+
+    def _recent_lines(self) -> dict[str, tuple[int, bool, bytes]]:
+        """Each slot's newest line in the journals, after its serial and whether it tells of a result.
+
+        They are held as text, which takes a quarter of the memory.
+        """
+        lines: dict[str, tuple[int, bool, bytes]] = {}
+        for path in self._journals():
+            for line, record in self._read(path):
+                known = lines.get(record["slot"])
+                if known is None or known[0] < record["serial"]:
+                    lines[record["slot"]] = record["serial"], record["state"] != "gone", line
+        return lines
 
     def recent(self) -> dict[str, Record]:
         """The records that are not settled yet."""
-        records: dict[str, Record] = {}
-        for path in self._journals():
-            for record in self._read(path):
-                known = records.get(record["slot"])
-                if known is None or known["serial"] < record["serial"]:
-                    records[record["slot"]] = record
-        return records
+        return {slot: json.loads(line) for slot, (_, _, line) in self._recent_lines().items()}
 
     def has_many_journals(self) -> bool:
         return len(self._journals()) > MANY_JOURNALS
@@ -149,35 +160,34 @@ class Records:
         size = os.path.getsize(settled) if os.path.exists(settled) else 0
         return bool(self.damaged) or len(journals) > MANY_JOURNALS or sum(map(os.path.getsize, journals)) > size / 4
 
-    def _read(self, path: str, texts: Collection[str] = ()) -> Iterator[Record]:
-        """With `texts`, it may pass over lines that hold none of them."""
+    def _read(self, path: str, texts: Collection[str] = ()) -> Iterator[tuple[bytes, Record]]:
+        """Each record with its line. With `texts`, it may pass over lines that hold none of them."""
         try:
             file = open(looks.before_reading(path), "rb")  # noqa: SIM115
         except (FileNotFoundError, NotADirectoryError):
             return
         with file:
-            header = _entry(first := file.readline())
+            (header,) = parsed([first := file.readline()])
             version = header.get("format") if isinstance(header, dict) else None
             if isinstance(version, int) and version > FORMAT:
                 raise Refusal(f"{path} was written by a newer horus-compile; upgrade, and compile again")
             sound, unsound = 0, int(version is None and first.endswith(b"\n"))
             wanted = [text.encode() for text in texts] if version == FORMAT else []
-            while lines := file.readlines(CHUNK):
-                if not lines[-1].endswith(b"\n"):  # a write that never finished, so nothing was done on its strength
-                    lines.pop()
+            # A line with no end is of a write that has not finished, so nothing was done on its strength.
+            for lines in whole_lines(file) if first.endswith(b"\n") else ():
                 if wanted:
                     chunk = b"".join(lines)
                     found = [text for text in wanted if text in chunk]
                     lines = [line for line in lines if any(text in line for text in found)] if found else []
-                entries = _entry(b"[%b]" % b",".join(lines)) or map(_entry, lines)
-                records = [entry for entry in entries if type(entry) is dict and entry.keys() >= REQUIRED]
+                pairs = zip(lines, parsed(lines), strict=True)
+                records: list[Any] = [pair for pair in pairs if type(pair[1]) is dict and pair[1].keys() >= REQUIRED]
                 unsound += len(lines) - len(records)
                 sound += len(records)
-                yield from records if version != 1 else map(self._from_format_1, records)  # type: ignore[misc, arg-type]
+                yield from records if version != 1 else (self._from_format_1(record) for _, record in records)
             if unsound or (path.endswith(SETTLED) and not (sound or wanted)):
                 self.damaged.add(path)
 
-    def _from_format_1(self, record: Record) -> Record:
+    def _from_format_1(self, record: Record) -> tuple[bytes, Record]:
         record["format"] = 1
         if record["state"] == "disturbed":  # nothing says by whom
             record["consumed"] = True
@@ -185,7 +195,7 @@ class Records:
             place = f"{self.slots_in}/{record['slot']}"
             inside = {f"{place}/{name}": digest for name, digest in record["wrote"].items()}
             record["places"], record["wrote"] = [place], {place: "folder", **inside}
-        return record
+        return line_of(record), record
 
     def forget(self, record: Record) -> None:
         """Note that a unit has no result any more."""
@@ -193,7 +203,7 @@ class Records:
 
     def add(self, record: Record, previous: Record | None) -> Record:
         record["serial"] = max(time.time_ns() // 1000, previous["serial"] + 1 if previous else 0)
-        line = encode(record).encode() + b"\n"
+        line = line_of(record)
         if self._journal is None:
             self._journal = files.append_to(f"{self.folder}/{files.WRITER}-{os.urandom(4).hex()}.journal")
             line = HEADER + line
@@ -206,24 +216,16 @@ class Records:
 
     def settle(self, records: dict[str, Record]) -> None:
         """Make these the only records. For the one job that has the task to itself."""
-        self._rewrite(encode(records[slot]).encode() for slot in sorted(records))  # as a map will look at them
+        self._rewrite(line_of(records[slot]) for slot in sorted(records))  # as a map will look at them
 
     def compact(self) -> None:
-        """Settle the records in force. It holds them as text, which takes a quarter of the memory."""
-        lines: dict[str, bytes] = {}  # each behind its serial
-        for path in (f"{self.folder}/{SETTLED}", *self._journals()):
-            for record in self._read(path):
-                serial = b"%0*d" % (SERIAL_DIGITS, record["serial"])
-                if lines.get(record["slot"], b"")[:SERIAL_DIGITS] < serial:
-                    lines[record["slot"]] = serial + (b"" if record["state"] == "gone" else encode(record).encode())
-        if self.damaged:
-            self.settle(self.load())
-        else:
-            self._rewrite(line for slot in sorted(lines) if (line := lines.pop(slot)[SERIAL_DIGITS:]))
+        """Settle the records in force."""
+        lines = {slot: line for slot, line, _ in self._in_force()}
+        self._rewrite(lines.pop(slot) for slot in sorted(lines))
 
     def _rewrite(self, lines: Iterator[bytes]) -> None:
         self.close()
-        pieces = iter(lambda: b"".join([line + b"\n" for line in islice(lines, LINES_AT_ONCE)]), b"")
+        pieces = iter(lambda: b"".join(islice(lines, LINES_AT_ONCE)), b"")
         files.replace_in_pieces(f"{self.folder}/{SETTLED}", chain([HEADER], pieces))
         for path in self._journals():
             os.unlink(path)
@@ -233,10 +235,3 @@ class Records:
         if self._journal is not None:
             os.close(self._journal)
             self._journal = None
-
-
-def _entry(line: bytes) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None

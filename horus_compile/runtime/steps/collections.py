@@ -1,44 +1,34 @@
-"""From a task's collections to its rows: listing the sources, and applying the clauses in order."""
+"""From a task's collections to its rows: applying the clauses in order, and pairing the collections."""
 
 from __future__ import annotations
 
 import json
-import os
 
-from ..disk import looks
-from ..disk.failure import Failure
-from ..disk.fences import Fence
-from ..items import clauses, pairing, snapshots, values
+from ..items import clauses, pairing
 from ..items.cells import Reader
 from ..items.columns import Schema, Schemas, all_overs, input_of, maps_above, paired, with_clause
-from ..items.item import Listed
-from ..items.listing import list_items, matching, scalar_items
 from ..items.made import facts_of, has_facts
 from ..items.rows import (
     ABSENT,
     DROPPED,
     HELD,
     OUTSIDE,
-    PENDING,
     PLACEHOLDER,
-    UNMADE,
-    UNSURE,
     WAITING,
     Row,
     Unknown,
-    Unlisted,
     flagged,
-    why_unknown,
 )
 from ..items.slot_paths import fill_paths
 from ..state.fates import shortfall
+from .sources import Sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
-    from horus_compile.ir import Clause, Map, Over, Port, Task
+    from horus_compile.ir import Clause, Map, Over, Task
 
     from ..items.clauses import Side
     from ..items.pairing import Narrowing
@@ -87,12 +77,15 @@ class Evaluation:
     def __init__(
         self, shared: Collections, task: Task, earlier: Mapping[str, Prediction], has_ended: bool = False
     ) -> None:
-        self.shared, self.plan, self.task, self.earlier, self.has_ended = shared, shared.plan, task, earlier, has_ended
-        self.reader, self.schemas = shared.reader, shared.schemas
-        self.notes: list[str] = []
+        self.shared, self.task, self.earlier = shared, task, earlier
+        self.reader, self.schemas, self.sources = (
+            shared.reader,
+            shared.schemas,
+            Sources(shared, task, earlier, has_ended),
+        )
+        self.notes, self.listed = self.sources.notes, self.sources.listed
         self.item_schemas: list[Schema] = []
         self.schema = Schema()  # of a map's items together
-        self.listed: dict[int, Listed] = {}  # by the collection's place among `all_overs`
         self._tests: list[clauses.Where] = []
         if shared.run:
             shared.evaluations.append(self)
@@ -187,7 +180,7 @@ class Evaluation:
 
     def _collection(self, over: Over, before: Schema) -> tuple[Sequence[AnyRow], Schema, Narrowing | None]:
         """Its rows and their schema. What depends on the items before is left for the narrowing."""
-        rows = [] if over.column else self._source(over)
+        rows = [] if over.column else self._combined(over.parts)[0] if over.parts else self.sources.rows(over)
         schema = self.schemas.of_source(self.task, over, before)
         split = 0 if over.column else next((at for at, one in enumerate(over.clauses) if one.other), len(over.clauses))
         rows = self._apply(rows, schema, over.clauses[:split], before)
@@ -197,7 +190,7 @@ class Evaluation:
         later, narrow = over.clauses[split:], None
         if later or over.column:
             stages = [self._stage(schema_then, clause, before) for schema_then, clause in _along(schema, later)]
-            inner = self._inner_lister(over, before) if over.column else None
+            inner = self.sources.inner_lister(over, before) if over.column else None
 
             def narrow(left: Row, partners: Sequence[AnyRow]) -> Sequence[AnyRow]:
                 partners = inner(left) if inner else partners
@@ -244,117 +237,10 @@ class Evaluation:
 
     def _operand(self, clause: Clause) -> Callable[[Any], Side]:
         port = input_of(self.task, clause.param)
-        if port and self._is_pending(port):
+        if port and self.sources.is_pending(port):
             return _unknown
-        value = self._value(port) if port else json.loads(clause.value)
+        value = self.sources.value(port) if port else json.loads(clause.value)
         return lambda _: (None, value)
-
-    def _is_pending(self, port: Port) -> bool:
-        return any(
-            name and name in self.earlier and self.earlier[name].pending for name in (port.source, *port.writers)
-        )
-
-    def _value(self, port: Port) -> Any:
-        if port.value is not None:
-            return port.value == port.switch[0] if port.switch else port.value
-        path = self._require(port)
-        value = values.read_value(port, path) if values.holds_value(port) else values.read_json(path, f"`{port.id}`")
-        return value.rstrip("\r\n") if isinstance(value, str) else value
-
-    def _require(self, port: Port) -> str:
-        path, name = self.plan.path(port.path), port.id.rpartition(".")[2]
-        if port.value is None and not looks.exists(path):
-            raise Failure(f"its input `{name}` does not exist: {port.path}")
-        if port.kind == "folder" and not looks.isdir(path):
-            raise Failure(f"its input `{name}` is not a folder: {port.path}")
-        return path
-
-    def _source(self, over: Over) -> Sequence[AnyRow]:
-        if over.parts:
-            return self._combined(over.parts)[0]
-        port = input_of(self.task, over.input)
-        if port and port.source and (over.chained or over.source == "map"):
-            return self._of_map(over, port, self.plan.task(port.source))
-        if port and self._is_pending(port):
-            return [Unlisted(UNSURE)]
-        number = next(at for at, each in enumerate(all_overs(self.task)) if each is over)
-        saved = snapshots.load(self._snapshot(run, number)) if self.has_ended and (run := self.shared.run) else None
-        listed = self.listed[number] = saved or self._list(over, port)
-        self.shared.headers[id(over)] = listed.header
-        self.notes += listed.notes
-        return listed.items
-
-    def _of_map(self, over: Over, port: Port, above: Task) -> Sequence[AnyRow]:
-        predicted = self.earlier.get(above.id)
-        rows: Sequence[AnyRow] | None = (
-            predicted.rows if predicted and not predicted.is_proven else self.shared.ended(above)
-        )
-        if rows is None:
-            return [Unlisted(UNSURE)]
-        if any(name in self.earlier and self.earlier[name].pending for name in port.writers):
-            rows = [flagged(row, PENDING) for row in rows]
-        if over.glob is not None:
-            kept = set(matching(over, [row.key for row in rows if not isinstance(row, Unlisted)], f"`{above.id}`"))
-            rows = [row for row in rows if row.key in kept or isinstance(row, Unlisted)]
-        if over.key not in (None, "name"):
-            column = None if over.key == "stem" else self.schemas.of_map(above).column(over.key)
-            rows = clauses.by(
-                rows, [over.key], [self.reader.value(column) if column else lambda row: os.path.splitext(row.key)[0]]
-            )
-            clauses.check_distinct(rows, "")
-        return rows
-
-    def _list(self, over: Over, port: Port | None) -> Listed:
-        if over.source in ("list", "range"):
-            given = self._value(port) if port else json.loads(over.elements or "[]")
-            if over.source == "range":
-                if not isinstance(given, int | float) or given < 0 or given % 1:
-                    raise Failure(f"`range` needs a whole number from 0 up, not {values.text_of(given)[:40]}")
-                pairing.check_size(int(given))
-            elif not isinstance(given, list):
-                raise Failure(f"`{over.item}` needs a list to go over, not {values.text_of(given)[:40]}")
-            return Listed(scalar_items(range(int(given)) if over.source == "range" else given, over.key is not None))
-        assert port
-        if port.optional and not looks.exists(self.plan.path(port.path)):
-            return Listed([])
-        path = self._require(port)
-        if port.kind == "custom":
-            from ..bodies.custom_items import custom_items
-
-            looks.spoil_trail()
-            return Listed(custom_items(self.plan, self.task.id, over, port, path))
-        return list_items(over, port, path, port.path, self._fence(port))
-
-    def _fence(self, port: Port | None) -> Fence:
-        fence = self.plan.fence(port, self.task.ignores)
-        # In Horus YAML litter is an item, as it is in the original.
-        return fence if self.task.dialect.strict_fields else Fence(fence.paths, fence.ignores, litter=True)
-
-    def _inner_lister(self, over: Over, before: Schema) -> Callable[[Row], Sequence[AnyRow]]:
-        assert over.column
-        column, fence = before.column(over.column), self._fence(None)
-        get, made = self.reader.getter(column, one=True), self.reader.made_of(column)
-
-        def inner(left: Row) -> Sequence[AnyRow]:
-            try:
-                cell = get(left)
-                if made and cell.flags & UNMADE:
-                    raise Unknown
-                path = made.found(cell) if made else cell
-            except Unknown:
-                return [Unlisted(why_unknown(left), 1)]
-            if path is None:
-                return []
-            return list_items(over, made.port if made else None, path, self.plan.shown(path), fence).items
-
-        return inner
-
-    def _snapshot(self, run: Run, number: int) -> str:
-        return f"{run.layout.queues}/{self.task.file}.{number}.items"
-
-    def save_snapshots(self, run: Run) -> None:
-        for number, listed in self.listed.items():
-            snapshots.save(self._snapshot(run, number), listed)
 
 
 def _along(schema: Schema, every: Sequence[Clause]) -> list[tuple[Schema, Clause]]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from ..disk import files
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
+from ..disk.json_lines import line_of
 from ..items.clauses import text_for_key
 from ..items.comparisons import passes
 from ..items.made import facts_of
@@ -16,7 +17,6 @@ from ..items.rows import Row
 from ..outputs.attic import Attic
 from ..state.fates import COMPLETE, Fates
 from ..state.queue import Queue
-from ..state.records import encode
 from ..state.reporting import report_failure
 from ..units.decider import Decider, Question
 from ..units.item_inputs import ItemInputs, unpack_slot
@@ -219,7 +219,7 @@ class Lane:
             stage = Stage(self.run, self.step_of(self.plan.task(name)), None)
             answer = stage.do(entry, done)
             stage.close()
-            files.write_all(writing, encode([*answer, stage.stops]).encode() + b"\n")
+            files.write_all(writing, line_of([*answer, stage.stops]))
         finally:
             os._exit(0)
 

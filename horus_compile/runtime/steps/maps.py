@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..disk import files, looks
 from ..disk.failure import printable
+from ..disk.json_lines import encode
 from ..items.clauses import removal_note
 from ..items.rows import STUCK, WAITING
 from ..outputs.map_folder import folders_of
 from ..state.claims import CLAIM
 from ..state.fates import Fates
-from ..state.records import encode
 from ..units.decider import Decider
 from ..units.decision import COMPLETE
 from ..units.item_inputs import ItemInputs
@@ -154,9 +154,11 @@ class MapStep(FanOut):
         index = encode([(slot.name, slot.key) for slot in decisions.slots.values() if not slot.flags & STUCK]).encode()
         return None if files.read(self.index) == index else "its slots are not gathered"
 
-    def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
-        if listing["stale"] and self.records.untidy():
+    def tidy(self) -> None:
+        if self.records.untidy():
             self.records.compact()
+
+    def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
         fates: dict[str, Fate] = {}
         left_out = {}
         for slot, fate, saw in Fates(run, self.task).each():

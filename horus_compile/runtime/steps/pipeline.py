@@ -75,7 +75,7 @@ class Pipeline:
                 listings.append(one)
         if any(one.task.reads_temps or set(one.task.takers) - set(self.task.fused) for one in listings):
             for one in listings:
-                one.evaluation.save_snapshots(run)
+                one.evaluation.sources.save_snapshots(run)
         run.plan.save_digests()
         Queue(run, self.task).publish(_rows(run, listings))
         return True
@@ -114,7 +114,10 @@ class Pipeline:
     def gather(self, run: Run) -> Outcome:
         """Verify every slot: under the engine's `-k`, lanes that were stopped end as if all were well."""
         assert self.task.map
-        listing, policy = Queue(run, self.task).listing(), self.task.map.on_item_failure
+        queue, policy = Queue(run, self.task), self.task.map.on_item_failure
+        if len(queue):
+            self._map.tidy()  # before the listing takes its share of the memory
+        listing = queue.listing()
         if listing is None:
             raise Failure("its slots were not listed")
         fates, failed = self._map.fates(run, listing)

@@ -109,6 +109,9 @@ class FanOut(Step):
         """At least the records that this run wrote. No lane is at work any more."""
         raise NotImplementedError
 
+    def tidy(self) -> None:
+        """Settle what the lanes have recorded."""
+
     def fates(self, run: Run, listing: Listing) -> tuple[dict[str, Fate], list[Record]]:
         """What became of the stale slots, and the records of those that failed."""
         latest = self.latest_records() if listing["stale"] else {}

@@ -10,8 +10,9 @@ from binascii import crc32
 from functools import cached_property, lru_cache
 
 from ..disk import files
+from ..disk.json_lines import encode
 from ..disk.names import digest_of, hashed_name, is_safe
-from ..state.records import Records, encode
+from ..state.records import Records
 
 Table = dict[str, str]  # the digests of an output: of the whole, and of each field
 

@@ -11,8 +11,8 @@ from ..code.paths import FILE, GLOB, IGNORED, TypedFiles, regular_file
 from ..code.task_code import code_listing, noted_code, typed_reach
 from ..code.variables import ignored_variables, variable_parts
 from ..disk import files
+from ..disk.json_lines import encode
 from ..disk.names import digest_of
-from ..state.records import encode
 from ..units.decision import COMPLETE, DAMAGED, decide, spoken
 from .kept import TypedShelf
 from .others import others_of, written_by_others
