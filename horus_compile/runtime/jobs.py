@@ -203,6 +203,10 @@ def _do(run: Run, task: Task, action: str, batch: int | None) -> Outcome | None:
     if action == "gather":
         return pipeline.gather(run)
     if action == "list":
+        if not run.choices.remake.keys().isdisjoint(task.fused):
+            from .scan.scan import narrow_remakes
+
+            narrow_remakes(run, task.fused)
         return None if pipeline.list_slots(run, admit) else "failed"
     return None if pipeline.work(run, batch) else "failed"
 

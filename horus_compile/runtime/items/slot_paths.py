@@ -6,6 +6,7 @@ import os
 import re
 
 from ..disk.failure import Failure
+from ..disk.fences import BOOKKEEPING
 from . import values
 from .bindings import Binding
 from .rows import ABSENT, Unknown
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from .rows import Row
 
 LONGEST_NAME = 255  # bytes
+RESERVED = (".git", *BOOKKEEPING)
 PLAIN_NAME = re.compile(r"[^/\0.][^/\0]{0,40}").fullmatch  # a cell that needs no further check
 
 
@@ -84,6 +86,8 @@ class _Pattern:
         names = path.split("/")
         if any(name != was and name in ("", ".", "..") for name, was in zip(names, fixed.split("/"), strict=True)):
             raise Failure(f"its cells leave a name in the path `{path}` empty, or only dots")
+        if any(name != was and name in RESERVED for name, was in zip(names, fixed.split("/"), strict=True)):
+            raise Failure(f"its path `{path}` has a name that belongs to git or to the state of runs")
         if any(len(os.fsencode(name)) > LONGEST_NAME for name in names):
             raise Failure(f"a name in the path `{path[:80]}...` is longer than {LONGEST_NAME} bytes")
         return path

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import gc
+from contextlib import suppress
 
 from ..disk.failure import Refusal, printable
+from ..state.choices import Choices
 from ..state.claims import Claims
+from ..steps.prediction import Prediction
+from ..units.decision import COMPLETE
 from .proofs import Proofs
 from .steps import Steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from horus_compile.ir import Task
 
-    from ..state.choices import Choices
     from ..state.plan import Plan
+    from ..state.run import Run
     from ..steps.collections import Narrow
-    from ..steps.prediction import Prediction
 
 
 class Scan:
@@ -24,7 +29,7 @@ class Scan:
 
     A `thorough` scan also predicts the tasks after stale ones, and every slot. `for_a_run`, it leaves in `choices`
     the temporary outputs that must be made again. Only one that is `proving` writes anything. `narrow` gets the rows
-    of each map, and returns those that are to be decided.
+    of each map, and returns those that are to be decided. The tasks that have `ended` count as complete.
     """
 
     def __init__(
@@ -35,8 +40,9 @@ class Scan:
         for_a_run: bool = True,
         proving: bool = False,
         narrow: Narrow | None = None,
+        ended: Collection[str] = (),
     ) -> None:
-        self.narrow = narrow
+        self.narrow, self.ended = narrow, ended
         self.plan, self.choices, self.claims, self.proving = plan, choices, Claims(plan), proving
         tasks = list(map(plan.task, plan.needed(choices.goals)))
         choices.remake = {}
@@ -66,7 +72,9 @@ class Scan:
         stale: set[str | None] = set()
         for task in tasks:
             waits = any(link.task in stale for link in task.links)
-            if thorough or not waits:
+            if task.id in self.ended:
+                self.predictions[task.id] = Prediction(*COMPLETE)
+            elif thorough or not waits:
                 self.predictions[task.id] = self.steps.predict(task, self.predictions, thorough, proofs)
                 self.plan.unload_digests(task)
             if waits or self.predictions[task.id].pending:
@@ -98,3 +106,16 @@ class Scan:
             if more is not None:
                 self.choices.remake.setdefault(task, {})[port], grew = more, True
         return grew
+
+
+def narrow_remakes(run: Run, maps: Collection[str]) -> None:
+    """Ask again which temporaries of these maps are needed, now that the tasks before them have ended.
+
+    Until a task has written their sheet or their reference, any reader may run, so the first scan asks for them all.
+    """
+    plan, choices = run.plan, Choices(**vars(run.choices))
+    if any(run.outcome(link.task) for name in maps for link in plan.task(name).links if link.task):
+        ended = {name for name in run.todo() if run.outcome(name) in ("ran", "skipped") and not plan.task(name).map}
+        with suppress(Refusal):  # that no row fits `--where`, which then needs nothing
+            Scan(plan, choices, thorough=True, ended=ended)
+        run.choices.remake = choices.remake

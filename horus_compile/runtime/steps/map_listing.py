@@ -79,7 +79,7 @@ class MapListing:
     def arrange(self) -> Prediction:
         """Do all that needs no body. Returns what the maps after it in its pipeline need to know."""
         step, decisions, results = self.step, self.decisions, self.step.results
-        for note in self.evaluation.notes:
+        for note in dict.fromkeys(self.evaluation.notes):
             self.run.say(printable(f"{self.task.id}: {note}"))
         if self._restart_chain():
             decisions = self.decisions = step.decisions(self.evaluation, self.rows)
@@ -95,6 +95,7 @@ class MapListing:
         if decisions.decider.amended:
             store_amended(self.plan, self.task, decisions.decider.amended)
         self._clear_others(decisions)
+        self._free_paths(found)
         changing = [self._make_way(found.pop(name)) for name in decisions.slots if name in found]
         for one in changing:
             slot, record, ruling = one
@@ -157,6 +158,20 @@ class MapListing:
                 spared = Fence(map(os.path.normpath, read))
                 strays = [name for name in strays if f"{folder.path}/{name}" not in spared.paths | spared.above]
                 self.step.places.clear([f"{folder.port.path}/{name}" for name in strays], None, self.attic.take)
+
+    def _free_paths(self, found: dict[str, Stale]) -> None:
+        """Set aside a result that would otherwise stay, if its path has passed to a slot that does not wait."""
+        waiting = {name: record for name, (_, record, ruling) in found.items() if record and ruling.action == "wait"}
+        staying = waiting if self.step.sets_aside(self.decisions) else waiting | self.decisions.gone
+        if not staying or not any(port.pattern for port in self.task.outputs):
+            return
+        going = (slot for slot, _, ruling in found.values() if slot.paths and ruling.action != "wait")
+        wanted = {place for slot in going for place in self.shape.places_of(slot)}
+        for name, record in staying.items():
+            if not wanted.isdisjoint(record.get("places", ())):
+                self._leave(record)
+                if name in found:
+                    found[name] = found[name][0], None, found[name][2]
 
     def _make_way(self, stale: Stale) -> Stale:
         """Set aside a result that lies past the limit, or whose path has changed. Another slot may need that path."""
