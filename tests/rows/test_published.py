@@ -44,3 +44,19 @@ def test_a_new_row_of_a_written_sheet_remakes_no_other_temporary(written, settin
     project.write({"raw.csv": "id,pool\na,p\nb,q\nc,q\n", "ran": ""})
     project.run()
     assert sorted(project.read("ran").split()) == ["b", "c"] and project.read("out/q") == "b\nc\n"
+
+
+def test_a_slot_publishes_into_the_folder_that_it_reads(written):
+    text = """
+        input data: folder = "data"
+        map copy(d in data) -> o: folder = "made/${d.key}", p: file = "data/${d.key}/qc/note" {
+            run "cp $d/raw $o; cp $d/raw $p"
+        }
+        map note(c in copy) -> p: file = "made/${c.key}/qc/note" [with ".i"] { run "cp ${c.o}/raw $p; touch $p.i" }
+    """
+    project = written(text, {"data/a/raw": "1", "data/b/raw": "2"})
+    project.run()
+    assert "running" not in project.run().output
+    project.write({"data/a/raw": "3"})
+    assert "(1 of 2 slots)" in project.run().output and project.read("made/a/qc/note") == "3"
+    assert "running" not in project.run().output

@@ -98,7 +98,7 @@ class Stage:
         if entry.get("unsure"):
             kept: Any = entry["kept"]
             question = Question(
-                (row.name, row.key, row.label), record, lambda former: items.parts(unit.cells, former), kept
+                (row.name, row.key, row.label), record, lambda former: items.parts_for(row, unit.cells, former), kept
             )
             ruling = self.decider.decide(question)
             reason, mode, present = ruling.reason, ruling.mode, record

@@ -63,7 +63,7 @@ class SlotUnit:
         return f"{made.path(self.row)}/{file}" if file else made.path(self.row)
 
     def observe(self) -> Observation:
-        return self.shape.items.observe(self.cells)
+        return self.shape.items.sparing(self.row, self.cells).observe(self.cells)
 
     def clear(self, record: Record | None, attic: Attic) -> None:
         self.shape.places.clear(dict.fromkeys([*self.places, *(record or {}).get("places", ())]), record, attic.take)

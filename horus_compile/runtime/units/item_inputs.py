@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from functools import cached_property
+from itertools import chain
 
 from ..disk import files
 from ..disk.failure import Failure, describe
@@ -85,10 +87,30 @@ class ItemInputs:
         except Unknown:
             return self.parts(self.cells(row))
 
-    def parts_for(self, row: Row, cells: Cells, former: bool = False) -> dict[str, str | None]:
+    def parts_for(self, row: Row, cells: Sequence[Any], former: bool = False) -> dict[str, str | None]:
         """None of them can be told of a group that may yet lose or gain members."""
-        parts = self.parts(cells, former)
+        parts = self.sparing(row, cells).parts(cells, former)
         return dict.fromkeys(parts) if row.flags & UNSURE and not row.tests else parts
+
+    def sparing(self, row: Row, cells: Sequence[Any]) -> ItemInputs:
+        """These inputs without the slot's own outputs, where it publishes them into a folder that it reads."""
+        if not row.paths:
+            return self
+        ports = [port for port in self.task.outputs if port.pattern]
+        own = [
+            self.plan.path(path + end)
+            for port, path in zip(ports, row.paths, strict=True)
+            for end in ("", *port.companions)
+        ]
+        if Fence(own).above.isdisjoint(map(os.path.normpath, chain(self.paths(cells), self._made_folders(cells)))):
+            return self
+        return ItemInputs(self.plan, self.task, self.uses, Fence([*own, *self.fence.paths], self.fence.ignores))
+
+    def _made_folders(self, cells: Sequence[Any]) -> Iterator[str]:
+        for use, made, cell in zip(self.uses, self.made, cells, strict=True):
+            if made and made.port.kind == "folder" and cell is not Unknown:
+                slots = filter(None, cell if use.many else [cell])
+                yield from (made.path(slot) for slot in slots if slot.paths or not made.port.pattern)
 
     @cached_property
     def _counted(self) -> list[tuple[int, Getter]]:
