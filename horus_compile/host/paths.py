@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from horus_compile.typed.graph.fitting import classes_within
+from horus_compile.typed.graph.fitting import classes_within, member_types
 
 LONGEST_PATH = 4096
 NUMBERS = {int, float, bool, bytes, type(None)}
@@ -22,8 +22,9 @@ def _leaves(values: list[Any], texts: bool) -> Iterator[str | PurePath]:
         if type(value := values.pop()) in NUMBERS:
             continue
         if isinstance(value, str | PurePath):
-            if (texts or isinstance(value, Path)) and 0 < len(text := os.fspath(value)) <= LONGEST_PATH:
-                yield from [value] * ("\0" not in text)
+            text = os.fspath(value)
+            if (texts or isinstance(value, Path)) and 0 < len(text) <= LONGEST_PATH and "\0" not in text:
+                yield value
         elif id(value) not in seen:
             seen.add(id(value))
             if isinstance(value, Mapping):
@@ -42,7 +43,11 @@ def _fields(model: BaseModel) -> list[Any]:
 
 @cache
 def _may_hold_paths(model: type) -> bool:
-    return any(each is Any or issubclass(each, os.PathLike) for each in classes_within(model))
+    """A field may also hold an instance of a subclass, with further fields."""
+    return any(
+        each is Any or issubclass(each, os.PathLike) or (member_types(each) and each.__subclasses__())
+        for each in classes_within(model)
+    )
 
 
 def paths_in(value: Any) -> list[Any]:

@@ -4,12 +4,15 @@ import datetime
 import re
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy
 import pandas
 import pytest
+from pydantic import BaseModel
 
 from horus_compile import survives_pickling
+from horus_compile.host.paths import PathFinder
 from horus_compile.typed.pickling import is_storable
 
 CHAIN = """
@@ -116,6 +119,19 @@ def test_forked_items_draw_their_own_numbers_and_a_seed_repeats_them(typed):
         typed.horus("run", typed.document, "--input", "input.yaml", "--force-all")
         draws.append([each["n"] for each in typed.result.values()])
     assert draws[0] == draws[1] and len(set(draws[0])) == 3
+
+
+def test_a_path_is_found_in_a_subclass_of_a_fields_type():
+    class Step(BaseModel):
+        n: int
+
+    class Reading(Step):
+        path: Path
+
+    class Recipe(BaseModel):
+        step: Step
+
+    assert PathFinder().within(Recipe(step=Reading(n=1, path=Path("a")))) == [Path("a")]
 
 
 class Forgetful:

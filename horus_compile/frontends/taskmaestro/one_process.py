@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin
 
 from horus_compile.host.code import source_files
 from horus_compile.host.importer import is_own
 from horus_compile.host.recipe import modules_behind
 from horus_compile.runtime.disk import files
-from horus_compile.typed.graph.fitting import arms, type_name
+from horus_compile.typed.graph.fitting import type_name, types_within
 from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.pickling import is_storable, may_lose_state
 from horus_compile.typed.running.options import RunOptions
@@ -45,7 +45,7 @@ def _reasons(workflow: Graph, options: RunOptions) -> Iterator[str]:
     read: set[str] = set()
     find = cache(source_files)
     for name, node in workflow.nodes.items():
-        if part := next(_opaque_parts(node.item_type, set()), ""):
+        if part := next(filter(None, map(_why_opaque, types_within(node.item_type))), ""):
             yield f"the output of `{name}` may hold a live value: {part}"
         for path in sorted(set(find(modules_behind(node))) - read):
             read.add(path)
@@ -53,36 +53,20 @@ def _reasons(workflow: Graph, options: RunOptions) -> Iterator[str]:
                 yield f"the code of `{name}` calls `.register(`" + ("" if is_own(path) else ", in its package")
 
 
-def _opaque_parts(annotation: Any, seen: set[Any]) -> Iterator[str]:
-    """The parts of a type that are not plain data."""
-    for arm in arms(annotation):
-        kind, given = get_origin(arm) or arm, get_args(arm)
-        if kind is Literal or arm is ... or repr(arm) in seen:
-            continue
-        seen.add(repr(arm))
-        name, module = getattr(kind, "__name__", ""), getattr(kind, "__module__", "").partition(".")[0]
-        if not isinstance(kind, type) or kind is Any:
-            yield type_name(arm)
-        elif module in ("builtins", "collections") and name in SCALARS | CONTAINERS:
-            if name in CONTAINERS and not given:
-                yield f"a {name} of anything"
-            for argument in given:
-                yield from _opaque_parts(argument, seen)
-        elif not is_storable(kind):
-            yield f"{name}, a class that another process cannot import"
-        elif may_lose_state(kind):
-            yield f"{name}, which has pickling code of its own"
-        elif is_model(kind):
-            if kind.__private_attributes__ or kind.model_config.get("extra") == "allow" or name == "BaseModel":
-                yield f"{name}, which has private attributes or extra fields"
-            for field in kind.model_fields.values():
-                yield from _opaque_parts(field.annotation, seen)
-        elif dataclasses.is_dataclass(kind) or (issubclass(kind, tuple | dict) and hasattr(kind, "__annotations__")):
-            try:
-                members = list(get_type_hints(kind).values())
-            except NameError:
-                members = [Any]
-            for member in members:
-                yield from _opaque_parts(member, seen)
-        elif not issubclass(kind, Enum) and module not in PLAIN_MODULES:
-            yield name
+def _why_opaque(arm: Any) -> str:
+    """Describes a type that is not plain data, whatever lies inside it. Empty for one that is."""
+    kind = get_origin(arm) or arm
+    if not isinstance(kind, type) or kind is Any:
+        return type_name(arm)
+    name, module = kind.__name__, kind.__module__.partition(".")[0]
+    if module in ("builtins", "collections") and name in SCALARS | CONTAINERS:
+        return f"a {name} of anything" if name in CONTAINERS and not get_args(arm) else ""
+    if not is_storable(kind):
+        return f"{name}, a class that another process cannot import"
+    if may_lose_state(kind):
+        return f"{name}, which has pickling code of its own"
+    if is_model(kind):
+        is_open = kind.__private_attributes__ or kind.model_config.get("extra") == "allow" or name == "BaseModel"
+        return f"{name}, which has private attributes or extra fields" if is_open else ""
+    is_record = is_dataclass(kind) or (issubclass(kind, tuple | dict) and hasattr(kind, "__annotations__"))
+    return "" if is_record or issubclass(kind, Enum) or module in PLAIN_MODULES else name

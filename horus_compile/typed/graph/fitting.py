@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from pydantic import RootModel
 
@@ -104,29 +104,45 @@ def collection_types(annotation: Any) -> tuple[Any, Any] | None:
     return None
 
 
+def member_types(kind: Any) -> dict[str, Any]:
+    """The type of each field of a model, a dataclass, a TypedDict or a named tuple. Other classes have none."""
+    if is_model(kind):
+        return {name: field.annotation for name, field in kind.model_fields.items()}
+    if not (dataclasses.is_dataclass(kind) or _is_subclass(kind, tuple | dict)):
+        return {}
+    try:
+        return get_type_hints(kind)
+    except Exception:  # an annotation that only a type checker can resolve
+        return {name: Any for base in kind.__mro__ for name in getattr(base, "__annotations__", ())}
+
+
+def types_within(annotation: Any, seen: set[str] | None = None) -> Iterator[Any]:
+    """Each arm of a type, followed by the types in its arguments and fields, at any depth."""
+    seen = set() if seen is None else seen
+    for arm in arms(annotation):
+        kind = get_origin(arm) or arm
+        if kind is Literal or arm is ... or (name := f"{id(kind)} {arm!r}") in seen:
+            continue
+        seen.add(name)
+        yield arm
+        for inner in (*get_args(arm), *member_types(kind).values()):
+            yield from types_within(Any if isinstance(inner, list) else inner, seen)  # a Callable's parameters
+
+
 @cache
 def classes_within(model: type) -> frozenset[Any]:
     """The classes that a model's fields name at any depth, with Any for whatever they leave open."""
     found: set[Any] = set()
-    seen: set[str] = set()
-    waiting: list[Any] = [model]
-    while waiting:
-        for arm in arms(waiting.pop()):
-            kind, given = get_origin(arm) or arm, get_args(arm)
-            if kind is Literal or arm is ... or (name := f"{id(kind)} {arm!r}") in seen:
-                continue
-            seen.add(name)
-            found.add(kind if isinstance(kind, type) else Any)
-            waiting += [Any if isinstance(argument, list) else argument for argument in given]
-            if is_model(kind):
-                waiting += [field.annotation for field in kind.model_fields.values()]
-                waiting += [Any] * (kind.model_config.get("extra") == "allow" or not kind.model_fields)
-            elif dataclasses.is_dataclass(kind):
-                waiting += [field.type for field in dataclasses.fields(kind)]
-            elif not given and (
-                kind is object or (_is_subclass(kind, Collection) and not _is_subclass(kind, str | bytes))
-            ):
-                found.add(Any)
+    for arm in types_within(model):
+        kind = get_origin(arm) or arm
+        found.add(kind if isinstance(kind, type) else Any)
+        if is_model(kind):
+            is_open = kind.model_config.get("extra") == "allow" or not kind.model_fields
+        else:
+            is_collection = _is_subclass(kind, Collection) and not _is_subclass(kind, str | bytes)
+            is_open = kind is object or (is_collection and not get_args(arm))
+        if is_open:
+            found.add(Any)
     return frozenset(found)
 
 

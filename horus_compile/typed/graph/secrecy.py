@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import is_dataclass
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_origin
 
 from pydantic import AliasChoices, RootModel, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_core import PydanticCustomError
 
-from horus_compile.typed.graph.fitting import arms, collection_types, field_type
+from horus_compile.typed.graph.fitting import arms, collection_types, field_type, member_types
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import is_model
 
@@ -19,7 +18,7 @@ Replace = Callable[[Any], Any]
 
 def with_secrets(node: TaskNode, values: Mapping[str, Any], replace: Replace) -> dict[str, Any]:
     """A task's configured values, with each secret put through `replace`."""
-    types = _member_types(node.input_type)
+    types = _types_by_key(node.input_type)
     result = {key: _replaced(value, types.get(key, Any), replace) for key, value in values.items()}
     if node.task_map and (over := node.configured_key) in values:
         names = node.task_map.value_as
@@ -50,19 +49,15 @@ def without_values(error: ValidationError) -> ValidationError:
     return ValidationError.from_exception_data(error.title, problems, hide_input=True)
 
 
-def _member_types(kind: Any) -> dict[Any, Any]:
-    """The type under each key that a model, a dataclass or a TypedDict reads from a mapping."""
+def _types_by_key(kind: Any) -> dict[str, Any]:
+    """The type under each key that a class reads from a mapping, aliases included."""
+    types = member_types(kind)
     if is_model(kind):
-        types: dict[Any, Any] = {}
-        for name, field in kind.model_fields.items():
+        for field in kind.model_fields.values():
             alias = field.validation_alias
-            keys = [name, *(alias.choices if isinstance(alias, AliasChoices) else [alias])]
+            keys = alias.choices if isinstance(alias, AliasChoices) else [alias]
             types |= {key: field.annotation for key in keys if isinstance(key, str)}
-        return types
-    try:
-        return get_type_hints(kind) if is_dataclass(kind) or hasattr(kind, "__total__") else {}
-    except NameError:
-        return {}
+    return types
 
 
 def _each(value: Any, change: Replace) -> Any:
@@ -78,7 +73,7 @@ def _replaced(value: Any, annotation: Any, replace: Replace) -> Any:
             return replace(value)
         if is_model(arm, RootModel):
             value = _replaced(value, field_type(arm, "root"), replace)
-        elif isinstance(value, dict) and (types := _member_types(arm)):
+        elif isinstance(value, dict) and (types := _types_by_key(arm)):
             value = {key: _replaced(each, types.get(key, Any), replace) for key, each in value.items()}
         elif arm is not Any and isinstance(value, dict | list) and (held := collection_types(arm)):
             value = _each(value, lambda each, element=held[1]: _replaced(each, element, replace))  # type: ignore[misc]
