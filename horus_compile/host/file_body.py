@@ -16,15 +16,16 @@ from horus_compile.host.file_ports import KEY_FIELD, PortReader, as_path, writin
 from horus_compile.host.importer import importing_for_job, is_own
 from horus_compile.host.job_code import Site
 from horus_compile.host.memo.file_watch import CallFiles, TaskFiles
-from horus_compile.host.paths import paths_in
+from horus_compile.host.paths import may_hold_paths, paths_in
 from horus_compile.host.recipe import modules_behind
+from horus_compile.host.tracebacks import LOG_FORMAT
 from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
 from horus_compile.runtime.code.paths import FILE, IGNORED, TypedFiles
 from horus_compile.runtime.code.reached import DISTURBED, OUTPUT, PRESENT
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.graph import inputs
-from horus_compile.typed.graph.fitting import collection_types, field_type
+from horus_compile.typed.graph.fitting import collection_types, field_type, fits
 from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.graph.secrecy import HIDDEN, secret_values
@@ -36,16 +37,19 @@ from horus_compile.typed.running.runner import Runner
 class Call:
     def __init__(self, site: Site) -> None:
         self.site = site
-        logging.basicConfig(level="INFO", format="%(levelname)s %(name)s: %(message)s")
+        logging.basicConfig(level="INFO", format=LOG_FORMAT)
         with importing_for_job(site.body.ref, [site.root]):
             self.task = look_up(*site.body.ref.split(":", 1))
+        self.node = TaskNode(site.task.id, self.task)
+        for model in (self.node.input_type, self.node.item_type):
+            may_hold_paths(model)  # which is cached, so a host's forks need not work it out
         self.files = TypedFiles(site.plan, ".", site.task.ignores)
         if not site.is_checked:
             self._check_code()
 
     def _check_code(self) -> None:
         """Refuses code that now imports a file which the compiler did not find, and so is not in the fingerprint."""
-        for path in filter(is_own, source_files(modules_behind(TaskNode("", self.task)))):
+        for path in filter(is_own, source_files(modules_behind(self.node))):
             name = os.path.relpath(path, self.site.plan.root)
             if not name.startswith("..") and glob.escape(name) not in self.site.task.uses:
                 raise Failure(f"its code now imports {name}; compile again")
@@ -53,6 +57,8 @@ class Call:
     def _value(self, reader: PortReader, name: str, port: dict[str, Any], annotation: Any) -> Any:
         if name in self.site.outputs:
             return as_path(port["path"], annotation)
+        if "unwritten" in port and fits(None, annotation):  # an optional output of another task
+            return None
         if port["value"] is not None or (port["kind"] == "json" and "key" in port and annotation is not Path):
             return port["value"]
         return reader.content(name, port["path"], port["kind"], annotation)
@@ -62,7 +68,9 @@ class Call:
         node = TaskNode(site.task.id + request["suffix"], self.task)
         fields = node.input_type.model_fields
         values = {
-            name: self._value(reader, name, ports[name], fields[name].annotation) for name in fields if name in ports
+            name: self._value(reader, name, ports[name], field.annotation)
+            for name, field in fields.items()
+            if name in ports and (field.is_required() or "unwritten" not in ports[name])
         }
         keys = [port["key"] for port in ports.values() if "key" in port]
         if keys and KEY_FIELD in fields:
@@ -71,7 +79,8 @@ class Call:
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
         job = Job(Graph.of(node.name, [node], None), inputs.validated(node, values))
         scratch = Path(os.environ[SIDE_VARIABLE]).with_name("typed")
-        covered = {str(scratch.parent), *(port["path"] for port in ports.values()), *request["cells"], *reader.cells}
+        covered = {str(scratch.parent), *(port["path"] for port in ports.values()), *reader.cells}
+        covered.update(request.get("cells", ()))  # which the runtime of an earlier release's plan does not send
         with self._watch(job.config, covered) as watch:
             Runner().run(job, ExecutionContext(scratch_dir=scratch))
         if job.exception is not None:

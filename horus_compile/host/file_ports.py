@@ -17,21 +17,17 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from horus_compile.host.results import SLOT_FILE
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.runtime.disk.names import column_name
+from horus_compile.runtime.items.cells import typed
 from horus_compile.runtime.items.tables import read_table
 from horus_compile.runtime.items.values import read_json
 from horus_compile.typed.graph.fitting import arms, collection_types, fits, type_name
 from horus_compile.typed.graph.node import TaskNode
-from horus_compile.typed.task import is_model
+from horus_compile.typed.task import EmptyConfig, is_model
 
 if TYPE_CHECKING:
     from horus_compile.host.job_code import Site
     from horus_compile.ir import Column, Port
 
-CELLS: dict[str, Any] = {
-    "int": lambda cell: int(float(cell)) if "." in cell else int(cell),
-    "float": float,
-    "bool": lambda cell: cell.lower() in ("true", "yes", "1"),
-}
 KEY_FIELD = "key"  # in a map, an input field of this name gets the item's key, unless a port has the name
 
 Reading = Literal["path", "content"]
@@ -74,7 +70,7 @@ class PortReader:
         if reading(kind, annotation) == "path":
             return as_path(path, annotation)
         if kind == "table":
-            table = list(read_table(self._table(name), path))
+            table = read_table(self._table(name), path)
             self.cells.update(file for row in table for file in row.files.values())
             rows = [{**row.cells, **row.files} for row in table]
             return _without_blanks(rows, (_collection_in(annotation) or (None, Any))[1])
@@ -112,7 +108,7 @@ class PortReader:
         return read_json(file := f"{path}/{SLOT_FILE}" if os.path.isdir(path) else path, file)
 
     def argument(self, name: str, value: Any, kind: str, annotation: Any) -> Any:
-        """For a function's parameter. With a `kind`, the value is a path, or a group's list of them."""
+        """Converts a value for a function's parameter. With a `kind`, it is a path, or a group's list of paths."""
         frame = getattr(sys.modules.get("pandas"), "DataFrame", None)
         wants_frame = frame in arms(annotation)
         if kind and isinstance(value, list):
@@ -129,9 +125,8 @@ class PortReader:
         except ValidationError as error:
             problem = error.errors()[0]
             reason = ": ".join([*map(str, problem["loc"][1:]), problem["msg"]])
-            raise Failure(
-                f"`{name}` does not fit its parameter, which takes {type_name(annotation)}: {reason}"
-            ) from None
+            message = f"`{name}` does not fit its parameter, which takes {type_name(annotation)}: {reason}"
+            raise Failure(message) from None
 
     def _read(self, name: str, path: str, kind: str, annotation: Any) -> Any:
         if reading("json", annotation) == "content" and (artifact := self.site.custom(name, path)):
@@ -158,9 +153,7 @@ def _typed_cell(column: Column | None, name: str, cell: Any) -> tuple[str, Any]:
         return name, cell
     if cell is None or (cell == "" and column.optional):
         return column.name, None
-    return column.name, CELLS[column.type](cell) if column.type in CELLS else cell if column.type == "str" else Path(
-        cell
-    )
+    return column.name, Path(cell) if column.type in ("file", "folder") else typed(cell, column.type)
 
 
 @cache
@@ -177,6 +170,7 @@ def warm_up() -> None:
         rows: list[dict[str, int]]
 
     _adapter(First | None).validate_python(({"path": ".", "rows": []},))[0].model_dump(mode="json")
+    EmptyConfig()  # whose model is built on first use
 
 
 def _collection_in(annotation: Any) -> tuple[Any, Any] | None:

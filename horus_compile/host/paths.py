@@ -32,7 +32,7 @@ def _leaves(values: list[Any], texts: bool) -> Iterator[str | PurePath]:
             elif isinstance(value, list | tuple | set | frozenset):
                 values += value
             elif isinstance(value, BaseModel):
-                values += _fields(value) if texts or _may_hold_paths(type(value)) else ()
+                values += _fields(value) if texts or may_hold_paths(type(value)) else ()
             elif hasattr(type(value), "__dataclass_fields__"):
                 values += [getattr(value, name, None) for name in value.__dataclass_fields__]
 
@@ -42,8 +42,8 @@ def _fields(model: BaseModel) -> list[Any]:
 
 
 @cache
-def _may_hold_paths(model: type) -> bool:
-    """A field may also hold an instance of a subclass, with further fields."""
+def may_hold_paths(model: type) -> bool:
+    """Whether a model's instances are worth searching. A field may hold a subclass that has further fields."""
     return any(
         each is Any or issubclass(each, os.PathLike) or (member_types(each) and each.__subclasses__())
         for each in classes_within(model)
@@ -69,7 +69,7 @@ class PathFinder:
         self.repeated: set[Path] = set()  # those that two calls in a row were given
 
     def within(self, model: Any) -> list[Path]:
-        if not isinstance(model, BaseModel) or not _may_hold_paths(type(model)):
+        if not isinstance(model, BaseModel) or not may_hold_paths(type(model)):
             return []
         last = self._last.get(type(model), {})
         now = {id(each): last.get(id(each)) or (each, self._uncovered(each)) for each in _fields(model)}

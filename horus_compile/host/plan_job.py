@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import json
 import logging
-import sys
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -32,7 +31,7 @@ from horus_compile.typed.running.runner import Walk
 
 
 class PlanJob:
-    """Its public methods are the actions. Each returns whether it succeeded."""
+    """One job's work in the user's Python. Each public method is an action, and returns whether it succeeded."""
 
     def __init__(self, run: Run, file: str) -> None:
         self.run, self.plan = run, run.plan
@@ -56,14 +55,14 @@ class PlanJob:
 
     def _check_models(self) -> None:
         """A plan follows edits of the code, except where its fingerprints were laid out by the input models."""
-        for name, task_node in self.job.workflow.nodes.items():
-            node, merges = self.pipeline.tasks[name].node, inputs.merged_fields(task_node, self.job.values_for(name))
-            untracked = merges and node["merges"] and set(merges[1]) - set(node["merges"][1])
-            if untracked or node["numbered"] != (task_node.key_type is int):
+        for name, node in self.job.workflow.nodes.items():
+            compiled, merges = self.pipeline.tasks[name].node, inputs.merged_fields(node, self.job.values_for(name))
+            untracked = merges and compiled["merges"] and set(merges[1]) - set(compiled["merges"][1])
+            if untracked or compiled["numbered"] != (node.key_type is int):
                 raise Failure(f"the input model of `{name}` is not as it was compiled; compile again")
 
     def _correlation_id(self) -> str:
-        """Made by the first job that ever runs, and kept as long as the records that may hold it."""
+        """The generated id. The first job ever makes it, and it lasts as long as the records that may hold it."""
         path = self.plan.layout.correlation_id
         if not (known := files.read(path)):
             import uuid
@@ -84,7 +83,7 @@ class PlanJob:
         except Unreadable as error:
             records.forget_all()
             raise Failure(f"the output of `{name}` cannot be loaded ({error}); the next run makes it again") from error
-        return self.recipe.map_types[name].model_construct(output) if mapped else output
+        return self.recipe.as_output(name, output)
 
     def task(self) -> bool:
         if not self.pipeline.writes_result:
@@ -104,25 +103,23 @@ class PlanJob:
 
     def _map(self) -> tuple[TaskNode, dict[inputs.Key, Any]]:
         """The map that has this pipeline to itself, and its items."""
-        (task_node,) = self.job.workflow.nodes.values()
+        (node,) = self.job.workflow.nodes.values()
         try:
-            return task_node, inputs.keyed_items(task_node, self.memo.outputs, self.job.values_for(task_node.name))
+            return node, inputs.keyed_items(node, self.memo.outputs, self.job.values_for(node.name))
         except TypeError as error:
             raise Failure(str(error)) from error
 
     def list(self, path: str) -> bool:
-        files.replace(
-            path,
-            json.dumps(self.memo.listing(*self._map())[: self.pipeline.tasks[self.pipeline.task.id].limit]).encode(),
-        )
+        items = self.memo.listing(*self._map())[: self.pipeline.tasks[self.pipeline.task.id].limit]
+        files.replace(path, json.dumps(items).encode())
         return True
 
     def lane(self, first: str, claims_more: bool = True) -> bool:
-        queue, (task_node, items) = Queue(self.run, self.pipeline.task), self._map()
-        self.memo.open(task_node, "")
+        queue, (node, items) = Queue(self.run, self.pipeline.task), self._map()
+        self.memo.open(node, "")
         recording = self.memo.recording
         recording.records.items = {}  # the queue says all that a lane needs of them
-        texts = {key: named for key, _, named in recording.typed_task.node["items"] or ()}
+        texts = {key: named for key, _, named in recording.task.node["items"] or ()}
         entries = chain(queue.entries(int(first)), queue.entries(None) if claims_more else ())
 
         def keys() -> Iterator[inputs.Key]:
@@ -134,8 +131,8 @@ class PlanJob:
                 yield key
 
         stopped = False
-        for attempt, _ in self.walk.items(task_node, items, keys()):
-            if attempt.error is not None and (recording.typed_task.node["fail_fast"] or recording.changes.shared):
+        for attempt, _ in self.walk.items(node, items, keys()):
+            if attempt.error is not None and (recording.task.node["fail_fast"] or recording.changes.shared):
                 self.run.flag("halted")
                 stopped = True
         recording.check_large_folders()
@@ -164,7 +161,3 @@ def main(state: str, run_id: str, file: str, action: str, *arguments: str) -> in
         return 130
     run.plan.save_digests()
     return status
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))

@@ -32,10 +32,14 @@ class Recipe:
     configuration: JobConfiguration | None
     job_input: BaseModel
     options: RunOptions
-    map_types: dict[str, Any]  # the output types of the maps that it takes from other jobs
+    map_types: dict[str, Any]  # the output types of the maps that the job runs in one process, or takes from others
 
     def job(self) -> Job[Any]:
         return Job.checked_already(self.workflow, self.job_input, self.configuration)
+
+    def as_output(self, name: str, stored: Any) -> Any:
+        """A task's output, from what its records held. For a map, that is a dict of its items' outputs."""
+        return self.map_types[name].model_construct(stored) if name in self.map_types else stored
 
 
 def nodes_within(node: TaskNode) -> Iterator[TaskNode]:
@@ -53,12 +57,18 @@ def modules_behind(*nodes: TaskNode) -> frozenset[str]:
     return frozenset[str]().union(*map(modules_of, classes))
 
 
+def recipe_of(pipeline: TypedPipeline) -> Recipe:
+    """Unpickling it imports the user's code."""
+    with importing_for_job(pipeline.task.id, map(pipeline.plan.path, pipeline.data["paths"])):
+        recipe: Recipe = pickle.loads(a2b_base64(pipeline.data["recipe"]))
+    return recipe
+
+
 def load_recipe(pipeline: TypedPipeline) -> Recipe:
-    """Imports the user's code, and notes for each task which files that is."""
+    """For a job that records: also notes which source files each task has."""
     plan, began = pipeline.plan, time.time_ns()
     try:
-        with importing_for_job(pipeline.task.id, map(plan.path, pipeline.data["paths"])):
-            recipe: Recipe = pickle.loads(a2b_base64(pipeline.data["recipe"]))
+        recipe = recipe_of(pipeline)
     except (Exception, SystemExit) as error:
         raise Failure(f"its code cannot be loaded: {in_words(error)}; mend it, and compile again") from error
     find = cache(source_files)
@@ -66,5 +76,5 @@ def load_recipe(pipeline: TypedPipeline) -> Recipe:
         paths = find(modules_behind(recipe.workflow.nodes[name]), plan.root)
         typed_task.note_code(seen_from(plan.root, path) if is_own(path) else plan.shown(path) for path in paths)
         if any(os.path.exists(path) and began <= os.stat(path).st_ctime_ns <= time.time_ns() for path in paths):
-            typed_task.code["code"] = "edited while it was imported"
+            typed_task.code_parts["code"] = "edited while it was imported"
     return recipe

@@ -26,7 +26,7 @@ def typed_rows(plan: Plan, task_id: str, slots: Iterable[str] = ("",)) -> list[d
         for folder in reversed(pipeline.data["paths"]):
             stack.enter_context(importing_from(Path(plan.path(folder))))
         for slot in slots:
-            record = task.records.items.get(slot) if slot else task.records.own
+            record = task.records.get(slot)
             try:
                 if (output := unpack(task.records, record).output) is None:
                     raise Unreadable("it is a live value, which is not stored")

@@ -10,10 +10,11 @@ from typing import Any
 from horus_compile.typed.errors import MappedTaskExecutionError, error_text
 
 LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
+LOG_FORMAT = "%(levelname)s %(name)s: %(message)s"
 
 
 def is_validation_error(error: BaseException) -> bool:
-    """Without loading pydantic for a function that does not use it."""
+    """Asks without loading pydantic, which a plain function does not need."""
     return isinstance(error, getattr(sys.modules.get("pydantic_core"), "ValidationError", ()))
 
 

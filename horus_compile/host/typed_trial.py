@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import logging
-import pickle
 import sys
-from binascii import a2b_base64
 from typing import Any
 
-from horus_compile.host.importer import importing_for_job
 from horus_compile.host.memo.packing import Unreadable, unpack_task
-from horus_compile.host.recipe import Recipe
+from horus_compile.host.recipe import recipe_of
+from horus_compile.host.tracebacks import LOG_FORMAT
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
@@ -22,13 +20,12 @@ from horus_compile.typed.running.store import Store
 
 
 class Trial:
-    """A task's exception is raised, so that it reaches the debugger."""
+    """Makes the call. A task's exception is raised, so that it reaches the debugger."""
 
     def __init__(self, plan: Plan, name: str, scratch: str) -> None:
         self.plan, self.name = plan, name
         self.pipeline = TypedPipeline(plan, plan.task(plan.task(name).pipeline), Choices())
-        with importing_for_job(name, map(plan.path, self.pipeline.data["paths"])):
-            self.recipe: Recipe = pickle.loads(a2b_base64(self.pipeline.data["recipe"]))
+        self.recipe = recipe_of(self.pipeline)
         self.job, self.store = self.recipe.job(), Store()
         self.walk = Walk(self.job, self.recipe.options.context("debug", scratch), self.store)
 
@@ -64,9 +61,7 @@ class Trial:
         except Unreadable as error:
             raise Failure(f"the output of `{name}` cannot be loaded: {error}") from error
         self.walk.ctx.services.update(stored.services)
-        self.store.outputs[name] = (
-            self.recipe.map_types[name].model_construct(stored.output) if records.mapped else stored.output
-        )
+        self.store.outputs[name] = self.recipe.as_output(name, stored.output)
 
     def _visit(self, name: str) -> Any:
         if not self.walk.visit(self.job.workflow.nodes[name]):
@@ -86,7 +81,7 @@ class Trial:
 
 
 def main(state: str, name: str, slot: str, scratch: str) -> int:
-    logging.basicConfig(level="INFO", format="%(levelname)s %(name)s: %(message)s")
+    logging.basicConfig(level="INFO", format=LOG_FORMAT)
     try:
         trial = Trial(Plan(state), name, scratch)
         trial.prepare()

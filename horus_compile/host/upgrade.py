@@ -18,13 +18,12 @@ from horus_compile.typed.graph import inputs
 
 
 def _inputs(recipe: Recipe, task: TypedTask) -> dict[str, Any]:
-    """Of each call, by slot."""
+    """The input of each of a task's calls, by slot."""
     node, values = recipe.workflow.nodes[task.name], recipe.job().values_for(task.name)
-    outputs = {}
-    for name, mapped in task.node["upstream"].items():
-        output = unpack_task(TypedRecords(task.plan, name, mapped)).output
-        kind = recipe.workflow.nodes[name].output_type if name in recipe.workflow.nodes else recipe.map_types.get(name)
-        outputs[name] = kind.model_construct(output) if mapped and kind else output
+    outputs = {
+        name: recipe.as_output(name, unpack_task(TypedRecords(task.plan, name, mapped)).output)
+        for name, mapped in task.node["upstream"].items()
+    }
     if not node.task_map:
         return {"": inputs.task_input(node, outputs, values, recipe.job_input)}
     shared, items = inputs.field_values(node, outputs, values), inputs.keyed_items(node, outputs, values)
@@ -40,8 +39,8 @@ def _upgrade(recipe: Recipe, task: TypedTask) -> None:
         given = _inputs(recipe, task)
     texts = {slot_of(key): named for key, _, named in task.node["items"] or ()}
     paths, records = TaskFiles(task.files, task.node["named"]), task.records
-    task.note_start()
-    for record in [*(records.items.values() if records.mapped else ()), *filter(None, [records.own])]:
+    task.code.note_start()
+    for record in records.all():
         if record.pop("format", None) is None:
             continue
         if record["state"] == "complete" and (record["slot"] or not records.mapped):
@@ -54,7 +53,8 @@ def _upgrade(recipe: Recipe, task: TypedTask) -> None:
             found = watch.finish(output).parts
             # A text that has come to name a file made the record stale, and must go on doing so.
             named = set(task.files.named(watch.texts, globs=False)) - record["parts"].keys()
-            record["parts"] = {**task.code, **{n: d for n, d in found.items() if n not in named}, **record["parts"]}
+            added = {part: digest for part, digest in found.items() if part not in named}
+            record["parts"] = {**task.code_parts, **added, **record["parts"]}
         records.put(record)
 
 

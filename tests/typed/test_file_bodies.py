@@ -120,6 +120,10 @@ def test_none_passes_through_a_table(typed):
     assert run_pair(typed, "x: table(key: str)", "'list[Row]'", rows).trace == [rows]
 
 
+def test_an_optional_output_that_was_not_written_comes_as_none(typed):
+    assert run_pair(typed, "x: json?", "dict | None", "None").trace == ["None"]
+
+
 def test_infinity_passes_through_a_folder(typed):
     assert run_pair(typed, "made: folder", "float | None", "float('inf')").trace == ["inf"]
 

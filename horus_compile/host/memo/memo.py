@@ -69,33 +69,31 @@ class Memo(Store):
         self.services.clear()
         self.services.update(self.first_services)
 
-    def reuse(self, task_node: TaskNode) -> Mapping[Key, Any] | None:
-        name, typed_task = task_node.name, self.pipeline.tasks[task_node.name]
-        for source in self.changed_by_hooks.intersection(task_node.upstream):
+    def reuse(self, node: TaskNode) -> Mapping[Key, Any] | None:
+        name, task = node.name, self.pipeline.tasks[node.name]
+        for source in self.changed_by_hooks.intersection(node.upstream):
             if not is_live(self.known.digest(source)):
                 self.known.outputs[source] = Snapshot(self.outputs[source]).table
-        parts = typed_task.parts(self.known)
+        parts = task.parts(self.known)
         if name in self.held and self.held[name].parts != parts:
             # It ran before a restart, and must run again: not on what it changed then.
             self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
         if name not in self.held:
-            decision: Decision = ("run", LIVE_NEEDED) if name in self.needed else typed_task.decide(parts, self.known)
+            decision: Decision = ("run", LIVE_NEEDED) if name in self.needed else task.decide(parts, self.known)
             action, reason = decision
-            if action == "restore" and not task_node.task_map:
-                typed_task.make_way("", decision)
-                typed_task.shelf.report(self.run)
+            if action == "restore" and not node.task_map:
+                task.make_way(self.run, [("", decision)])
                 self.reporter.restored(name)
                 action = "skip"
             if action == "skip":
                 with suppress(Unreadable):
-                    self._hold(name, _restored(task_node, typed_task, parts))
+                    self._hold(name, _restored(node, task, parts))
                     self.watch.reused.add(name)
             if name not in self.held:
-                self._require([*self._lost_outputs(task_node.upstream), *self.lost_services.values()])
-                if action == "run" and not task_node.task_map:
-                    typed_task.make_way("", decision)
-                    typed_task.shelf.report(self.run)
-                self.open(task_node, DAMAGED if action == "skip" else reason)
+                self._require([*self._lost_outputs(node.upstream), *self.lost_services.values()])
+                if action == "run" and not node.task_map:
+                    task.make_way(self.run, [("", decision)])
+                self.open(node, DAMAGED if action == "skip" else reason)
                 return None
         self._advance(name)
         return self.held[name].items
@@ -137,29 +135,26 @@ class Memo(Store):
         self._require(self._lost_outputs([name]))
         return self.outputs[name]
 
-    def open(self, task_node: TaskNode, reason: str) -> None:
-        """The task_node is the one that runs now."""
-        configured: Any = (
-            shared_configuration(task_node, self.job.values_for(task_node.name)) if task_node.task_map else None
-        )
-        if task_node.takes_job_input and self.pipeline.data["shares_input"]:
+    def open(self, node: TaskNode, reason: str) -> None:
+        """Begins to record the task that runs now."""
+        task, configured = self.pipeline.tasks[node.name], None
+        if node.task_map:
+            configured = shared_configuration(node, self.job.values_for(node.name))
+        elif node.takes_job_input and self.pipeline.data["shares_input"]:
             configured = self.job.config
-        self.watch.reused.discard(task_node.name)
-        self.limit = self.pipeline.tasks[task_node.name].limit
-        self.recording = Recording(
-            self.pipeline.tasks[task_node.name], self.known, self.watch, configured, self.run, reason
-        )
+        self.watch.reused.discard(node.name)
+        self.limit = task.limit
+        self.recording = Recording(task, self.known, self.watch, configured, self.run, reason)
 
-    def listing(self, task_node: TaskNode, items: Mapping[Key, Any]) -> list[TypedItem]:
+    def listing(self, node: TaskNode, items: Mapping[Key, Any]) -> list[TypedItem]:
         """The items of a collection that another task made."""
-        source = self.known.digest(task_node.over.task) if task_node.over else None
+        source = self.known.digest(node.over.task) if node.over else None
         return [(key, source if source and is_live(source) else digest(value), []) for key, value in items.items()]
 
-    def reuse_items(self, task_node: TaskNode, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
-        listed = self.recording.typed_task.items(self.known) or self.listing(task_node, items)
+    def reuse_items(self, node: TaskNode, items: Mapping[Key, Any]) -> Mapping[Key, Any]:
+        listed = self.recording.task.items(self.known) or self.listing(node, items)
         outputs = self.recording.reuse_items(listed)
-        self.reporter.listed(task_node.name, len(listed), len(listed) - len(outputs), self.recording.restored)
-        self.recording.typed_task.shelf.report(self.run)
+        self.reporter.listed(node.name, len(listed), len(listed) - len(outputs), self.recording.restored)
         return outputs
 
     def still_reusable(self) -> bool:
@@ -215,8 +210,8 @@ class Memo(Store):
     @contextmanager
     def around_hooks(self, attempt: Attempt) -> Iterator[None]:
         """A hook hears nothing of skipped work. So if it changes an output, that unit must run every time."""
-        records, slot = self.recording.records, None if attempt.key is None else slot_of(attempt.key)
-        live = is_live(data_of(records.items[slot] if slot else records.own)["digests"][WHOLE])
+        records, slot = self.recording.records, slot_of(attempt.key)
+        live = is_live(data_of(records.get(slot))["digests"][WHOLE])
         before = None if live else Snapshot(attempt.output).table
         yield
         if before and Snapshot(attempt.output).table != before:
@@ -229,9 +224,9 @@ class Memo(Store):
         self.recording.failed(attempt, in_words(attempt.error))
 
 
-def _restored(task_node: TaskNode, typed_task: TypedTask, parts: dict[str, str | None]) -> Held:
-    data, stored = data_of(typed_task.records.own), unpack_task(typed_task.records)
-    if not task_node.task_map:
+def _restored(node: TaskNode, task: TypedTask, parts: dict[str, str | None]) -> Held:
+    data, stored = data_of(task.records.own), unpack_task(task.records)
+    if not node.task_map:
         return Held(parts, data, stored.output, {}, stored.services)
-    output = None if is_live(data["digests"][WHOLE]) else task_node.output_type.model_construct(dict(stored.output))
+    output = None if is_live(data["digests"][WHOLE]) else node.output_type.model_construct(dict(stored.output))
     return Held(parts, data, output, stored.output, stored.services)

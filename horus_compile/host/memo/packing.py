@@ -41,9 +41,10 @@ def token() -> str:
 def pack(
     output: Any, services: Mapping[str, Any], given: Mapping[int, bytes], path: str, root: str, by_field: bool
 ) -> CallData:
-    """What does not pickle is left out, and has a token for its digest. A large pickle goes to `path`.
+    """Returns a record's data. What does not pickle is left out, with a token for its digest.
 
-    `given` has the digests of the objects that the call was given, by id, and `root` is the project's folder.
+    `given` has the digests of the objects that the call was given, by id. A large pickle goes to `path`, and `root` is
+    the project's folder.
     """
     stored, kept = output, services
     try:
@@ -105,7 +106,7 @@ def unpack(records: TypedRecords, record: Record | None) -> Stored:
 
 
 def unpack_task(records: TypedRecords) -> Stored:
-    """A whole task or map."""
+    """Loads the output of a whole task or map."""
     if not records.mapped:
         return unpack(records, records.own)
     whole = Stored({}, {})

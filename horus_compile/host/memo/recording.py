@@ -24,7 +24,7 @@ from horus_compile.typed.graph.inputs import Key
 from horus_compile.typed.running.store import Attempt
 
 if TYPE_CHECKING:
-    from horus_compile.runtime.state.records import CallData, Record
+    from horus_compile.runtime.state.records import CallData
     from horus_compile.runtime.typed_steps.data import TypedItem
 
 
@@ -33,25 +33,18 @@ class StartAgain(BaseException):
 
 
 class Recording:
-    """One task or map while it runs. `configured` is as for `Watch.begin`."""
+    """Records one task or map while it runs. `configured` is as for `Watch.begin`."""
 
-    def __init__(
-        self, typed_task: TypedTask, known: Known, watch: Watch, configured: Any, run: Run, reason: str
-    ) -> None:
-        self.typed_task, self.records, self.pipeline, self.watch = (
-            typed_task,
-            typed_task.records,
-            watch.pipeline,
-            watch,
-        )
-        self.known, self.run, self.run_id, self.reason = known, run, run.id, reason
-        self.files = TaskFiles(typed_task.files, typed_task.node["named"])
-        typed_task.note_start()
-        self.parts = typed_task.parts(known)
+    def __init__(self, task: TypedTask, known: Known, watch: Watch, configured: Any, run: Run, reason: str) -> None:
+        self.task, self.records, self.pipeline, self.watch = task, task.records, watch.pipeline, watch
+        self.known, self.run, self.reason = known, run, reason
+        self.files = TaskFiles(task.files, task.node["named"])
+        task.code.note_start()
+        self.parts = task.parts(known)
         self.changes = Changes()
         self.waiting: dict[Key, tuple[TypedItem, str]] = {}  # the items that may run, and why
         self.registered: dict[str, Any] = {}  # the services that its calls have added
-        self._given = watch.begin(typed_task.node, known, configured)
+        self._given = watch.begin(task.node, known, configured)
         self._services_seen = dict(watch.services)
         self._trusted: dict[Trust, list[str]] = {}  # the slots whose calls took each large folder on trust
         self._ran = self.restored = 0
@@ -60,28 +53,29 @@ class Recording:
 
     def reuse_items(self, items: list[TypedItem]) -> dict[Key, Any]:
         """Open the map. Returns the outputs of the items that need not run."""
-        self.typed_task.open_map(self.parts, self.known, items, self.run_id)
-        outputs = {}
-        for item, record, (action, reason) in self.typed_task.decide_items(self.parts, items):
-            if action != "skip":
-                self.typed_task.make_way(slot := slot_of(item[0]), (action, reason))
-                if action == "restore":
-                    action, record = "skip", self.records.items[slot]
-                    self.restored += 1
-            if action == "skip" and record and holds_live(data_of(record)):
-                reason = LIVE_NEEDED
-            elif action == "skip" and record:
-                try:
-                    stored = unpack(self.records, record)
-                except Unreadable:
-                    reason = DAMAGED
-                else:
-                    outputs[item[0]] = stored.output
-                    self._add_services(stored.services, data_of(record))
-                    self.watch.reused.add(self.typed_task.name)
-                    reason = "an item before it changed what they share"  # should it have to run after all
+        decided = list(self.task.decide_items(self.parts, items))
+        outputs: dict[Key, Any] = {}
+        self.task.open_map(self.run, self.parts, self.known, decided)
+        for item, _, (action, reason) in decided:
+            self.restored += action == "restore"
+            if action in ("skip", "restore"):
+                reason = self._reuse(item[0], outputs)
             self.waiting[item[0]] = item, reason
         return outputs
+
+    def _reuse(self, key: Key, outputs: dict[Key, Any]) -> str:
+        """Adds a complete item's output, if it can be loaded. Returns the reason to give if the item runs anyway."""
+        record = self.records.items[slot_of(key)]
+        if holds_live(data_of(record)):
+            return LIVE_NEEDED
+        try:
+            stored = unpack(self.records, record)
+        except Unreadable:
+            return DAMAGED
+        outputs[key] = stored.output
+        self._add_services(stored.services, data_of(record))
+        self.watch.reused.add(self.task.name)
+        return "an item before it changed what they share"
 
     def items_still_hold(self) -> bool:
         if self._unlooked and self.watch.can_afford_a_look():
@@ -90,48 +84,48 @@ class Recording:
 
     def _write(self, attempt: Attempt, state: str, parts: Any = None, **facts: Any) -> None:
         if attempt.key is not None:
-            self.records.write(slot_of(attempt.key), state, parts, run=self.run_id, label=str(attempt.key), **facts)
+            self.records.write(slot_of(attempt.key), state, parts, run=self.run.id, label=str(attempt.key), **facts)
         elif not attempt.node.task_map:  # whose own record is written as it opens and closes
-            self.records.write("", state, parts, run=self.run_id, **facts)
+            self.records.write("", state, parts, run=self.run.id, **facts)
 
     def started(self, attempt: Attempt) -> tuple[str, bool]:
         """Write the start note. Returns why the unit runs, and whether for the first time."""
-        first, made = self._last(attempt) is None, data_of(self._last(attempt)).get("made")
+        first, made = self.records.get(slot_of(attempt.key)) is None, self._made_before(attempt)
         self._write(attempt, "started", data=self._lane | ({"made": made} if made else {}))
         return self.reason if attempt.key is None else self.waiting[attempt.key][1], first
 
-    def _last(self, attempt: Attempt) -> Record | None:
-        return self.records.own if attempt.key is None else self.records.items.get(slot_of(attempt.key))
+    def _made_before(self, attempt: Attempt) -> dict[str, str]:
+        """The paths that the unit wrote when it last succeeded."""
+        return data_of(self.records.get(slot_of(attempt.key))).get("made", {})
 
     def failed(self, attempt: Attempt, error: str) -> None:
         if attempt.key is None and attempt.node.task_map:
             self.check_large_folders()
             with suppress(TaskExecutionError):
                 self.look_for_changes()
-        self._write(attempt, "failed", error=error, data={"made": data_of(self._last(attempt)).get("made", {})})
+        self._write(attempt, "failed", error=error, data={"made": self._made_before(attempt)})
 
     @contextmanager
     def watching_files(self, attempt: Attempt) -> Iterator[None]:
         own = None if attempt.key is None else self.waiting[attempt.key][0][2]
         began = time.process_time()
-        with CallFiles(self.files, own, data_of(self._last(attempt)).get("made", ())) as self.call_files:
+        with CallFiles(self.files, own, self._made_before(attempt)) as self.call_files:
             yield
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB
         cost = {"cpu_seconds": round(time.process_time() - began, 3), "peak_memory_mb": round(peak, 1)}
         attempt.facts = self.call_files.finish(attempt.output), cost
 
     def close_map(self, keys: list[Key]) -> CallData:
-        """Returns the data of the map's own record."""
+        """Records a map whose items are all complete. Returns the record's data."""
         self.check_large_folders()
         self.look_for_changes()
-        record = self.typed_task.close_map(keys, self.run_id, self.changes.as_data())
-        return data_of(record)
+        return data_of(self.task.close_map(keys, self.run.id, self.changes.as_data()))
 
     def commit(self, attempt: Attempt) -> CallData:
         """Record a call that has succeeded. Returns the record's data."""
-        typed_task, key, seen = self.typed_task, attempt.key, self._services_seen
-        slot = "" if key is None else slot_of(key)
-        found: Findings = attempt.facts[0]
+        key, slot, seen = attempt.key, slot_of(attempt.key), self._services_seen
+        found: Findings
+        found, cost = attempt.facts
         parts = self.parts | found.parts
         if key is not None:
             parts["item"] = self.waiting[key][0][1]
@@ -145,7 +139,7 @@ class Recording:
         if replaces or (self._ran + 1).bit_count() == 1:
             self.look_for_changes(services)
         path = self.records.value_file(slot)
-        data = pack(attempt.output, services, self._given, path, typed_task.plan.root, by_field=key is None)
+        data = pack(attempt.output, services, self._given, path, self.run.plan.root, by_field=key is None)
         if not self.pipeline.data["one_process"] and (services or holds_live(data)):
             raise _needs_one_process("it registers a service" if services else "its output does not pickle")
         self._add_services(services, data)
@@ -159,15 +153,7 @@ class Recording:
             self._say_disturbed(found.disturbed, attempt.name)
         if "file" not in data and key is None:
             files.remove(path)
-        self._write(
-            attempt,
-            "complete",
-            parts,
-            seconds=round(attempt.seconds, 4),
-            data=data,
-            host=files.HOST,
-            **attempt.facts[1],
-        )
+        self._write(attempt, "complete", parts, seconds=round(attempt.seconds, 4), data=data, host=files.HOST, **cost)
         self._ran += 1
         for trust in found.on_trust:
             self._trusted.setdefault(trust, []).append(slot)
@@ -179,9 +165,9 @@ class Recording:
         """Makes the calls run again that took a large folder on trust, if it has changed since it was last walked."""
         trusted, self._trusted = self._trusted, {}
         for part, mark in self.files.outdated(trusted):
-            self._say_disturbed(part, self.typed_task.name)
+            self._say_disturbed(part, self.task.name)
             for slot in trusted[part, mark]:
-                record = self.records.items[slot] if slot else self.records.own
+                record = self.records.get(slot)
                 data_of(record)["disturbed"] = part
                 self.records.put(record)
 
@@ -190,10 +176,10 @@ class Recording:
         self.run.say(printable(f"{what}. If the task itself changes it, name it in `ignores`"))
 
     def _result_text(self, attempt: Attempt) -> CallData:
-        """With its part of the result's JSON in each record, the pipeline that writes the result needs no Python."""
-        if not self.pipeline.data["one_process"] and self.typed_task.name == self.pipeline.data["result"][0]:
+        """The call's share of the result's JSON. It spares the job that writes the result from starting Python."""
+        if not self.pipeline.data["one_process"] and self.task.name == self.pipeline.data["result"][0]:
             key, output = attempt.key, attempt.output
-            with suppress(Exception):  # that pipeline reports it
+            with suppress(Exception):  # that job reports it
                 whole = output if key is None else attempt.node.output_type.model_construct({key: output})
                 if len(text := whole.model_dump_json(indent=2)) <= LARGEST_INLINE:
                     return {"json": text}

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
 
-from horus_compile.host.tracebacks import in_words, users_traceback
+from horus_compile.host.tracebacks import LOG_FORMAT, in_words, users_traceback
 from horus_compile.runtime.disk import files
 from horus_compile.runtime.disk.failure import printable
 from horus_compile.runtime.state.reporting import report_failure, tail
@@ -24,7 +24,7 @@ LONGEST_SUMMARY = 2000
 
 
 class Reporter(logging.Handler):
-    """As a logging handler, it shows each message at once, even while a call's own output goes to its log."""
+    """Reports on calls. As a logging handler, it shows messages at once, even while a call's output goes to its log."""
 
     def __init__(self, run: Run) -> None:
         super().__init__()
@@ -35,7 +35,7 @@ class Reporter(logging.Handler):
         self.spares: dict[int, tuple[int, str]] = {}
         self.begun: set[str] = set()
         self.with_failed_items: set[str] = set()
-        self.setFormatter(logging.Formatter("%(levelname)s %(name)s: %(message)s"))
+        self.setFormatter(logging.Formatter(LOG_FORMAT))
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
@@ -58,14 +58,14 @@ class Reporter(logging.Handler):
         return line
 
     def _log(self, attempt: Attempt) -> str:
-        return self.run.plan.layout.log(attempt.node.name, _slot(attempt))
+        return self.run.plan.layout.log(attempt.node.name, slot_of(attempt.key))
 
     def started(self, attempt: Attempt, reason: str, first: bool) -> None:
         name, key = attempt.node.name, attempt.key
         if not first:
             files.remove(self._log(attempt))  # the unit may fail before it gets to write a new one
         item = "" if key is None else str(key)
-        self.run.events.emit("start", name, _slot(attempt), item=item, reason=reason, first=first)
+        self.run.events.emit("start", name, slot_of(attempt.key), item=item, reason=reason, first=first)
         if key is None:
             self.begun.add(name)
             self.run.announce(name, FIRST_RUN if first else reason)
@@ -84,7 +84,7 @@ class Reporter(logging.Handler):
                 self.run.events.emit("skip", name, reason="skipped")
 
     def completed(self, attempt: Attempt) -> None:
-        self.run.events.emit("complete", attempt.node.name, _slot(attempt), seconds=round(attempt.seconds, 4))
+        self.run.events.emit("complete", attempt.node.name, slot_of(attempt.key), seconds=round(attempt.seconds, 4))
 
     def _open_log(self, path: str) -> int:
         """Most small items print nothing. Renaming the last one's empty log is far cheaper than making a file."""
@@ -128,7 +128,7 @@ class Reporter(logging.Handler):
     def failed(self, attempt: Attempt) -> None:
         name, key, error = attempt.node.name, attempt.key, attempt.error
         assert error is not None
-        text, slot = in_words(error), _slot(attempt)
+        text, slot = in_words(error), slot_of(attempt.key)
         summary = key is None and name in self.with_failed_items  # a map, whose items were reported already
         self.with_failed_items.add(name)
         if summary and len(text) > LONGEST_SUMMARY:
@@ -152,7 +152,3 @@ def _redirect(descriptor: int) -> None:
     _flush()
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
-
-
-def _slot(attempt: Attempt) -> str:
-    return "" if attempt.key is None else slot_of(attempt.key)

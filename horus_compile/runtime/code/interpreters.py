@@ -55,7 +55,7 @@ def is_library(path: str) -> bool:
 
 
 class Interpreter:
-    """One that is asked for its search path when that is first needed. With no `program`, `folders` are that path."""
+    """A Python that is asked for its search path when first needed. With no `program`, `folders` are that path."""
 
     def __init__(self, program: str | None, root: str, folders: Sequence[str] = ()) -> None:
         self.program, self.root, self.folders = program, root, list(folders)
@@ -78,7 +78,7 @@ class Interpreter:
 
     @cached_property
     def path(self) -> list[str]:
-        """But for the standard library."""
+        """The search path, without the standard library."""
         return [os.path.join(self.root, folder) for folder in self._facts["path"]]
 
     def editable(self, name: str) -> list[str]:
@@ -108,6 +108,11 @@ class Interpreter:
         return providers
 
     def versions(self, module: str) -> dict[str, str]:
-        """Of the distributions that provide a top-level module."""
+        """The versions of the distributions that provide a top-level module."""
         names = [module.lower()] if module.lower() in self._installed else self._providers.get(module, [])
         return {name: self._installed[name][0] for name in names}
+
+
+@lru_cache(maxsize=8)
+def interpreter_of(plan: Plan, program: str) -> Interpreter:
+    return Interpreter(program, plan.root)

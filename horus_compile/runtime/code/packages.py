@@ -41,16 +41,12 @@ def note_versions(units: str, versions: Versions) -> None:
 def versions_at(units: str, serials: list[int]) -> dict[str, list[str]]:
     """Each package, with its versions when the records with these serials were written."""
     history, found = _history(units), dict[str, dict[str, None]]()
-    if history:
-        for era in _eras(history, serials):
-            for name, version in history[era][1].items():
-                found.setdefault(name, {})[version] = None
+    # A typed task's own serial only counts its runs. That gives the era -1, which is rightly the last.
+    eras = {sum(since <= serial for since, _ in history) - 1 for serial in serials} if history else set()
+    for era in sorted(eras):
+        for name, version in history[era][1].items():
+            found.setdefault(name, {})[version] = None
     return {name: list(versions) for name, versions in found.items()}
-
-
-def _eras(history: list[tuple[int, Versions]], serials: list[int]) -> list[int]:
-    # A typed task's own serial only counts its runs, and it is the last of them.
-    return sorted({sum(since <= serial for since, _ in history) - 1 for serial in serials})
 
 
 def changed_versions(units: str, task_id: str, installed: Callable[[], Versions]) -> list[str]:
@@ -58,9 +54,12 @@ def changed_versions(units: str, task_id: str, installed: Callable[[], Versions]
     if not (history := _history(units)):
         return []
     now = installed()
-    changes = [[(name, then) for name, then in had.items() if now.get(name, then) != then] for _, had in history]
-    if not any(changes):
-        return []
+    if all(now.get(name, then) == then for _, had in history for name, then in had.items()):
+        return []  # without reading the records
     serials = [record["serial"] for record in Records(units).each() if record["state"] == "complete"]
-    found = dict.fromkeys(change for era in _eras(history, serials) for change in changes[era])
-    return [f"package `{name}` is now {now[name]}, and was {then} when `{task_id}` ran" for name, then in found]
+    return [
+        f"package `{name}` is now {now[name]}, and was {then} when `{task_id}` ran"
+        for name, versions in versions_at(units, serials).items()
+        for then in versions
+        if now.get(name, then) != then
+    ]

@@ -10,7 +10,7 @@ from ..disk.names import digest_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Collection, Iterable, Mapping
 
     from ..disk.stats import Stats
     from ..state.plan import Plan
@@ -37,7 +37,7 @@ def is_glob(text: str) -> bool:
 
 
 class TypedFiles:
-    """Of one task. Names start at the working folder, `work`."""
+    """Digests the paths of one task. Their names start at the working folder, `work`."""
 
     def __init__(self, plan: Plan, work: str, ignores: Iterable[str]) -> None:
         self.root, self.work, self.digests = plan.root, plan.path(work), plan.digests(work)
@@ -48,11 +48,11 @@ class TypedFiles:
         return text if text[0] == "/" else f"{self.work}/{text}"
 
     def name(self, path: str) -> str:
-        """One that holds in a copy of the project."""
+        """A name for a path that also holds in a copy of the project."""
         return os.path.relpath(path, self.work) if f"{path}/".startswith(f"{self.root}/") else path
 
     def holds_project(self, path: str) -> bool:
-        """Such a folder would never hold still. The files that a call opens in it count instead."""
+        """Whether a folder holds the project. It would never hold still, so the files opened in it count instead."""
         return f"{self.root}/".startswith(os.path.realpath(path).rstrip("/") + "/")
 
     def is_ignored(self, path: str) -> bool:
@@ -81,6 +81,10 @@ class TypedFiles:
             return digest_of("\0".join(lines)) if lines else ABSENT
         return IGNORED if self.is_ignored(path := self.path(text)) else self._content(path, stats)
 
+    def file_digest(self, path: str) -> str | None:
+        """None for anything but a regular file."""
+        return self.digests.file(path, status) if (status := regular_file(path)) else None
+
     def _content(self, path: str, stats: Stats | None) -> str:
         if not (status := status_of(path)):
             return ABSENT
@@ -99,18 +103,25 @@ class TypedFiles:
             if (is_file := regular_file(self.path(text))) or (globs and is_glob(text))
         ]
 
-    def parts_now(
-        self, then: Mapping[str, str], named: Iterable[str], made: Mapping[str, str], known: dict[str, str]
-    ) -> dict[str, str]:
-        """A record's parts of this kind as they are now, with those of the `named` that have come to name something.
 
-        Which paths a call takes follows from its other parts, so the record can tell. `known` is a cache.
+class FileScan:
+    """One look at the paths of a task's units, which digests each path once. `shared` are the texts that all take."""
+
+    def __init__(self, files: TypedFiles, shared: Iterable[str]) -> None:
+        self.files, self.shared = files, files.named(shared)
+        self._digests: dict[str, str] = {}
+
+    def parts(self, then: Mapping[str, str], texts: list[str], made: Collection[str], globs: bool) -> dict[str, str]:
+        """The paths in a record's parts as they are now, and those of the `texts` that have come to name something.
+
+        Which paths a call takes follows from its other parts, so the record can tell. `made` are those that it wrote.
         """
+        named = (part for part in (*self.shared, *self.files.named(texts)) if globs or part.startswith(FILE))
         parts = {}
         for part in (*(part for part in then if part.startswith((FILE, GLOB))), *named):
             if part in parts or (part not in then and part in made):
                 continue
-            digest = known.get(part) or known.setdefault(part, self.digest(part))
+            digest = self._digests.get(part) or self._digests.setdefault(part, self.files.digest(part))
             if part in then:
                 parts[part] = then[part] if digest == IGNORED else digest
             elif digest not in (ABSENT, IGNORED):

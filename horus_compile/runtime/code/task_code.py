@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from functools import cached_property, lru_cache
 
 from ..disk import files
-from .interpreters import Interpreter, body_python, script_python
+from .interpreters import Interpreter, body_python, interpreter_of, script_python
 from .variables import ignored_variables, in_shell, variable_parts
 
 TYPE_CHECKING = False
@@ -33,7 +32,7 @@ class TaskCode:
         self.in_container = hasattr(task.executor, "image")
 
     def _text(self, text: Text) -> str:
-        """With the placeholders that the document decides filled in."""
+        """The body's text, with constants and the paths of Python files filled in, and `_` for other placeholders."""
         inputs = {port.id: port for port in self.task.inputs if port.tracked}
 
         def word(name: str, field: str) -> str:
@@ -96,6 +95,8 @@ class TaskCode:
         if body.kind == "call":
             reach.add_files(map(plan.path, body.code))
         elif body.kind == "typed":
+            from .typed_code import noted_code
+
             reach.add_files(map(plan.path, noted_code(plan, self.task.id)))
         elif body.kind == "code":
             reach.add_source(Source(self.text), here + added)
@@ -126,7 +127,7 @@ class TaskCode:
         return [self.plan.path(re.sub(r"^\$\{?PWD\}?", ".", folder)) for folder in folders]
 
     def packages(self, prefix: str = "") -> dict[str, str]:
-        """The versions of what it imports. `prefix` is the folder of its environment, if it has one."""
+        """The versions of the packages that the body imports. `prefix` is its environment's folder, if any."""
         if not self.reach:
             return {}
         sites = [f"{prefix}/lib/{name}/site-packages" for name in files.names_in(f"{prefix}/lib")] if prefix else []
@@ -143,7 +144,7 @@ class TaskCode:
         return {*(secret.name for secret in task.secrets), *self._own_variables, *ignored_variables(task.ignores)}
 
     def variables(self) -> dict[str, str]:
-        """The parts of the fingerprint. A container gets none of the caller's variables."""
+        """The variables' parts of the fingerprint. A container gets none of the caller's variables."""
         if self.in_container:
             return {}
         task, names = self.task, in_shell(self.shell)
@@ -152,33 +153,6 @@ class TaskCode:
                 names |= in_shell(os.fsdecode(files.read(path) or b""))
         names |= self.reach.variables() if self.reach else set()
         return variable_parts(names, self.settled)
-
-
-def code_listing(plan: Plan, task_id: str) -> str:
-    return f"{plan.layout.units(task_id)}/code.json"
-
-
-def noted_code(plan: Plan, task_id: str) -> list[str]:
-    """The source files that the last job of a typed task found. That list holds until one of them changes."""
-    try:
-        return [name for name in json.loads(files.read(code_listing(plan, task_id)) or b"") if isinstance(name, str)]
-    except (ValueError, TypeError):
-        return []
-
-
-@lru_cache(maxsize=64)
-def typed_reach(plan: Plan, names: tuple[str, ...]) -> tuple[Reach, set[str]]:
-    """Of some source files, with the variables that they name. Many typed tasks have the same."""
-    from .modules import Reach
-
-    reach = Reach(plan.root, interpreter_of(plan, body_python(plan)))
-    reach.add_files(map(plan.path, names))
-    return reach, reach.variables()
-
-
-@lru_cache(maxsize=8)
-def interpreter_of(plan: Plan, program: str) -> Interpreter:
-    return Interpreter(program, plan.root)
 
 
 @lru_cache(maxsize=32)

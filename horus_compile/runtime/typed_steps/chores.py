@@ -6,6 +6,7 @@ from ..code.interpreters import body_python
 from ..state.records import Records
 from .others import lenders, take_over
 from .pipeline import TypedPipeline
+from .records import own_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +18,12 @@ def _result_records(plan: Plan) -> Records:
     return Records(plan.layout.units(plan.outline.result or ""))
 
 
+def _is_of_format_1(records: Records) -> bool:
+    return any("format" in record for record in records.each())
+
+
 def has_typed_chores(plan: Plan) -> bool:
-    return bool(lenders(plan)) or any("format" in record for record in _result_records(plan).each())
+    return bool(lenders(plan)) or _is_of_format_1(_result_records(plan))
 
 
 def begin_typed(run: Run, has_work: bool) -> None:
@@ -34,8 +39,8 @@ def _upgrade(run: Run) -> None:
     plan, result = run.plan, _result_records(run.plan)
     if (last := result.load().get("")) and "format" not in last:
         return
-    places = {name: plan.layout.units(name) + "/whole" * bool(plan.task(name).map) for name in plan.own_tasks}
-    if old := [name for name, place in places.items() if any("format" in each for each in Records(place).each())]:
+    own = {name: own_records(plan.layout.units(name), bool(plan.task(name).map)) for name in plan.own_tasks}
+    if old := [name for name, records in own.items() if _is_of_format_1(records)]:
         import subprocess
 
         from ..bodies.command import HOST

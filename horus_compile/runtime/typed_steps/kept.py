@@ -55,9 +55,8 @@ class TypedShelf(Shelf):
         """Says what has moved since the last report."""
         said = [f"{what} {count:,} slot{'s' * (count > 1)}" for what, count in self.moves.items() if count]
         if said:
-            run.say(
-                printable(f"{self.name}: {', and '.join(said)}" if self.records.mapped else f"restored {self.name}")
-            )
+            message = f"{self.name}: {', and '.join(said)}" if self.records.mapped else f"restored {self.name}"
+            run.say(printable(message))
         if self.grew:
             Attic(run).grew()
         self.moves, self.grew = dict.fromkeys(self.moves, 0), False

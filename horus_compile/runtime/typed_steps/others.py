@@ -9,7 +9,7 @@ from functools import lru_cache
 from ..disk import files
 from ..disk.names import task_file
 from ..state.records import Records
-from .records import data_of
+from .records import data_of, own_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @lru_cache(maxsize=1)
 def others_of(plan: Plan) -> list[Layout]:
-    """Those whose records we may read."""
+    """The folder's other documents whose records we may read."""
     return [other for other in plan.layout.others() if os.access(other.all_units, os.R_OK)]
 
 
@@ -35,7 +35,7 @@ def _lenders(plan: Plan) -> dict[str, Layout]:
         for node in json.loads(plan.read(f"typed/{last.file}.json") or b'{"nodes":[]}')["nodes"]:
             ages = {}
             for other in others_of(plan):
-                own = next(Records(other.units(node["name"]) + "/whole" * node["mapped"]).each(), None)
+                own = next(own_records(other.units(node["name"]), node["mapped"]).each(), None)
                 if own and own["parts"].get("task") == node["parts"]["task"]:
                     ages[other] = own.get("run", "")
             if ages:
@@ -44,7 +44,7 @@ def _lenders(plan: Plan) -> dict[str, Layout]:
 
 
 def take_over(plan: Plan) -> None:
-    """Makes the lenders' records this document's own. Those of one that may run again are copied."""
+    """Copies the lenders' records to this document. A lender that was renamed to it gives them up."""
     from shutil import copy2, copytree
 
     def link_or_copy(source: str, target: str) -> None:
@@ -75,7 +75,7 @@ def take_over(plan: Plan) -> None:
 
 @lru_cache(maxsize=1)
 def written_by_others(plan: Plan) -> set[tuple[str, str]]:
-    """The paths that their calls wrote, with the digests."""
+    """The paths that the calls of other documents wrote, each with its digest."""
     folders = [f"{other.all_units}/{name}" for other in others_of(plan) for name in files.names_in(other.all_units)]
     return {
         pair for each in folders for record in Records(each).each() for pair in data_of(record).get("made", {}).items()

@@ -37,7 +37,7 @@ def marker(run: Run) -> str:
 
 
 class TypedPipeline:
-    """`task` is its last task, under whose name the plan holds its data."""
+    """`task` is the pipeline's last task, under whose name the plan holds its data."""
 
     def __init__(self, plan: Plan, task: Task, choices: Choices) -> None:
         self.plan, self.task, self.choices = plan, task, choices
@@ -46,7 +46,7 @@ class TypedPipeline:
             take_over(plan)
         if not plan.layout.elsewhere:
             plan.layout.elsewhere = {name: other.units(name) for name, other in lenders(plan).items()}
-        self._others: dict[str, TypedTask | None] = {}
+        self._others: dict[str, TypedTask] = {}
         self._predictions: dict[str, Prediction] | None = None
 
     @cached_property
@@ -66,12 +66,9 @@ class TypedPipeline:
 
     def find(self, name: str) -> TypedTask | None:
         """Any task of the workflow, in this pipeline or another."""
-        if name not in self.tasks and name not in self._others:
-            other = (
-                TypedPipeline(self.plan, self.plan.task(name), self.choices) if name in self.plan.own_tasks else self
-            )
-            self._others[name] = other.tasks.get(name)
-        return self.tasks.get(name) or self._others[name]
+        if name not in self.tasks and name not in self._others and name in self.plan.own_tasks:
+            self._others |= TypedPipeline(self.plan, self.plan.task(name), self.choices).tasks
+        return self.tasks.get(name) or self._others.get(name)
 
     @cached_property
     def result(self) -> Result:
@@ -98,7 +95,7 @@ class TypedPipeline:
         return known
 
     def predict(self, pending: Collection[str], thorough: bool) -> dict[str, Prediction]:
-        """Each of its tasks, worked out once. Unless `thorough`, those after the first that must run are missing."""
+        """Predicts each of its tasks, once. Unless `thorough`, it stops at the first that must run."""
         if self._predictions is None:
             needed: dict[str, Decision] = {}
             while True:
@@ -122,22 +119,21 @@ class TypedPipeline:
             accepted = task.accept(known) if name in self.choices.accept else []
             parts, data = task.parts(known), data_of(task.records.own)
             decision = task.decide(parts, known)
-            prediction = Prediction(
-                *(needed.get(name, decision) if decision[0] != "run" else decision), task.records.own
-            )
+            action, reason = decision if decision[0] == "run" else needed.get(name, decision)
+            prediction = Prediction(action, reason, task.records.own)
             prediction.accepted = accepted
             yield name, prediction
-            if prediction.action == "run" and not thorough:
+            if action == "run" and not thorough:
                 return
-            if prediction.pending:
+            if prediction.pending and action != "restore":
                 for producer in live_services | (live_outputs & task.node["upstream"].keys()):
-                    if prediction.action != "restore" and (producer not in needed or prediction.action == "run"):
-                        needed[producer] = prediction.action, LIVE_NEEDED
+                    if producer not in needed or action == "run":
+                        needed[producer] = action, LIVE_NEEDED
             if thorough and task.node["mapped"] and (items := task.items(known)) is not None:
                 prediction.slots, prediction.leaving = [], len(task.leaving(items))
                 for (key, _, _), record, decision in task.decide_items(parts, items):
                     if decision[0] == "skip" and prediction.pending and holds_live(data_of(record)):
-                        decision = prediction.action, LIVE_NEEDED
+                        decision = action, LIVE_NEEDED
                     prediction.slots.append(SlotPrediction(slot_of(key), str(key), str(key), decision, record))
             known.advance(task.node, None if prediction.pending else data)
             if prediction.pending:

@@ -31,8 +31,14 @@ LIVE = "live:"  # starts the random token that stands for a value which does not
 
 
 @lru_cache(maxsize=16)
-def slot_of(key: str | int) -> str:
-    return text if is_safe(text := str(key)) else hashed_name(text)
+def slot_of(key: str | int | None) -> str:
+    """The slot of an item, or "" for a whole task, which has no key."""
+    return "" if key is None else text if is_safe(text := str(key)) else hashed_name(text)
+
+
+def own_records(folder: str, mapped: bool) -> Records:
+    """Where a task's own record lies. A map keeps that apart from the records of its items."""
+    return Records(f"{folder}/whole" if mapped else folder)
 
 
 def data_of(record: Record | None) -> CallData:
@@ -50,11 +56,11 @@ def holds_live(data: CallData) -> bool:
 
 
 class TypedRecords:
-    """The records of one typed task. The slot "" is the task's own. A map keeps that apart from its items'."""
+    """The records of one typed task: its own, under the slot "", and those of its items."""
 
     def __init__(self, plan: Plan, name: str, mapped: bool) -> None:
         self.folder, self.mapped = plan.layout.units(name), mapped
-        self._own, self._items = Records(self.folder + ("/whole" if mapped else "")), Records(self.folder)
+        self._own, self._items = own_records(self.folder, mapped), Records(self.folder)
 
     @cached_property
     def own(self) -> Record | None:
@@ -63,6 +69,13 @@ class TypedRecords:
     @cached_property
     def items(self) -> dict[str, Record]:
         return _verified(self._items.load())
+
+    def get(self, slot: str) -> Record | None:
+        return self.items.get(slot) if slot else self.own
+
+    def all(self) -> list[Record]:
+        """Those of the items, and then the task's own."""
+        return [*(self.items.values() if self.mapped else ()), *filter(None, [self.own])]
 
     def recent_items(self) -> Collection[Record]:
         """The items' records that were written since the map was last gathered."""
@@ -88,10 +101,10 @@ class TypedRecords:
             self.own = record
         return record  # type: ignore[no-any-return]
 
-    def disown(self, slot: str | None = None) -> None:
+    def disown(self, slot: str = "") -> None:
         """Make an item, or every unit, run again because of a change in place. Its output can still be loaded."""
-        for record in [self.items[slot]] if slot else [*(self.items.values() if self.mapped else ()), self.own]:
-            if record and record.get("state") == "complete" and not data_of(record).get("alters"):
+        for record in [self.items[slot]] if slot else self.all():
+            if record["state"] == "complete" and not data_of(record).get("alters"):
                 data_of(record)["alters"] = True
                 self.put(record)
 

@@ -65,7 +65,7 @@ class Result:
         data = data_of(records.own)
         if not self.mapped:
             return data.get("json")
-        members = [data_of(records.items.get(slot_of(key))).get("json", "") for key in data["keys"]]
+        members = [data_of(records.get(slot_of(key))).get("json", "") for key in data["keys"]]
         if not all(members):
             return None
         return "{\n" + ",\n".join(member[2:-2] for member in members) + "\n}" if members else "{}"

@@ -66,15 +66,11 @@ class TypedMap(TypedStep, FanOut):
             if self.pipeline.in_host(run, "list", answer) == "failed":
                 raise Failure("its items could not be listed")
             items = json.loads(files.read(answer) or b"")
-        pending = [
-            (item, each, decision) for item, each, decision in task.decide_items(parts, items) if decision != COMPLETE
-        ]
+        decided = list(task.decide_items(parts, items))
+        pending = [each for each in decided if each[2] != COMPLETE]
         if not pending and task.decide_own(parts, known) == COMPLETE:
             return (), {"slots": [], "stale": [], "unchanged": True}
-        task.open_map(parts, known, items, run.id)
-        for item, _, decision in pending:
-            task.make_way(slot_of(item[0]), decision)
-        task.shelf.report(run)
+        task.open_map(run, parts, known, decided)
         # Without the texts in each item, which may be secrets: the queue is not private.
         entries: list[Entry] = [
             {
@@ -99,10 +95,8 @@ class TypedMap(TypedStep, FanOut):
                 self._blame_item(run, crash)
                 succeeded = not self.map.node["fail_fast"]
             if not succeeded:
-                recent = self.map.records.recent_items()
-                self.report_shortfall(
-                    run, [r for r in recent if r["state"] == "failed" and r.get("run") == run.id], 0, 0
-                )
+                recent = (record for record in self.map.records.recent_items() if record.get("run") == run.id)
+                self.report_shortfall(run, [record for record in recent if record["state"] == "failed"], 0, 0)
                 return False
         return True
 

@@ -6,11 +6,8 @@ import os
 from functools import cached_property, partial
 
 from ..code.interpreters import is_library
-from ..code.packages import note_versions, package_parts
-from ..code.paths import FILE, GLOB, IGNORED, TypedFiles, regular_file
-from ..code.task_code import code_listing, noted_code, typed_reach
-from ..code.variables import ignored_variables, variable_parts
-from ..disk import files
+from ..code.paths import FILE, GLOB, IGNORED, FileScan, TypedFiles
+from ..code.typed_code import TypedCode, note_code
 from ..disk.json_lines import encode
 from ..disk.names import digest_of
 from ..units.decision import COMPLETE, DAMAGED, decide, spoken
@@ -27,8 +24,11 @@ if TYPE_CHECKING:
     from ..state.choices import Choices
     from ..state.plan import Plan
     from ..state.records import CallData, Record
+    from ..state.run import Run
     from ..units.decision import Decision, Parts
     from .data import Key, Node, PipelineData, TypedItem
+
+    Decided = tuple[TypedItem, Record | None, Decision]
 
 LIVE_NEEDED = "its live value is needed"
 RESTORE: Decision = ("restore", "kept from an earlier run")
@@ -59,14 +59,6 @@ class Known:
         self.services |= data.get("services", {}) if data else {}
 
 
-class _Scan:
-    """What the decisions on one task's units share."""
-
-    def __init__(self, named: list[str]) -> None:
-        self.named = named
-        self.digests: dict[str, str] = {}
-
-
 class TypedTask:
     """One typed task or map. `find` gives any other of the workflow by its name."""
 
@@ -81,7 +73,6 @@ class TypedTask:
     ) -> None:
         self.plan, self.choices, self.node, self.name, self.find = plan, choices, node, node["name"], find
         self.files, self.variables = TypedFiles(plan, data["work"], node["ignores"]), variables
-        self.digests = self.files.digests
         self.records = TypedRecords(plan, self.name, node["mapped"])
         self.limit, self.one_process = None if node["follows"] else choices.limit, data["one_process"]
         self.restorable: dict[str, Kept] = {}  # by slot, as the latest decisions found them
@@ -93,45 +84,22 @@ class TypedTask:
     # The fingerprint.
 
     @cached_property
-    def sources(self) -> dict[str, str | None]:
-        """The digest of each source file that the last job found."""
-        return {name: self._content(self.plan.path(name)) for name in noted_code(self.plan, self.name)}
+    def code(self) -> TypedCode:
+        return TypedCode(self.plan, self.name, self.files)
 
     @cached_property
-    def code(self) -> dict[str, str]:
-        """The parts that follow from those files."""
-        reach, names = typed_reach(self.plan, tuple(self.sources))
-        parts = {"code": digest_of(encode(list(self.sources.items())))}
-        if self.node["track_packages"]:
-            parts |= package_parts(reach.packages())
-        return parts | variable_parts(names, ignored_variables(self.node["ignores"]), self.variables)
+    def code_parts(self) -> dict[str, str]:
+        return self.code.parts(self.node["track_packages"], self.node["ignores"], self.variables)
 
     def note_code(self, names: Iterable[str]) -> None:
-        """Save the list of the source files."""
-        path, listing = code_listing(self.plan, self.name), encode(sorted(names)).encode()
-        if files.read(path) != listing:
-            files.replace(path, listing)
-        for name in ("sources", "code"):
+        """Saves the list of its source files, and forgets what followed from the last one."""
+        note_code(self.plan, self.name, names)
+        for name in ("code", "code_parts"):
             vars(self).pop(name, None)
 
-    def note_start(self) -> None:
-        """Before its first call: save what a later reason may need, to name a file or a package."""
-        note_versions(self.records.folder, typed_reach(self.plan, tuple(self.sources))[0].packages())
-        if files.read(path := f"{self.records.folder}/sources.json") != (data := encode(self.sources).encode()):
-            files.replace(path, data)
-
-    @cached_property
-    def _code_changed(self) -> Decision:
-        noted = files.read(f"{self.records.folder}/sources.json") or b""
-        edited = (name for name, digest in self.sources.items() if encode({name: digest})[1:-1].encode() not in noted)
-        return "run", f"module `{name}` changed" if noted and (name := next(edited, "")) else "code changed"
-
-    def _content(self, path: str) -> str | None:
-        return self.digests.file(path, status) if (status := regular_file(path)) else None
-
     def parts(self, known: Known) -> dict[str, str | None]:
-        """What all of the task's calls share, but for the named files."""
-        parts: dict[str, str | None] = {**self.node["parts"], **self.code}
+        """The parts that all of the task's calls share, except the named files."""
+        parts: dict[str, str | None] = {**self.node["parts"], **self.code_parts}
         for name, (form, refs) in self.node["takes"].items():
             digests = [known.digest(*ref) for ref in refs]
             parts[name] = None if None in digests else digest_of(encode([form, digests]))
@@ -146,7 +114,7 @@ class TypedTask:
         if not self.node["mapped"]:
             return dict(parts)
         # The items answer for the code, whose files are not known until one of them has run.
-        rest = {name: digest for name, digest in parts.items() if name not in self.code}
+        rest = {name: digest for name, digest in parts.items() if name not in self.code_parts}
         return {**rest, "code": "", "collection": self._collection(known)}
 
     def _collection(self, known: Known) -> str | None:
@@ -156,27 +124,23 @@ class TypedTask:
 
     # The decisions.
 
-    def _parts_now(self, record: Record, parts: Parts, texts: list[str], scan: _Scan) -> Parts:
-        """`texts` may name files, beyond those that all calls share."""
+    def _parts_now(self, record: Record, parts: Parts, texts: list[str], scan: FileScan) -> Parts:
+        """The whole fingerprint to compare with a record's. `texts` are the unit's own that may name files."""
         then, is_old = record["parts"], record.get("format") == 1
-        now = (
-            {name: part for name, part in parts.items() if name in then or not name.startswith(LATER)}
-            if is_old
-            else parts
-        )
         if None in parts.values():  # the task before it may yet write any of its files
-            return {**{name: part for name, part in then.items() if name.startswith((FILE, GLOB))}, **now}
-        named = [*scan.named, *self.files.named(texts)]
-        named = [part for part in named if part.startswith(FILE)] if is_old else named
-        return {**now, **self.files.parts_now(then, named, data_of(record).get("made", {}), scan.digests)}
+            paths = {name: part for name, part in then.items() if name.startswith((FILE, GLOB))}
+        else:
+            paths = scan.parts(then, texts, data_of(record).get("made", {}), globs=not is_old)
+        if is_old:
+            parts = {name: part for name, part in parts.items() if name in then or not name.startswith(LATER)}
+        return {**parts, **paths}
 
-    def _decide(self, slot: str, forced: bool, parts: Parts, texts: list[str], scan: _Scan) -> Decision:
+    def _decide(self, slot: str, forced: bool, parts: Parts, texts: list[str], scan: FileScan) -> Decision:
         def on(record: Record | None, lost: Callable[[Record], str | None]) -> Decision:
-            return decide(
-                record, "forced" if forced else None, lambda: self._parts_now(record or {}, parts, texts, scan), lost
-            )
+            now = partial(self._parts_now, record or {}, parts, texts, scan)
+            return decide(record, "forced" if forced else None, now, lost)
 
-        decision = on(self.records.items.get(slot) if slot else self.records.own, self._lost)
+        decision = on(self.records.get(slot), self._lost)
         if decision[0] == "run" and not forced:
             for entry in self.shelf.by_slot.get(slot, ()):
                 if (verdict := on(entry["result"], partial(self._lost, kept=entry)))[0] == "maybe":
@@ -184,7 +148,7 @@ class TypedTask:
                 if verdict == COMPLETE:
                     self.restorable[slot] = entry
                     return RESTORE
-        return self._code_changed if decision[1] == "code changed" else decision
+        return ("run", self.code.change) if decision[1] == "code changed" else decision
 
     def _lost(self, record: Record, kept: Kept | None = None) -> str | None:
         """Why a record whose fingerprint matches still does not count."""
@@ -201,12 +165,12 @@ class TypedTask:
             return "its output names the folder from which the project has moved"
         if "file" in data:
             path = self.shelf.value_file(kept) if kept else self.records.value_file(record["slot"])
-            if self._content(path) != data["file"]:
+            if self.files.file_digest(path) != data["file"]:
                 return DAMAGED
         return self._lost_output(data["made"], bool(kept)) if "made" in data else None
 
     def _lost_output(self, made: Mapping[str, str], exact: bool) -> str | None:
-        """An edit by hand stands, unless it must be `exact`. What another document's call wrote there does not."""
+        """Why a path that the call wrote no longer counts. An edit by hand is allowed, unless it must be `exact`."""
         for part, digest in made.items():
             if part.startswith(FILE) and not os.path.exists(self.files.path(part.removeprefix(FILE))):
                 return f"its output {spoken(part)} is gone"
@@ -235,16 +199,16 @@ class TypedTask:
         items: list[TypedItem] | None = data_of(own).get("items")
         return None if items and isinstance(items[0][0], int) != self.node["numbered"] else items
 
-    def decide_items(self, parts: Parts, items: list[TypedItem]) -> Iterator[tuple[TypedItem, Record | None, Decision]]:
-        self.digests.load()
-        scan = _Scan(self.files.named(self.node["named"]))
+    def decide_items(self, parts: Parts, items: list[TypedItem]) -> Iterator[Decided]:
+        self.files.digests.load()
+        scan = FileScan(self.files, self.node["named"])
         for item in items:
             record = self.records.items.get(slot := slot_of(item[0]))
             forced = self.choices.forces(self.name, slot, str(item[0]))
             yield item, record, self._decide(slot, forced, {**parts, "item": item[1]}, item[2], scan)
 
     def decide_own(self, parts: Parts, known: Known) -> Decision:
-        scan = _Scan([] if self.node["mapped"] else self.files.named(self.node["named"]))
+        scan = FileScan(self.files, [] if self.node["mapped"] else self.node["named"])
         return self._decide("", self.choices.forces(self.name), self.own_parts(parts, known), [], scan)
 
     def decide(self, parts: Parts, known: Known) -> Decision:
@@ -263,41 +227,47 @@ class TypedTask:
     def accept(self, known: Known) -> list[str]:
         """Gives the chosen units whose outputs are intact the present fingerprint. Returns their slots."""
         if self.records.own:
-            self.note_code([*self.node["code"], *filter(is_library, self.sources)])
-        parts, accepted = self.parts(known), []
-        units: list[tuple[str, str, Parts, list[str]]] = [("", "", self.own_parts(parts, known), [])]
+            self.note_code([*self.node["code"], *filter(is_library, self.code.digests)])
+        parts, scan = self.parts(known), FileScan(self.files, self.node["named"])
+        units: list[tuple[str, str, Parts, list[str]]] = [("", "", parts, [])]
         if self.node["mapped"]:
-            for key, digest, texts in self.items(known) or []:
-                units.append((slot_of(key), str(key), {**parts, "item": digest}, texts))
-        scan = _Scan(self.files.named(self.node["named"]))
-        for slot, label, now, texts in units:
-            record, is_whole_map = (
-                self.records.items.get(slot) if slot else self.records.own,
-                self.node["mapped"] and not slot,
-            )
-            if not (
-                record
-                and record["state"] == "complete"
-                and (is_whole_map or self.choices.accepts(self.name, slot, label))
-            ):
-                continue
-            was_disturbed, then = data_of(record).pop("disturbed", None), record["parts"]
-            now = self._parts_now(record, now, texts, _Scan([]) if is_whole_map else scan)
+            items = self.items(known) or []
+            units = [(slot_of(key), str(key), {**parts, "item": digest}, texts) for key, digest, texts in items]
+            self._adopt("", self.own_parts(parts, known), [], FileScan(self.files, []))
+        return [
+            slot
+            for slot, label, now, texts in units
+            if self.choices.accepts(self.name, slot, label) and self._adopt(slot, now, texts, scan)
+        ]
+
+    def _adopt(self, slot: str, parts: Parts, texts: list[str], scan: FileScan) -> bool:
+        """Gives a complete record these parts. Returns whether that changed it."""
+        if not (record := self.records.get(slot)) or record["state"] != "complete":
+            return False
+        was_disturbed, then = data_of(record).pop("disturbed", None), record["parts"]
+        now = {
             # A map whose items are not those of its last run must still be gathered.
-            parts_now = {n: then.get(n, "") if d is None or n == "collection" else d for n, d in now.items()}
-            if (parts_now != then or was_disturbed) and not self._lost(record):
-                self.records.put(record | {"parts": parts_now})
-                accepted += [] if is_whole_map else [slot]
-        return accepted
+            name: then.get(name, "") if digest is None or name == "collection" else digest
+            for name, digest in self._parts_now(record, parts, texts, scan).items()
+        }
+        if (now == then and not was_disturbed) or self._lost(record):
+            return False
+        self.records.put(record | {"parts": now})
+        return True
 
     # Setting results aside, and back.
 
     def leaving(self, items: list[TypedItem]) -> set[str]:
         return self.records.items.keys() - {slot_of(item[0]) for item in items} if self.choices.limit is None else set()
 
-    def make_way(self, slot: str, decision: Decision) -> None:
-        """Before a unit runs, or in place of that if its decision is to restore it."""
-        record = self.records.items.get(slot) if slot else self.records.own
+    def make_way(self, run: Run, decisions: Iterable[tuple[str, Decision]]) -> None:
+        """Restores the slots that have a fitting kept result, and clears the way for those that must run."""
+        for slot, decision in decisions:
+            self._make_way(slot, decision)
+        self.shelf.report(run)
+
+    def _make_way(self, slot: str, decision: Decision) -> None:
+        record = self.records.get(slot)
         if decision == ("run", "forced"):
             self.shelf.discard(slot)
         elif self.node["keep"] and decision[1] != LIVE_NEEDED and record:
@@ -311,13 +281,15 @@ class TypedTask:
 
     # A map's own record.
 
-    def open_map(self, parts: Parts, known: Known, items: list[TypedItem], run: str) -> None:
-        """Void the map's own record, and set aside the items that have left it."""
+    def open_map(self, run: Run, parts: Parts, known: Known, decided: list[Decided]) -> None:
+        """Voids the map's own record, sets aside the items that have left it, and makes way for the stale ones."""
+        items = [item for item, _, _ in decided]
         data = {"items": items if self.node["over"] else None}
-        self.records.write("", "started", self.own_parts(parts, known), run=run, data=data)
+        self.records.write("", "started", self.own_parts(parts, known), run=run.id, data=data)
         for slot in (gone := self.leaving(items)):
             self._set_aside(self.records.items[slot], "left")
         self.records.forget(gone)
+        self.make_way(run, ((slot_of(item[0]), decision) for item, _, decision in decided if decision != COMPLETE))
 
     def close_map(self, keys: list[Key], run: str, more: CallData) -> Record:
         """Record a map whose items are all complete."""
