@@ -44,11 +44,11 @@ class Calls:
 
     @cached_property
     def call(self) -> Any:
-        """This imports the user's module."""
+        """The callable for this kind of body. Making it imports the user's module."""
         return self.module.Call(self.site)
 
     def perform(self, request: dict[str, Any], answer: dict[str, Any]) -> int:
-        """Returns the exit status."""
+        """Makes one call, and fills in the `answer` for the lane. Returns the exit status."""
         converted = CONVERSIONS in sys.modules
         try:
             self.call(request, answer)
@@ -67,7 +67,7 @@ class Calls:
         return 0
 
     def learn(self, answer: dict[str, Any]) -> None:
-        """In the host, from a fork: what later forks need not do again."""
+        """Lets the host note what a fork has done, so that later forks need not do it again."""
         self.site.is_checked |= "checked" in answer
         if "converts" in answer:
             import_module(CONVERSIONS).warm_up()

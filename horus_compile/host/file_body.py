@@ -20,7 +20,7 @@ from horus_compile.host.paths import may_hold_paths, paths_in
 from horus_compile.host.recipe import modules_behind
 from horus_compile.host.tracebacks import LOG_FORMAT
 from horus_compile.runtime.bodies.processes import SIDE_VARIABLE
-from horus_compile.runtime.code.paths import FILE, IGNORED, TypedFiles
+from horus_compile.runtime.code.paths import FILE, IGNORED, RESTLESS, TypedFiles
 from horus_compile.runtime.code.reached import DISTURBED, OUTPUT, PRESENT
 from horus_compile.runtime.disk.failure import Failure
 from horus_compile.typed.context import ExecutionContext
@@ -43,7 +43,6 @@ class Call:
         self.node = TaskNode(site.task.id, self.task)
         for model in (self.node.input_type, self.node.item_type):
             may_hold_paths(model)  # which is cached, so a host's forks need not work it out
-        self.files = TypedFiles(site.plan, ".", site.task.ignores)
         if not site.is_checked:
             self._check_code()
 
@@ -79,9 +78,7 @@ class Call:
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
         job = Job(Graph.of(node.name, [node], None), inputs.validated(node, values))
         scratch = Path(os.environ[SIDE_VARIABLE]).with_name("typed")
-        covered = {str(scratch.parent), *(port["path"] for port in ports.values()), *reader.cells}
-        covered.update(request.get("cells", ()))  # which the runtime of an earlier release's plan does not send
-        with self._watch(job.config, covered) as watch:
+        with self._watch(request, job.config, {str(scratch.parent), *reader.cells}) as watch:
             Runner().run(job, ExecutionContext(scratch_dir=scratch))
         if job.exception is not None:
             raise job.exception
@@ -92,14 +89,17 @@ class Call:
             if how != "by the task":
                 self._write(name, Path(ports[name]["path"]), job.result, name if how == "field" else None)
 
-    def _watch(self, given: BaseModel, covered: set[str]) -> CallFiles:
-        """Watches the paths in the input that the fingerprint lacks, such as those in an upstream task's JSON."""
-        site = self.site
-        covered |= set(map(site.plan.path, site.body.paths))
-        for port in site.task.inputs:
+    def _watch(self, request: dict[str, Any], given: BaseModel, covered: set[str]) -> CallFiles:
+        """Watches the paths that the fingerprint does not cover, such as those in an upstream task's JSON."""
+        site, paths = self.site, {name: port["path"] for name, port in request["ports"].items()}
+        covered.update(paths.values(), map(site.plan.path, site.body.paths))
+        covered.update(request.get("cells", ()))  # which the plan of an earlier release does not send
+        for name, port in site.ports.items():
+            covered.update(paths[name] + end for end in port.companions if name in paths)
             if not port.tracked:
-                covered |= set(map(os.path.abspath, paths_in(getattr(given, port.id, None))))
-        return CallFiles(TaskFiles(self.files, [], set(map(os.path.normpath, covered))), None, ())
+                covered.update(paths_in(getattr(given, name, None)))
+        files = TypedFiles(site.plan, ".", site.task.ignores, [paths[name] for name in site.outputs])
+        return CallFiles(TaskFiles(files, [], set(map(os.path.abspath, covered))), None, ())
 
     def _write(self, name: str, path: Path, output: BaseModel, field: str | None) -> None:
         port = self.site.ports[name]
@@ -115,8 +115,9 @@ class Call:
 
 
 def _as_parts(watch: CallFiles, output: BaseModel) -> dict[str, str]:
+    """What the unit's record lists as `reached`."""
     found = watch.finish(output)
-    parts = {part: digest for part, digest in found.parts.items() if digest != IGNORED}
+    parts = {part: digest for part, digest in found.parts.items() if digest not in (IGNORED, RESTLESS)}
     parts |= {OUTPUT + part.removeprefix(FILE): PRESENT for part in found.made}
     changed = [found.disturbed, *(part for part, _ in watch.task.outdated(found.on_trust))]
     return parts | {part: DISTURBED for part in changed if part}

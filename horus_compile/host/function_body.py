@@ -71,6 +71,5 @@ class Call:
             if name not in self.hidden
         }
         offered["task"] = task_argument(site, request["suffix"], offered)
-        awaited(
-            self.function(**{name: each for name, each in offered.items() if self.takes_all or name in self.parameters})
-        )
+        arguments = {name: each for name, each in offered.items() if self.takes_all or name in self.parameters}
+        awaited(self.function(**arguments))

@@ -64,7 +64,7 @@ def _forget_finders() -> None:
 
 
 def search_first(folders: Iterable[str], again: bool = False) -> None:
-    """`again` is for a caller that takes its hook out afterwards."""
+    """Puts folders first on `sys.path`, and installs our loader: `again` for a caller that removes it afterwards."""
     sys.path[:] = dict.fromkeys([*folders, *sys.path])
     if again or _find_own not in sys.path_hooks:
         sys.path_hooks.insert(0, _find_own)
@@ -72,7 +72,7 @@ def search_first(folders: Iterable[str], again: bool = False) -> None:
 
 
 def compile_ahead(paths: Iterable[str]) -> None:
-    """For a host, whose forks each import the user's modules anew."""
+    """Compiles modules once in a host, whose forks each import them anew."""
     for path in paths:
         loader = _OwnLoader("", path)
         source = loader.get_data(path)

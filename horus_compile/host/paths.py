@@ -79,8 +79,10 @@ class PathFinder:
         return paths
 
     def _uncovered(self, value: Any) -> list[Path]:
-        def is_covered(path: Path) -> bool:
-            whole = Path(os.path.abspath(path))
-            return any(str(each) in self.covered for each in (whole, *whole.parents))
+        return [path for path in paths_in(value) if not self.is_covered(path)]
 
-        return [path for path in paths_in(value) if not (self.covered and is_covered(path))]
+    def is_covered(self, path: str | Path) -> bool:
+        if not self.covered:
+            return False
+        whole = Path(os.path.abspath(path))
+        return any(str(each) in self.covered for each in (whole, *whole.parents))

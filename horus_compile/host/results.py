@@ -26,7 +26,7 @@ def is_frame(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """As JSON data."""
+    """Converts a returned value to JSON data. Raises Failure if it cannot."""
     if type(value) in SCALARS:
         return value
     if type(value) in (list, tuple):
@@ -47,7 +47,7 @@ def plain(value: Any) -> Any:
 
 
 def checked(port: Port, value: Any) -> Any:
-    """The value of an output that holds one."""
+    """Converts a returned value for an output that holds a value, and checks it against the output's limits."""
     types, wanted = WANTED[port.kind]
     if type(data := plain(value)) not in types or (port.kind == "boolean" and data not in (0, 1, *(port.switch or ()))):
         raise Failure(f"its output `{port.id}` must be {wanted}, but it returned a {type(value).__name__}")
@@ -55,13 +55,13 @@ def checked(port: Port, value: Any) -> Any:
         raise Failure(f"its output `{port.id}` {problem}")
     if port.kind == "number":
         return int(data) if port.limits and port.limits.whole else float(data) if abs(data) < 2**53 else data
-    return (
-        bool(data) if port.kind == "boolean" and not port.switch else text_of(data) if port.kind == "choice" else data
-    )
+    if port.kind == "boolean" and not port.switch:
+        return bool(data)
+    return text_of(data) if port.kind == "choice" else data
 
 
 def write(port: Port, path: Path, value: Any, columns: Iterable[str] = ()) -> None:
-    """`columns` are the header of a table with no rows."""
+    """Writes a returned value as its output's kind asks. `columns` are the header of a table with no rows."""
     kind = port.kind
     if kind == "folder":
         path /= SLOT_FILE
@@ -102,8 +102,7 @@ def _write_table(port: Port, path: Path, value: Any, columns: list[str]) -> None
             file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
             return
         header = list(dict.fromkeys(column for row in rows for column in row)) or columns
-        sheet = csv.DictWriter(
-            file, header, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
-        )
+        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+        sheet = csv.DictWriter(file, header, delimiter=delimiter, lineterminator="\n")
         sheet.writeheader()
         sheet.writerows(rows)

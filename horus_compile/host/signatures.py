@@ -10,7 +10,7 @@ from typing import Any, get_args, get_type_hints
 
 
 def annotations_of(function: Callable[..., Any]) -> dict[str, Any]:
-    """Of each parameter. One that is missing or cannot be resolved is Any."""
+    """The annotation of each parameter. One that is missing or cannot be resolved is Any."""
     inner = inspect.unwrap(getattr(function, "func", function))
     names = getattr(inner, "__globals__", None) or vars(inspect.getmodule(inner) or inspect)
 
@@ -36,23 +36,22 @@ def signature_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
         return dict(inspect.signature(function, **as_text).parameters)
 
 
-def _classes(annotation: Any) -> list[type]:
-    return (
-        [annotation] if isinstance(annotation, type) else [c for each in get_args(annotation) for c in _classes(each)]
-    )
-
-
 def is_artifact(annotation: Any) -> bool:
-    bases = (base for each in _classes(annotation) for base in each.__mro__)
-    return any(base.__module__.startswith("horus_compile.frontends.horus.artifacts") for base in bases)
+    """Whether an annotation names an artifact class, at any depth."""
+    if isinstance(annotation, type):
+        return any(base.__module__.startswith("horus_compile.frontends.horus.artifacts") for base in annotation.__mro__)
+    return any(map(is_artifact, get_args(annotation)))
+
+
+def _unless_none(annotation: Any) -> tuple[Any, ...]:
+    """The arms of an optional type, or else the type alone."""
+    return get_args(annotation) if type(None) in get_args(annotation) else (annotation,)
 
 
 def is_loose(annotation: Any) -> bool:
-    """Whether it says nothing of what it wants."""
-    arms = get_args(annotation) if type(None) in get_args(annotation) else (annotation,)
-    return any(arm is Any or arm is object for arm in arms)
+    """Whether an annotation allows any value."""
+    return any(arm is Any or arm is object for arm in _unless_none(annotation))
 
 
 def is_path(annotation: Any) -> bool:
-    arms = get_args(annotation) if type(None) in get_args(annotation) else (annotation,)
-    return any(isinstance(arm, type) and issubclass(arm, PurePath) for arm in arms)
+    return any(isinstance(arm, type) and issubclass(arm, PurePath) for arm in _unless_none(annotation))

@@ -106,7 +106,7 @@ def _is_exactly(value: Any, annotation: Any) -> bool:
 
 
 def _with_paths(rows: Any, kinds: dict[str, str]) -> Any:
-    """One row, or a header and rows. Those become dicts in place, since there may be millions."""
+    """Makes the `kinds` columns paths, in a row or under a header. Rows become dicts in place: they may be millions."""
     if isinstance(rows, list):
         names = rows.pop(0)
         for at, cells in enumerate(rows):

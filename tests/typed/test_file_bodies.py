@@ -194,3 +194,42 @@ def test_the_paths_inside_upstream_json_count(typed):
     typed.write({"a.txt": "3"})
     typed.horus("accept", "listed.horus")
     assert typed.again().ran == []
+
+
+SHELVED = """
+    class Shelf(BaseModel):
+        folder: Path
+
+    class Pick(BaseModel):
+        key: str
+        shelf: Shelf
+        copy_to: Path
+
+    class Take(Task[Pick, EmptyConfig]):
+        def run(self, input, ctx):
+            note(input.key)
+            input.copy_to.write_text((input.shelf.folder / input.key).read_text())
+            return EmptyConfig()
+"""
+SHELVING = """\
+workflow shelved
+input names: folder = "names"
+input shelf: json = "shelf.json"
+map take(name in names, shelf) -> copy_to: file = "data/copies/${name.key}" {
+    typed "tasks.Take"
+    keep true
+}
+"""
+
+
+@pytest.mark.slow
+def test_of_a_named_folder_that_holds_its_outputs_only_what_a_slot_opens_counts(typed):
+    typed.code(SHELVED)
+    typed.write({"shelved.horus": SHELVING, "shelf.json": '{"folder": "data"}'})
+    typed.write({"names/a": "", "names/b": "", "data/a": "1", "data/b": "2"})
+    typed.horus("compile", "shelved.horus", "-o", "Makefile")
+    assert (typed.again().ran, typed.again().ran, typed.again().ran) == (["a", "b"], [], [])
+    typed.write({"data/b": "3"})
+    assert (typed.again().ran, typed.read("data/copies/b")) == (["b"], "3")
+    typed.write({"data/b": "2"})
+    assert (typed.again().ran, typed.read("data/copies/b")) == ([], "2")

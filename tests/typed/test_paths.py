@@ -86,9 +86,9 @@ def test_a_large_folder_that_is_changed_and_changed_back_during_a_map_is_noticed
         class Look(Task[Looks, Number]):
             def run(self, input, ctx):
                 editing = input.key == "2" and os.path.exists("editing")
-                os.system(f"echo 9 > {input.folder}/0" if editing else ":")  # as someone else would
+                os.system(f"echo 9 1<> {input.folder}/0" if editing else ":")  # as someone else would
                 seen = int((input.folder / "0").read_text())
-                os.system(f"echo 1 > {input.folder}/0; rm editing" if editing else ":")
+                os.system(f"echo 1 1<> {input.folder}/0; rm editing" if editing else ":")
                 return Number(n=seen)
     """)
     typed.tasks(

@@ -40,7 +40,7 @@ def typed_document(
     ignores: Sequence[str] = (),
     track_packages: bool = False,
 ) -> Document:
-    """For `compile_workflow` and `run_workflow`. The state is kept in `folder`, under the workflow's name."""
+    """Makes a document for `compile_workflow` or `run_workflow`. Its state lies in `folder`, under its name."""
     if being_imported():
         raise RuntimeError('a job imports this script for its tasks: put the rest under `if __name__ == "__main__":`')
     job = Job(job, EmptyConfig()) if isinstance(job, Workflow) else job

@@ -35,7 +35,7 @@ def typed_definition(document: Document) -> Definition | None:
 
 
 def typed_picture(document: Document) -> Picture | None:
-    """The node or group of the task `name` has the key `(name,)`."""
+    """The picture of a typed document. The node or group of the task `name` has the key `(name,)`."""
     if (definition := typed_definition(document)) is None:
         return None
     from horus_compile.typed.describe.picture import picture_of
@@ -66,7 +66,7 @@ def result_text(plan: Plan) -> str | None:
 
 
 def first_failure(plan: Plan) -> Event | None:
-    """Of the latest run: a whole task's failure if there is one, else an item's."""
+    """The first failure of the latest run: a whole task's if there is one, else an item's."""
     run = Run.latest(plan)
     failures = sorted(run.events.read("fail"), key=lambda event: event["time"]) if run else []
     return next((event for event in failures if event.get("summary")), failures[0] if failures else None)

@@ -103,7 +103,7 @@ def _options(reader: Reader) -> tuple[RunOptions, RunnerSection]:
     document, mistakes = reader.document, reader.mistakes
     written = reader.top.runner if reader.top else None, reader.top.context if reader.top else None
     if written == (None, None):
-        return RunOptions(), RunnerSection.model_construct()
+        return RunOptions(), RunnerSection.model_construct()  # without building the sections' validators
     runner = read_section(RunnerSection, written[0] or {}, document, ("runner",), mistakes) or RunnerSection()  # type: ignore[call-arg]
     context = read_section(ContextSection, written[1] or {}, document, ("context",), mistakes) or ContextSection()
     hooks = []
@@ -115,15 +115,8 @@ def _options(reader: Reader) -> tuple[RunOptions, RunnerSection]:
                 hooks.append(find_hook(hook.hook, hook.params or {}, *spans))
         except Refused as refused:
             mistakes += refused.diagnostics
-    options = RunOptions(
-        tuple(hooks),
-        runner.timeout_seconds,
-        runner.one_process,
-        context.correlation_id,
-        context.scratch_dir,
-        context.services or {},
-    )
-    return options, runner
+    place = context.correlation_id, context.scratch_dir, context.services or {}
+    return RunOptions(tuple(hooks), runner.timeout_seconds, runner.one_process, *place), runner
 
 
 def named_workflow(target: str) -> Workflow:

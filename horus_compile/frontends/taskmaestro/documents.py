@@ -98,6 +98,7 @@ class Reader:
         self.mistakes.append(Diagnostic(self.document.span(at), message, hint))
 
     def workflow(self) -> Workflow | None:
+        """None if the document has mistakes, which are then reported."""
         before = len(self.mistakes)
         written = self.top.workflow if self.top else None
         section = self.top and read_section(WorkflowSection, written, self.document, ("workflow",), self.mistakes)
@@ -183,9 +184,8 @@ class Reader:
             elif entry.workflow is not None:
                 return self._nested(entry.workflow, entry.workflow_input, self.document.span((*at, "workflow")))
             elif entry.workflow_input is not None:
-                self.report(
-                    (*at, "workflow_input"), f"{named} has `workflow_input`, which needs `workflow`, not `task`"
-                )
+                message = f"{named} has `workflow_input`, which needs `workflow`, not `task`"
+                self.report((*at, "workflow_input"), message)
             elif entry.task is not None:
                 return self.shared.finder.task(entry.task, self.document.span((*at, "task")))
         except Refused as refused:
@@ -198,9 +198,8 @@ class Reader:
         input_path = None if written_input is None else self.path.parent / written_input
         chain = [*self.above, self.path]
         if "\0" in f"{written}{written_input}" or not path.is_file():
-            raise Refused.because(
-                f"there is no document `{path}` to nest", "paths start at this document's folder", span
-            )
+            hint = "paths start at this document's folder"
+            raise Refused.because(f"there is no document `{path}` to nest", hint, span)
         if path.resolve() in [each.resolve() for each in chain]:
             raise Refused.because(f"`{path}` contains itself: {' -> '.join(map(str, [*chain, path]))}", span=span)
         if len(chain) > DEEPEST_NESTING:

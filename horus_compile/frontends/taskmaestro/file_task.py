@@ -56,7 +56,7 @@ def with_typed_body(task: ir.Task, written: str, span: Span, folder: Path) -> tu
 
 
 def _paths(task: ir.Task, node: TaskNode, root: str) -> tuple[str, ...]:
-    """Those that no port covers. A folder that holds the project, or an output, would never hold still."""
+    """The paths that fields get from defaults and params, except folders that hold the project or an output."""
     ports, found = {port.id: port for port in (*task.inputs, *task.outputs)}, set()
     for name, field in node.input_type.model_fields.items():
         if name not in ports:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import astuple
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -38,29 +39,18 @@ def nodes_of(definition: Definition) -> Iterator[Node]:
         shared = inputs.shared_configuration(node, values)
         parts = {"task": digest(_identity(node)), "context": context}
         parts |= {f"input {field}": digest(value) for field, value in shared.items()}
-        named: list[Any] = list(shared.values())
+        named = [*shared.values(), *_configured_inside(node)]
         if node.takes_job_input:
             parts["input"] = digest(job.config)
             named.append(job.config)
-        for each in nodes_within(node):
-            if inner := inner_workflow(each.task):
-                named += [list(inner[1].get_config_for_task(task).values()) for task in inner[0].nodes]
-        takes: dict[str, Any] = {}
-        for field, edge in node.named_edges.items():
-            form = None if isinstance(edge, Ref) else "list" if edge.keys is None else edge.keys
-            refs = [edge] if isinstance(edge, Ref) else edge.members
-            takes |= {} if field in shared else {f"input {field}": (form, [(ref.task, ref.field) for ref in refs])}
-        merges = inputs.merged_fields(node, values)
-        if isinstance(node.edges, Ref) and not merges:
-            takes["input"] = None, [(node.edges.task, node.edges.field)]
-        items = None
+        merges, items = inputs.merged_fields(node, values), None
         if node.configured_key is not None:
             keyed = inputs.keyed_items(node, {}, values)
             items = [(key, digest(value), path_like([key, value])) for key, value in keyed.items()]
         yield {
             "name": name,
             "parts": parts,
-            "takes": takes,
+            "takes": {} if merges else _takes(node, shared),
             "merges": merges,
             "upstream": {source: workflow.is_mapped_task(source) for source in node.upstream},
             "takers": takers[name],
@@ -76,6 +66,28 @@ def nodes_of(definition: Definition) -> Iterator[Node]:
             "follows": bool(node.over and node.over.task in after_maps),
             "code": [seen_from(root, path) for path in find(modules_behind(node), root) if is_own(path)],
         }
+
+
+def _configured_inside(node: TaskNode) -> Iterator[Any]:
+    """The configured values of the workflow that a node stands for, and of those nested in it."""
+    for workflow, configuration in filter(None, (inner_workflow(each.task) for each in nodes_within(node))):
+        for name in workflow.nodes:
+            yield from configuration.get_config_for_task(name).values()
+
+
+def _takes(node: TaskNode, configured: Collection[str]) -> dict[str, Any]:
+    """The parts that come along edges: for each, how it is collected, and from which outputs and fields."""
+    if isinstance(node.edges, Ref):
+        return {"input": (None, [astuple(node.edges)])}
+    takes: dict[str, Any] = {}
+    for field, edge in node.named_edges.items():
+        if field in configured:  # configuration wins
+            continue
+        if isinstance(edge, Ref):
+            takes[f"input {field}"] = None, [astuple(edge)]
+        else:
+            takes[f"input {field}"] = "list" if edge.keys is None else edge.keys, list(map(astuple, edge.members))
+    return takes
 
 
 def _identity(node: TaskNode) -> Any:

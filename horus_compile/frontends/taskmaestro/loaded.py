@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,12 @@ class LoadedWorkflow:
         return self.runner.run(self.job, self.context, self.timeout_seconds)
 
 
-def _loaded(definition: Definition) -> LoadedWorkflow:
+def _loaded(define: Callable[[Path | None], Definition], input_path: str | Path | None) -> LoadedWorkflow:
+    try:
+        definition = define(None if input_path is None else Path(input_path))
+    except Refused as refused:
+        kind = WorkflowLookupError if isinstance(refused.__cause__, PluginLoadError) else ConfigLoadError
+        raise kind(str(refused)) from refused
     assert isinstance(definition.workflow, Workflow)
     options = definition.options
     try:
@@ -39,18 +46,11 @@ def _loaded(definition: Definition) -> LoadedWorkflow:
 
 def load_workflow_from_yaml(path: str | Path, input_path: str | Path | None = None) -> LoadedWorkflow:
     """Loads a typed document. Raises ConfigLoadError, whose text shows every mistake at its line."""
-    try:
-        return _loaded(define_document(Path(path), None if input_path is None else Path(input_path)))
-    except Refused as refused:
-        raise ConfigLoadError(str(refused)) from refused
+    return _loaded(partial(define_document, Path(path)), input_path)
 
 
 def load_registered_workflow(name: str, input_path: str | Path | None = None) -> LoadedWorkflow:
-    try:
-        return _loaded(define_named(name, None if input_path is None else Path(input_path)))
-    except Refused as refused:
-        kind = WorkflowLookupError if isinstance(refused.__cause__, PluginLoadError) else ConfigLoadError
-        raise kind(str(refused)) from refused
+    return _loaded(partial(define_named, name), input_path)
 
 
 def run_workflow_from_yaml(path: str | Path, input_path: str | Path | None = None) -> Job[Any]:

@@ -34,14 +34,14 @@ if TYPE_CHECKING:
 
 
 def lower(definition: Definition) -> ir.Workflow:
-    """The working folder is the present one. Raises Refused for what cannot be carried to another process."""
+    """The plan will run in the present folder. Raises Refused for what cannot be carried to another process."""
     workflow, whole = definition.workflow, Span(Source(str(definition.document), ""))
-    for task_node in (each for top in workflow.nodes.values() for each in nodes_within(top)):
-        if not is_wrapper(task_node.task) and (address(task_node.task) or ("__main__",))[0] == "__main__":
-            message = f"a job could not import the class of task `{task_node.name}`, {task_node.task.__qualname__}"
+    nodes = [each for top in workflow.nodes.values() for each in nodes_within(top)]
+    for node in nodes:
+        if not is_wrapper(node.task) and (address(node.task) or ("__main__",))[0] == "__main__":
+            message = f"a job could not import the class of task `{node.name}`, {node.task.__qualname__}"
             raise Refused.because(message, "give it a name at the top level of a module or script", whole)
-    classes = {each.task for top in workflow.nodes.values() for each in nodes_within(top)}
-    if problems := list(check_main_guard(classes, whole)):
+    if problems := list(check_main_guard({node.task for node in nodes}, whole)):
         raise Refused(problems)
     try:
         dumps(definition.configuration), dumps((definition.job_input, definition.options))
@@ -133,7 +133,7 @@ def _class_of(hook: object) -> type:
 
 
 def _hears_jobs(hook: object) -> bool:
-    """The built-in hooks have nothing to say of a job that runs no task."""
+    """Whether a hook must hear even of a job that runs no task. The built-in ones have nothing to say of that."""
     return any(has_own_handler(_class_of(hook), event) for event in (Event.JOB_START, Event.JOB_COMPLETE))
 
 

@@ -79,9 +79,8 @@ class References:
         keyed = isinstance(members, dict) and all(isinstance(key, str) for key in members)
         if len(written) != 1 or not (keyed or isinstance(members, list)):
             hint = f"{FORMS}, or `collect` with a list or a mapping whose keys are text"
-            self.report(
-                at, f"{subject} a mapping with {listed(written) or 'no key'}, which is no valid `collect`", hint
-            )
+            message = f"{subject} a mapping with {listed(written) or 'no key'}, which is no valid `collect`"
+            self.report(at, message, hint)
             return None
         labelled = members.items() if keyed else enumerate(members)
         refs = [self.ref(member, (*at, "collect", label), subject) for label, member in labelled]

@@ -32,7 +32,7 @@ class Changes:
 
     def note(self, name: str, fields: Collection[str], borrowing: Borrowing) -> bool:
         """Note a change to these fields of an output. Returns whether several calls take them."""
-        takers = borrowing.typed_task(name).node["takers"]
+        takers = borrowing.task(name).node["takers"]
         if calls_among(taker for taker in takers if taker[1] is None or taker[1] in fields) > 1:
             self.shared.append(f"the output of `{name}`")
             return True
@@ -42,7 +42,7 @@ class Changes:
         return False
 
     def as_data(self) -> CallData:
-        """For a record. The scan tells from it whether the change has come to matter."""
+        """The unshared changes, for a record. A later scan checks whether other calls have come to see them."""
         return {"altered": self.unshared, "borrowers": sorted(self.borrowers)} if self.unshared else {}
 
 
@@ -58,11 +58,11 @@ class Watch:
         self.began, self.spent = time.monotonic(), 0.0
 
     def can_afford_a_look(self) -> bool:
-        """Looks that could wait for the end of a map take at most a second and half of the time."""
+        """Limits the looks that could wait for the end of a map to one second, plus half of the time since."""
         return self.spent < 1 + (time.monotonic() - self.began) / 2
 
     def begin(self, node: Node, known: Known, configured: Any) -> dict[int, bytes]:
-        """Before a task's calls. Returns the digests of the mutable objects that they are given, by id.
+        """Takes snapshots before a task's calls. Returns the digests of the mutable objects that they get, by id.
 
         `configured` is whatever else several calls get: a map's configuration, or the job's input.
         """

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def calls_among(takers: Iterable[Taker]) -> int:
-    """More than 1 if several calls take an output. A task that takes it twice is one call."""
+    """Counts the calls that take an output, exactly up to 1. A task that takes it twice is one call."""
     return sum(dict(sorted((taker, count) for taker, _, count in takers)).values())
 
 
@@ -37,24 +37,24 @@ class Origin:
 
 
 class Borrowing:
-    """Reads each record once, so it serves for one look."""
+    """Answers from the records, each of which it reads once. So every look for changes needs a new one."""
 
     def __init__(self, pipeline: TypedPipeline) -> None:
         self.pipeline = pipeline
         self._stored = cache(self._load)
         self._snapshot = cache(lambda name: Snapshot(self._stored(name).output))
 
-    def typed_task(self, name: str) -> TypedTask:
-        typed_task = self.pipeline.find(name)
-        assert typed_task
-        return typed_task
+    def task(self, name: str) -> TypedTask:
+        task = self.pipeline.find(name)
+        assert task
+        return task
 
     def borrows(self, name: str) -> bool:
-        return bool(data_of(self.typed_task(name).records.own).get("borrows"))
+        return bool(data_of(self.task(name).records.own).get("borrows"))
 
     def _load(self, name: str) -> Stored:
         try:
-            return unpack_task(self.typed_task(name).records)
+            return unpack_task(self.task(name).records)
         except Unreadable:
             return Stored(None, {})
 
@@ -62,20 +62,20 @@ class Borrowing:
         """The tasks from which `start` may have borrowed, if one call alone takes each. This loads no value."""
         lenders, waiting = [], [start]
         while waiting:
-            node = self.typed_task(name := waiting.pop()).node
+            node = self.task(name := waiting.pop()).node
             if not self.borrows(name):
                 continue
             if node["mapped"] or (self.pipeline.data["shares_input"] and not node["upstream"]):
                 return None  # it may have borrowed a value that is configured for several calls
             for source in node["upstream"]:
-                if calls_among(self.typed_task(source).node["takers"]) > 1:
+                if calls_among(self.task(source).node["takers"]) > 1:
                     return None
                 lenders.append(source)
                 waiting.append(source)
         return lenders
 
     def origins(self, start: str, changed: set[bytes]) -> Iterator[Origin]:
-        """Upstream from the task `start`, in whose output the objects with these digests have changed."""
+        """Follows changed objects, given by their digests, upstream from the output of the task `start`."""
         waiting, seen = [([start], changed)], set()
         while waiting:
             through, changed = waiting.pop()
@@ -87,7 +87,7 @@ class Borrowing:
                 continue
             seen.add((name, wanted))
             unexplained = set(wanted)
-            for source in self.typed_task(name).node["upstream"]:
+            for source in self.task(name).node["upstream"]:
                 if reached := self._snapshot(source).around(wanted):
                     unexplained -= reached
                     reached |= changed

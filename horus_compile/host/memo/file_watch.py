@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from horus_compile.host.paths import PathFinder
-from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, TypedFiles, regular_file, status_of
+from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, RESTLESS, TypedFiles, regular_file, status_of
 from horus_compile.runtime.disk.folders import MANY_FILES
 from horus_compile.runtime.disk.looks import TICK
 from horus_compile.runtime.disk.stats import Stats, disturbed, last_change
@@ -27,6 +27,7 @@ WRITES = {
     "os.rename": 1, "os.link": 1, "os.symlink": 1, "os.remove": 0, "os.truncate": 0, "os.utime": 0, "os.mkdir": 0,
     "sqlite3.connect": 0,
 }  # fmt: skip
+NOT_DATA = {".horus", "__pycache__", "site-packages"}
 Look = tuple[str, Stats]  # a digest, and the stats of the files behind it
 Trust = tuple[str, int]  # a part that was not looked at again after a call, and the hash of its stats before
 
@@ -35,11 +36,11 @@ _watching: list[CallFiles] = []
 
 @dataclass
 class Findings:
-    """Paths go by their parts of a fingerprint."""
+    """What became of one call's paths. Each is named as its part of a fingerprint."""
 
-    parts: dict[str, str] = field(default_factory=dict)
-    made: dict[str, str] = field(default_factory=dict)  # with no digest, if other calls write there too
-    disturbed: str = ""
+    parts: dict[str, str] = field(default_factory=dict)  # its inputs
+    made: dict[str, str] = field(default_factory=dict)  # its outputs, with no digest if other calls write there too
+    disturbed: str = ""  # an input that changed during the call
     on_trust: list[Trust] = field(default_factory=list)
 
 
@@ -47,6 +48,7 @@ class TaskFiles:
     """What one process knows of the paths of one task's calls."""
 
     def __init__(self, files: TypedFiles, texts: list[str], covered: Collection[str] = ()) -> None:
+        """`covered` is as for `PathFinder`."""
         self.files, self.texts, self.finder = files, texts, PathFinder(covered)
         self.large: dict[str, Look] = {}  # not walked again for each call, but only by `outdated`
         self.marks: dict[str, int] = {}  # the hash of the stats of each of those
@@ -109,6 +111,7 @@ class CallFiles:
         _watching.clear()
 
     def finish(self, output: Any) -> Findings:
+        """After the call, sorts the paths that it was given and has returned."""
         returned = set(map(self._part, self.task.finder.within(output)))
         for part in self.files.named(self.texts, globs=False):
             self.before.setdefault(part, (ABSENT, []))
@@ -128,12 +131,13 @@ class CallFiles:
     def places(self, output: Any) -> list[str]:
         """The paths that the call was given or has returned, any of which may be its output."""
         parts = {*self.before, *map(self._part, self.task.finder.within(output))}
-        return [path for path in map(self._path, parts) if not self.files.holds_project(path)]
+        return [path for path in map(self._path, parts) if not self.files.is_restless(path)]
 
     def _path(self, part: str) -> str:
         return os.path.normpath(self.files.path(part.partition(" ")[2]))
 
     def _inside(self, part: str, paths: Collection[str]) -> list[str]:
+        """Those of the `paths` that are the part's file, lie in its folder, or match its glob."""
         if not paths:
             return []
         places = set(self.files.matches(part[len(GLOB) :]) if part.startswith(GLOB) else [self._path(part)])
@@ -145,7 +149,7 @@ class CallFiles:
         if part in task.common:
             return self._writes(part, "")
         digest, stats = task.look(part)
-        if digest == "folder":
+        if digest == RESTLESS:
             self.found.parts[part] = digest
             return self._opened_in(part)
         changed = digest != before[0] or disturbed(before[1], stats)
@@ -167,7 +171,7 @@ class CallFiles:
         return None
 
     def _is_shared(self, part: str) -> bool:
-        """Whether the map's other items get it too. Two calls in a row tell, for a path from an earlier task."""
+        """Whether the map's other items get the path too: it is configured, or two calls in a row were given it."""
         if self.own is None:
             return False
         return part.partition(" ")[2] in self.task.texts or part in map(self._part, self.task.finder.repeated)
@@ -187,7 +191,7 @@ class CallFiles:
         """A folder that is written to cannot count as a whole, so the files that the call opened there count."""
         for path in self._inside(folder, {*self.read, *self.written}):
             part, steps = FILE + self.files.name(path), path.split("/")
-            if not regular_file(path) or not {".horus", "__pycache__", "site-packages"}.isdisjoint(steps):
+            if not regular_file(path) or not NOT_DATA.isdisjoint(steps) or self.task.finder.is_covered(path):
                 continue
             if path in self.written:
                 self._made(part, "" if self.written[path] else self.files.digest(part), shared=False)

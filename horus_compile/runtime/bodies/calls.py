@@ -44,13 +44,15 @@ def keeps_values(task: Task) -> bool:
 
 
 def call_of(plan: Plan, task: Task, bindings: Mapping[str, Binding], suffix: str) -> Call:
+    """A function that takes values is given just its parameters. Any other body gets all the ports."""
     body = task.body
     assert body.kind == "call"
     setup = {"ref": body.ref, "of": body.of, "root": plan.root, "state": plan.state, "file": task.file}
     if body.parameters is None:
         ports = {name: binding.facts() for name, binding in bindings.items()}
-        # The paths that the fingerprint covers already, beside those of the ports.
-        cells = [path for each in bindings.values() for path in getattr(each, "files", {}).values()]
+        # The paths in its items' cells, which a typed body need not watch, since they count already.
+        items = bindings.values() if body.of == "typed" else ()
+        cells = [path for each in items for path in getattr(each, "files", {}).values()]
         return setup, {"suffix": suffix, "ports": ports, "cells": cells}
     given = {each.name: found for each in body.parameters if (found := _given(task, each, bindings))}
     paths = None if keeps_values(task) else {port.id: bindings[port.id].path for port in task.outputs}

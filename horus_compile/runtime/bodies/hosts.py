@@ -111,7 +111,7 @@ class Host:
         return spawn(fresh, environment, folder, log)
 
     def _is_ready(self, run: PythonRun, python: list[str], environment: Mapping[str, str], folder: str) -> bool:
-        """Libraries read variables as they are imported, so other variables need another host."""
+        """Starts a host if need be. Libraries read variables as they are imported, so new ones need a new host."""
         settings = python, run.setup.get("script"), {**environment, **dict.fromkeys(OF_EACH_ITEM, "")}
         if self.wire and settings == self.started_with:
             return True
@@ -167,7 +167,7 @@ class Host:
         return {name: answer[name] for name in ("values", "reached") if name in answer}
 
     def earlier_calls(self) -> Iterator[Record]:
-        """Those of a burst but the last. The worker notes each in a file, which outlasts a crash in a later one."""
+        """The results of a burst's calls but the last. They come in a file, which outlasts a crash in a later one."""
         from io import BytesIO
         from marshal import load
 
@@ -215,6 +215,6 @@ class _Hosted(Child):
 
 
 def _located(program: str, environment: Mapping[str, str]) -> str:
-    """As the body's shell would find it."""
+    """The path of a program, as the body's shell would find it."""
     paths = (os.path.join(folder, program) for folder in ([""] if "/" in program else os.get_exec_path(environment)))
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), program)

@@ -37,7 +37,7 @@ class Reach:
         self.add_source(_source(path), [os.path.dirname(os.path.realpath(path)), *folders], path)
 
     def add_source(self, source: Source, folders: list[str], path: str = "") -> None:
-        """`folders` lead the search path."""
+        """Adds a source and the project's modules that it imports, at any depth. `folders` lead the search path."""
         waiting = [(source, "", path or f"{self.root}/")]
         while waiting:
             source, package, path = waiting.pop()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..state.plan import Plan
 
 RESULT = "horus-out/result.json"
-ABSENT, IGNORED = "absent", "ignored"
+ABSENT, IGNORED, RESTLESS = "absent", "ignored", "folder"  # in place of a digest
 FILE, GLOB = "file ", "files "  # how the parts' names start
 
 
@@ -39,7 +39,9 @@ def is_glob(text: str) -> bool:
 class TypedFiles:
     """Digests the paths of one task. Their names start at the working folder, `work`."""
 
-    def __init__(self, plan: Plan, work: str, ignores: Iterable[str]) -> None:
+    def __init__(self, plan: Plan, work: str, ignores: Iterable[str], outputs: Iterable[str] = ()) -> None:
+        """`outputs` are the paths that a file task declares."""
+        self.changing = [f"{path}/" for path in (plan.root, *map(os.path.realpath, outputs))]
         self.root, self.work, self.digests = plan.root, plan.path(work), plan.digests(work)
         self.fence = Fence([f"{self.work}/{RESULT}"], Ignores(plan.root, ignores))
 
@@ -51,9 +53,10 @@ class TypedFiles:
         """A name for a path that also holds in a copy of the project."""
         return os.path.relpath(path, self.work) if f"{path}/".startswith(f"{self.root}/") else path
 
-    def holds_project(self, path: str) -> bool:
-        """Whether a folder holds the project. It would never hold still, so the files opened in it count instead."""
-        return f"{self.root}/".startswith(os.path.realpath(path).rstrip("/") + "/")
+    def is_restless(self, path: str) -> bool:
+        """Whether a folder holds the project or an output. Only the files that a call opens in it can count."""
+        folder = os.path.realpath(path).rstrip("/") + "/"
+        return any(each.startswith(folder) for each in self.changing)
 
     def is_ignored(self, path: str) -> bool:
         return self.fence.ignores is not None and self.fence.ignored(os.path.normpath(path))
@@ -70,7 +73,7 @@ class TypedFiles:
         return [
             path
             for path in paths
-            if not (any(map(is_litter, path.split("/"))) or self.is_ignored(path) or self.holds_project(path))
+            if not (any(map(is_litter, path.split("/"))) or self.is_ignored(path) or self.is_restless(path))
             if path not in self.fence.paths and path != f"{self.work}/horus-out"
         ]
 
@@ -90,7 +93,7 @@ class TypedFiles:
             return ABSENT
         if S_ISDIR(status.st_mode):
             path = os.path.normpath(path)
-            return "folder" if self.holds_project(path) else self.digests.load().content(path, self.fence, stats, False)
+            return RESTLESS if self.is_restless(path) else self.digests.load().content(path, self.fence, stats, False)
         if stats is None or not S_ISREG(status.st_mode):
             return self.digests.file(path, status)
         return self.digests.content(path, self.fence, stats, False)

@@ -37,7 +37,7 @@ class Source:
         self.reads_variables = bool(re.search(READS_VARIABLES, self.code + self.texts))
 
     def imports(self, package: str) -> list[str]:
-        """Absolute names. What follows `from ... import` is there too, since it may be a module."""
+        """The absolute names of the imported modules. What follows `from ... import` counts too, as it may be one."""
         names = re.findall(IMPORT_CALL, self.code)
         for origin, dots, listed in re.findall(IMPORT, self.code):
             members = re.findall(r"(?:^|[,(])\s*([\w.]+|\*)", listed)

@@ -46,7 +46,7 @@ def counts(name: str) -> bool:
 def variable_parts(
     names: Iterable[str], left_out: Collection[str], values: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
-    """One that is not set has no part, so the shell's own variables cost nothing."""
+    """The variables' parts of a fingerprint. One that is not set has none, so a shell's own cost nothing."""
     return {
         f"variable {name}": digest_of(f"{name}={values[name]}")[:16]
         for name in sorted(name for name in names if name in values and name not in left_out)

@@ -33,7 +33,7 @@ def seeders() -> list[Callable[[int], object]]:
 
 
 def reseed(seed: int | None = None) -> None:
-    """With 64 bits, which are random unless given."""
+    """Seeds the libraries' generators with 64 bits, which are random unless given."""
     for seeder in seeders():
         seeder(int.from_bytes(os.urandom(8), "big") if seed is None else seed)
 
@@ -52,7 +52,7 @@ def open_files() -> set[str]:
 
 @contextmanager
 def noting_generators() -> Iterator[None]:
-    """Around imports. Finds the generators that libraries make with no seed, as Faker does, so that forks seed them."""
+    """Notes the generators that imports inside it make with no seed, as Faker's does, so that forks can seed them."""
     import random
 
     seed = random.Random.seed
@@ -159,7 +159,7 @@ def end(status: int, inherited: Collection[str]) -> NoReturn:
 
 
 def _each_file(action: str) -> None:
-    """Of those that the body made, the outermost first. What the host holds is frozen, and so is not listed."""
+    """Flushes or closes the body's files, the outermost first. The host's own are frozen, and so are not listed."""
     streams = {id(stream) for stream in (sys.stdout, sys.stderr) for stream in _layers(stream)}
     found = [each for each in gc.get_objects() if issubclass(type(each), _io._IOBase) and id(each) not in streams]
     inner = {id(layer) for each in found for layer in _layers(each)[1:]}

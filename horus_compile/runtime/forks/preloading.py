@@ -55,7 +55,7 @@ def own_spec(name: str) -> ModuleSpec | None:
 
 
 class Preloader:
-    """Each method returns whether reading may go on."""
+    """Reads a body's statements, and imports their libraries. Each private method returns whether it may read on."""
 
     def __init__(self) -> None:
         self.read: dict[str, dict[str, list[ast.stmt]]] = {}  # each module's functions
@@ -66,7 +66,7 @@ class Preloader:
         self._statements(ast.parse(source).body, "__main__", "")
 
     def function(self, module: str, name: str) -> None:
-        """A module, and then the imports with which one of its functions begins."""
+        """Reads a module, and then the imports with which one of its functions begins."""
         if not self._import(module):
             self.only_definitions = False
         else:

@@ -89,7 +89,7 @@ def _redirect(descriptor: int, *targets: int) -> None:
 
 
 def _next_request(wire: Wire) -> Any:
-    """With the item's log, folder and variables in force. None when the lane has no more."""
+    """Waits for a request, and puts its log, folder and variables in force. None when the lane has no more."""
     try:
         folder, variables, request = wire.receive()
     except OSError:
@@ -127,7 +127,7 @@ def _reuse(wire: Wire, body: Any, _: set[str]) -> None:
 
 
 def _preload(body: Any, startup: set[str]) -> bool:
-    """Returns whether forks will do."""
+    """Imports what all items share. Returns whether a fork is then as good as a new interpreter."""
     from .preloading import Preloader, is_own
 
     ours, before, search = set(sys.modules) - startup, lifetime.open_files(), list(sys.path)

@@ -45,7 +45,7 @@ class TypedShelf(Shelf):
         self.grew = True
 
     def restore(self, entry: Kept) -> None:
-        """The record goes first: if a kill follows, its value is missing, and the entry is still there."""
+        """Puts a result back, the record first. After a kill its value is missing, and the entry is still there."""
         slot = entry["result"]["slot"]
         self.records.put(entry["result"].copy())
         self.take(entry, {PICKLE: self.records.value_file(slot)}, self.plan.layout.log(self.name, slot))
