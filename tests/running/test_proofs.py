@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 
 import pytest
@@ -28,7 +29,7 @@ EVERY = ["copy", "index", "large", "size", "total"]
 
 def scan(flow, **choices):
     """The stale tasks, and those that were not predicted afresh."""
-    time.sleep(2 * looks.TICK / 1e9)
+    looks.wait_a_tick()
     done = Scan(Plan(flow / ".horus/wf.horus"), Choices(**choices), proving=True)
     return sorted(done.todo), sorted(name for name, each in done.predictions.items() if each.is_proven)
 
@@ -79,7 +80,10 @@ def test_a_damaged_proof_is_no_proof(flow, damage):
     assert scan(flow) == ([], []) and scan(flow) == ([], ["m"])
 
 
-def test_a_file_that_could_still_change_unseen_proves_nothing(tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows the clock that stamps files")
+def test_a_file_that_could_still_change_unseen_proves_nothing(tmp_path, monkeypatch):
+    true_time = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: true_time() + 10**8)  # as when that clock has fallen behind
     with looks.Trail() as trail:
         (tmp_path / "fresh").touch()
         looks.stat(str(tmp_path / "fresh"))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,7 +17,7 @@ from typing import Any, Self
 from horus_compile.host.paths import PathFinder
 from horus_compile.runtime.code.paths import ABSENT, FILE, GLOB, IGNORED, RESTLESS, TypedFiles, regular_file, status_of
 from horus_compile.runtime.disk.folders import MANY_FILES
-from horus_compile.runtime.disk.looks import TICK
+from horus_compile.runtime.disk.looks import TICK, now_ns
 from horus_compile.runtime.disk.stats import Stats, disturbed, last_change
 from horus_compile.typed.running.store import INPUT_WATCHERS
 
@@ -77,7 +76,7 @@ class CallFiles:
 
     def __init__(self, task: TaskFiles, own: list[str] | None, wrote: Collection[str]) -> None:
         self.task, self.files, self.own, self.wrote = task, task.files, own, wrote
-        self.began = time.time_ns() - TICK
+        self.began = now_ns() - TICK
         self.texts = [*task.texts, *(own or ())]
         self.before: dict[str, Look] = {}
         self.read: dict[str, tuple[int, ...] | None] = {}  # each with its stamp at the time

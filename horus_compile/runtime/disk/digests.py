@@ -117,9 +117,9 @@ class Digests:
         if large and (digest := large.recall(status, signature)):
             return digest
         tick, wait = _unsettled(status)
-        if 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
+        while 0 < wait <= tick and (patient or (size > CHUNK and tick == TICK)):
             time.sleep(wait / 1e9)
-            wait = 0
+            wait = _unsettled(status)[1]
         try:
             digest = _read_digest(path, size)
         except PermissionError:  # nor can a body read it, so its times will do
@@ -199,7 +199,7 @@ def _signature(status: os.stat_result) -> str:
 def _unsettled(status: os.stat_result) -> tuple[int, int]:
     """The tick of a file's clock, and how long a further change could still leave its times as they are."""
     tick = tick_of(status)
-    return tick, status.st_ctime_ns + tick - time.time_ns()
+    return tick, status.st_ctime_ns + tick - looks.now_ns()
 
 
 def _read_digest(path: str, size: int) -> str:

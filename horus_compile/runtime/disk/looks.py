@@ -36,11 +36,24 @@ def tick_of(status: os.stat_result) -> int:
     return TICK if status.st_ctime_ns % 1_000_000_000 else SLOW_TICK
 
 
+def now_ns() -> int:
+    """The time, but under a tick ahead of the clock that stamps files. On a busy machine that one can fall behind."""
+    now = time.time_ns()
+    return min(now, time.clock_gettime_ns(COARSE_CLOCK) + TICK - 1) if sys.platform == "linux" else now
+
+
+def wait_a_tick() -> None:
+    """Until all that has been written so far is old enough for a trail."""
+    end = time.time_ns() + TICK
+    while now_ns() < end:
+        time.sleep(0.001)
+
+
 class Trail:
     """The looks that were made `with` it. It is not `sound` if a change could hide from them."""
 
     def __init__(self) -> None:
-        self.began, self.sound, self.count = time.time_ns(), True, 0
+        self.began, self.sound, self.count = now_ns(), True, 0
         self.stretches: list[Stretch] = []
         self._seen: dict[Kind, dict[str, int]] = {kind: {} for kind in LOOKS}
 

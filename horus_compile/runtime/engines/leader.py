@@ -10,7 +10,7 @@ from contextlib import suppress
 from ..bodies.stopping import end_processes
 from ..disk import files
 from ..disk.failure import Refusal, printable
-from ..disk.looks import TICK
+from ..disk.looks import wait_a_tick
 from ..disk.names import size_text
 from ..items import values
 from ..outputs.attic import GREW, Attic
@@ -240,7 +240,7 @@ def _prove(run: Run) -> None:
     """Scan once more, which costs little beside so many bodies, so that the next scan finds proofs."""
     if not run.choices.where and run.choices.limit is None:
         run.plan.put_digests_away()  # the jobs have added to the caches
-        time.sleep(2 * TICK / 1e9)  # a file that has only just changed proves nothing
+        wait_a_tick()
         with suppress(Refusal, OSError):
             Scan(run.plan, Choices(goals=run.choices.goals), for_a_run=False, proving=True)
             run.plan.save_digests()

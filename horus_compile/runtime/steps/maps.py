@@ -105,6 +105,7 @@ class MapStep(FanOut):
                 predicted[slot.name] = SlotPrediction(
                     slot.name, slot.key, slot.label, (ruling.action, ruling.reason), record
                 )
+        self.plan.unload_digests(self.task)  # what follows needs the memory
         in_order = [predicted[name] for name in decisions.slots if name in predicted] if predicted else []
         prediction.leaving += len(decisions.gone) if self.sets_aside(decisions) else 0
         first = max(in_order, key=lambda slot: URGENCY.get(slot.action, 0), default=None)
