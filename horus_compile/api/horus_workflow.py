@@ -11,7 +11,7 @@ from pydantic import PrivateAttr
 
 from horus_compile.api.documents.check import check_workflow
 from horus_compile.api.documents.compile import compile_workflow
-from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.document import Document, PathLike
 from horus_compile.api.runs.plan import plan_workflow
 from horus_compile.api.runs.run import run_workflow
 from horus_compile.diagnostics import Refused, Source
@@ -29,7 +29,6 @@ from horus_compile.runtime.disk.names import task_file
 if TYPE_CHECKING:
     from horus_compile import ir
     from horus_compile.api.documents.compile import Engine
-    from horus_compile.api.documents.document import PathLike
     from horus_compile.api.runs.plan import Forecast
     from horus_compile.frontends.horus.custom_kinds import Artifact
 
@@ -116,7 +115,6 @@ class HorusWorkflow(workflow.HorusWorkflow):
 
     def plan(self, **options: Any) -> Forecast:
         """What `run` would do with the same options."""
-
         return plan_workflow(self.as_document(), **options)
 
     def run(self, trigger_id: str | None = None, **options: Any) -> int:

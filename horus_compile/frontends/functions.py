@@ -15,6 +15,7 @@ from horus_compile.frontends.user_code import code_files, find_code, located
 from horus_compile.host.importer import is_own
 from horus_compile.host.signatures import annotations_of, is_artifact, is_loose, is_path, signature_of
 from horus_compile.ir.nodes import replace
+from horus_compile.passes.calls import own_names
 
 
 def bind_functions(workflow: ir.Workflow, folder: Path) -> tuple[ir.Workflow, list[Diagnostic]]:
@@ -32,6 +33,9 @@ class _Binder:
         self.problems: list[Diagnostic] = []
         self.files: dict[str, list[str]] = {}
         self.refused: set[str] = set()
+
+    def refuse(self, span: Span, message: str, hint: str = "") -> None:
+        self.problems.append(Diagnostic(span, message, hint))
 
     def workflow(self, workflow: ir.Workflow) -> ir.Workflow:
         return replace(
@@ -71,8 +75,7 @@ class _Binder:
         try:
             inspect.signature(function).bind(None)
         except TypeError:
-            message = f"`{condition.ref}` must take one argument, the JSON that the condition reads"
-            self.problems.append(Diagnostic(condition.span, message))
+            self.refuse(condition.span, f"`{condition.ref}` must take one argument, the JSON that the condition reads")
         except ValueError:  # a built-in with no signature
             pass
         return replace(edge, condition=replace(condition, ref=located(condition.ref, self.folder)))
@@ -93,17 +96,14 @@ class _Binder:
         try:
             parameters = [each for each in signature_of(function).values() if each.kind is not each.VAR_POSITIONAL]
         except ValueError:
-            self.problems.append(Diagnostic(body.span, f"`{body.ref}` does not name its parameters"))
+            self.refuse(body.span, f"`{body.ref}` does not name its parameters")
             return body
         for each in parameters:
             if each.kind is each.POSITIONAL_ONLY and each.default is each.empty:
-                message = f"`{body.ref}` must take `{each.name}` by name, not by position"
-                self.problems.append(Diagnostic(body.span, message))
+                self.refuse(body.span, f"`{body.ref}` must take `{each.name}` by name, not by position")
         parameters = [each for each in parameters if each.kind is not each.POSITIONAL_ONLY]
         items = [over.item for over in ir.overs_of(task)]
-        repeat = task.map or task.loop
-        names = [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task"]
-        names += [repeat.index] if repeat and repeat.index else []
+        names = own_names(task, *items)
         types = annotations_of(function)
         named = [each for each in parameters if each.name != "task" and each.kind is not each.VAR_KEYWORD]
         # One with a default and a name that no port has may be a column. It decides only if no other can.
@@ -113,9 +113,7 @@ class _Binder:
         values = [name for name in deciding if not is_loose(types[name]) and name not in artifacts]
         if values and artifacts:
             message = f"`{body.ref}` takes `{values[0]}` as a value, and `{artifacts[0]}` as an artifact"
-            self.problems.append(
-                Diagnostic(body.span, message, "annotate it with `Path`, or with the type of its value")
-            )
+            self.refuse(body.span, message, "annotate it with `Path`, or with the type of its value")
         if not values and (parameters or not task.outputs):
             return replace(body, takes=self.artifacts_taken(task, body, parameters, names, items))
         taken = tuple(
@@ -135,10 +133,8 @@ class _Binder:
         for each in parameters:
             if each.default is each.empty and each.kind is not each.VAR_KEYWORD and each.name not in names:
                 message = f"`{body.ref}` takes `{each.name}`, and `{task.id}` has no artifact of that id"
-                hint = suggest(each.name, names) or "to take a column, annotate the parameter with its type" * bool(
-                    items
-                )
-                self.problems.append(Diagnostic(body.span, message, hint))
+                also = "to take a column, annotate the parameter with its type" if items else ""
+                self.refuse(body.span, message, suggest(each.name, names, also))
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return None
         taken = [parameter.name for parameter in parameters if parameter.name in names]

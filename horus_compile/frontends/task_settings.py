@@ -9,6 +9,13 @@ from typing import Any, Literal
 from horus_compile import ir
 from horus_compile.ir.nodes import replace
 
+IR_NAMES = {
+    "conda": "program", "uv": "program", "exe": "program", "python_version": "python", "environment_file": "file",
+    "environment_dir": "directory", "volumes": "mounts", "binds": "mounts", "extra_sbatch_args": "extra_args",
+    "min_length": "shortest", "min_picks": "shortest", "min_items": "shortest",
+    "max_length": "longest", "max_picks": "longest", "max_items": "longest",
+}  # fmt: skip
+
 Process = Literal["fresh", "reused"]
 PROCESS_SETTINGS: dict[Process, str] = {"fresh": "fresh_process", "reused": "reuse_process"}
 

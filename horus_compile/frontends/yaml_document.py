@@ -12,7 +12,7 @@ from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 
 DEEPEST_NESTING = 100
 MOST_VALUES = 2_000_000
-MERGE = "tag:yaml.org,2002:merge"
+MERGE, TEXT = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:str"
 
 Location = Sequence[str | int]
 
@@ -41,7 +41,10 @@ class YamlDocument(NamedTuple):
         for step in location:
             if isinstance(node, yaml.MappingNode):
                 # Merged pairs come first, so the last match is the one in force.
-                key, node = next((pair for pair in reversed(node.value) if pair[0].value == str(step)), (key, node))
+                for pair in reversed(node.value):
+                    if pair[0].value == str(step):
+                        key, node = pair
+                        break
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
                 key = node = node.value[step]
         return key, node
@@ -83,6 +86,8 @@ class _Loader(yaml.CSafeLoader):
         super().flatten_mapping(node)
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if node.tag == TEXT and isinstance(node, yaml.ScalarNode):  # most nodes, which need no constructing
+            return node.value
         try:
             value = super().construct_object(node, deep)
         except (ValueError, KeyError, AttributeError) as error:  # a date such as 2026-13-45, or `!!bool maybe`

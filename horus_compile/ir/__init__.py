@@ -6,7 +6,7 @@ So nodes hold plain values only, and have no methods.
 
 from horus_compile.ir.bodies import Body, Call, Code, Command, Hole, Parameter, Script, Text, TypedNode
 from horus_compile.ir.placement import Container, Environment, Executor, Resources, Secret, Slurm
-from horus_compile.ir.ports import VALUE_KINDS, Column, Kind, Limits, Plugin, Port, Scalar, Value, fits
+from horus_compile.ir.ports import VALUE_KINDS, CellType, Column, Kind, Limits, Plugin, Port, Scalar, Value, fits
 from horus_compile.ir.workflow import (
     Clause,
     Condition,
@@ -15,48 +15,10 @@ from horus_compile.ir.workflow import (
     Link,
     Loop,
     Map,
+    Operator,
     Over,
     SubWorkflow,
     Task,
     Workflow,
     overs_of,
 )
-
-__all__ = [
-    "VALUE_KINDS",
-    "Body",
-    "Call",
-    "Clause",
-    "Code",
-    "Column",
-    "Command",
-    "Condition",
-    "Container",
-    "Dialect",
-    "Edge",
-    "Environment",
-    "Executor",
-    "Hole",
-    "Kind",
-    "Limits",
-    "Link",
-    "Loop",
-    "Map",
-    "Over",
-    "Parameter",
-    "Plugin",
-    "Port",
-    "Resources",
-    "Scalar",
-    "Script",
-    "Secret",
-    "Slurm",
-    "SubWorkflow",
-    "Task",
-    "Text",
-    "TypedNode",
-    "Value",
-    "Workflow",
-    "fits",
-    "overs_of",
-]

@@ -48,7 +48,7 @@ class Code(Node):
 
 
 class Parameter(Node):
-    """Of a function that takes values. It is named after a port, an item, a column or `key`; `**` takes the rest."""
+    """A parameter of a function that takes values: a port, an item, a column, `key`, or `**` for all the rest."""
 
     name: str
     required: bool = True

@@ -27,9 +27,9 @@ class Node:
             cls._compared = attrgetter(*(entry.name for entry in own if entry.compare))
 
         def __init__(self, *values, **named):
-            state = dict(self._defaults, **named)
-            state.update(zip(self._positional, values, strict=False))
-            if state.keys() != self.__dataclass_fields__.keys() or len(values) > len(self._positional):
+            state = self._defaults | named
+            state.update(zip(self._positional, values))  # noqa: B905
+            if len(state) != len(self.__dataclass_fields__) or len(values) > len(self._positional):
                 raise TypeError(f"{type(self).__name__} takes {', '.join(self.__dataclass_fields__)}")
             _set_state(self, state)
 

@@ -12,6 +12,7 @@ Kind = Literal[
     "file", "folder", "json", "pickle", "table", "lines", "custom",
     "string", "number", "boolean", "choice", "multichoice", "list",
 ]  # fmt: skip
+CellType = Literal["str", "int", "float", "bool", "file", "folder"]
 Scalar = str | int | float | bool
 Value = Scalar | tuple[Scalar, ...]
 
@@ -29,7 +30,7 @@ ALSO_FITS: dict[Kind, set[Kind]] = {
 
 class Column(Node):
     name: str
-    type: Literal["str", "int", "float", "bool", "file", "folder"]
+    type: CellType
     optional: bool = False
 
 

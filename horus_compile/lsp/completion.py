@@ -16,7 +16,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import Refused, Source, Suggestion
 from horus_compile.frontends.dsl.literals import as_name, text_in
 from horus_compile.frontends.dsl.parsing import keywords_after, parse
-from horus_compile.frontends.dsl.syntax import Collection, Declaration, Port, Rows, Setting, Statement, Token
+from horus_compile.frontends.dsl.syntax import Collection, Declaration, Port, Rows, Statement, Token, named
 from horus_compile.frontends.dsl.tokens import CLOSERS, OPENERS
 from horus_compile.ir.nodes import replace
 from horus_compile.lsp.draft import Draft, enclosing
@@ -74,7 +74,7 @@ def _in_a_statement(draft: Draft, start: int, end: int) -> list[str]:
 
 
 def _with_a_use(draft: Draft, statement: Statement | None) -> Draft:
-    """The compiler reads `rows` where they are used, and those that are being written have no use yet."""
+    """Adds a task that uses the `rows` being written, since the compiler checks `rows` only where they are used."""
     if not isinstance(statement, Rows):
         return draft
     start = statement.keyword.start
@@ -92,13 +92,12 @@ def _statement_at(probed: Draft, offset: int) -> tuple[list[Statement], Statemen
 def _bound_names(declaration: Declaration) -> Iterator[str]:
     for node in (*declaration.arguments, *declaration.outputs):
         yield text_in(node[0])
-    for setting in declaration.block:
-        if isinstance(setting, Setting) and setting.name in ("index", "index_input"):
-            yield from (text_in(value) for value in setting.values if isinstance(value, Token))
+    for setting in named(declaration.block, "index", "index_input"):
+        yield from (text_in(value) for value in setting.values if isinstance(value, Token))
 
 
 def _further_names(scope: list[Statement], statement: Statement | None, before: list[Token], start: int) -> list[str]:
-    """The tasks and the earlier items, where a reference starts. The compiler's choices there are the bare names."""
+    """Offers the tasks and earlier items where a reference starts, since the compiler's choices there lack them."""
     if not isinstance(statement, Declaration | Rows) or not before:
         return []
     last, nodes = before[-1], statement.collections if isinstance(statement, Rows) else statement.arguments

@@ -13,7 +13,7 @@ from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl.parsing import Parsed, parse
 from horus_compile.frontends.dsl.reading import read
-from horus_compile.frontends.dsl.syntax import Declaration, Statement, Token, first_token
+from horus_compile.frontends.dsl.syntax import BLOCKS, DECLARATIONS, Declaration, Statement, Token, first_token
 from horus_compile.frontends.dsl.tokens import tokenize
 from horus_compile.ir.nodes import replace
 from horus_compile.passes import CHECKS, run_passes
@@ -51,7 +51,7 @@ class Draft:
         return self.span(token.start, len(token)) if token else Span(self.source)
 
     def mistakes(self) -> list[tuple[Diagnostic, bool]]:
-        """Each with whether it is only a root with no `=`, which `--set` or an including file may supply."""
+        """Each mistake, and whether it is only a root with no `=`, which `--set` or an including file may supply."""
         unset: set[Span] = set()
 
         def noting(workflow: ir.Workflow) -> ir.Workflow:
@@ -65,12 +65,17 @@ class Draft:
     ) -> tuple[ir.Workflow | None, list[Diagnostic]]:
         """Returns the workflow as far as it could be read, with the mistakes that `horus check` finds outside code."""
         try:
-            workflow, problems = read(self.source, imports=False)
+            workflow, problems = read(self.source, imports=False, parsed=self.parsed)
         except Refused as refused:
             return None, refused.diagnostics
         workflow = replace(workflow, document=os.path.basename(self.path), folder=os.path.realpath(self.folder))
         workflow, more = run_passes(adjust(workflow), CHECKS)
         return workflow, Refused(problems + more).diagnostics
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        """Raises Refused for a mistake of syntax."""
+        return parse(self.source)
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -88,7 +93,7 @@ class Draft:
 
     def statement_around(self, offset: int) -> tuple[int, int]:
         """The extent of an outermost statement. It goes by the layout, which a mistake of syntax leaves intact."""
-        words = ("input", "param", "task", "map", "loop", "sub", "rows", "defaults", "preset", "capacity", "workflow")
+        words = {*DECLARATIONS, *BLOCKS, "workflow"}
         starts = [0, *(one.start for one in self.tokens if one.column == 1 and one in words), len(self.text) + 1]
         start, end = next(pair for pair in pairwise(starts) if offset < pair[1])
         return start, end - 1
@@ -99,7 +104,7 @@ class Draft:
         draft = self
         for _ in range(MOST_REPAIRS):
             try:
-                return draft, parse(draft.source)
+                return draft, draft.parsed
             except Refused as refused:
                 text = draft.text
                 for span in (mistake.span for mistake in refused.diagnostics if mistake.span.line):

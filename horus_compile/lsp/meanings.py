@@ -73,12 +73,10 @@ class _Lookup:
             return self._local(token) if isinstance(parent, Collection) else self._declared(token, self.statement)
         steps = [*takewhile(lambda step: step.start <= token.start, parent)]
         holder = self.parents[id(parent)]
-        if isinstance(holder, syntax.Join) or (
-            isinstance(holder, syntax.Clause) and any(one is parent for one in holder.columns)
-        ):
-            return (len(steps) < len(parent) and self._local(token)) or self._column(
-                None, ".".join(map(text_in, steps))
-            )
+        columns = holder.columns if isinstance(holder, syntax.Clause) else []
+        if isinstance(holder, syntax.Join) or any(one is parent for one in columns):
+            item = self._local(token) if len(steps) < len(parent) else None
+            return item or self._column(None, ".".join(map(text_in, steps)))
         own = next((one for one in self.items if one.item == steps[0] and one.item.start < steps[0].start), None)
         if own and not (isinstance(own.source, syntax.Port) and own.source is holder):
             return self._field([text_in(step) for step in steps])
@@ -105,16 +103,14 @@ class _Lookup:
         ports = (*self.statement.arguments, *self.statement.outputs) if isinstance(self.statement, Declaration) else ()
         for port in ports:
             if isinstance(port, syntax.Port) and text_in(port.name) == name:
-                return (port.reference and self._global(list(port.reference))) or self._declared(
-                    port.name, self.statement
-                )
+                feeder = self._global(list(port.reference)) if port.reference else None
+                return feeder or self._declared(port.name, self.statement)
         return None
 
     def _global(self, steps: list[Any]) -> Meaning | None:
         """An input, a param, `rows`, a preset or a task of this workflow, or an output of that task."""
-        found = [
-            (name, one) for one in self.scope if (name := _name_of(one)) and name.strip("`") == steps[0].strip("`")
-        ]
+        wanted = steps[0].strip("`")
+        found = [(name, one) for one in self.scope if (name := _name_of(one)) and name.strip("`") == wanted]
         found.sort(key=lambda pair: isinstance(pair[1], Root) == (len(steps) > 1))
         if not found:
             return None

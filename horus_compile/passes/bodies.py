@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Generator, Iterator
 
-from horus_compile.diagnostics import Diagnostic, suggest
+from horus_compile.diagnostics import Diagnostic, Span, suggest
 from horus_compile.ir import Hole, Over, Port, Task, Text, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.collections import with_overs
@@ -32,14 +32,8 @@ def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
         if body.kind == "command" or body.kind == "code":
             task = replace(task, body=replace(body, text=(yield from _parse(names, body.text, body.kind == "code"))))
         elif body.kind == "script":
-            named = PLACEHOLDER.fullmatch(body.script)
-            inputs = [*(port.id for port in task.inputs), *names.items]
-            if named and (named[1] or named[2]) not in inputs:
-                message = f"the script of `{task.id}` is `{body.script}`, which names none of its inputs"
-                yield Diagnostic(task.span, message, suggest(named[1] or named[2], inputs))
-            elif named and named[3]:
-                message = f"the script of `{task.id}` is `{body.script}`, and can be an input or an item but no field"
-                yield Diagnostic(task.span, message, f'write run "python {body.script}"')
+            if named := PLACEHOLDER.fullmatch(body.script):
+                yield from _check_script(task, named)
             body = replace(body, args=(yield from _parse(names, body.args, python=False)))
             task = replace(task, body=body, scripts=() if named else (posixpath.normpath(body.script),))
         if patterns:
@@ -52,6 +46,16 @@ def parse_bodies(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
     return replace(workflow, tasks=tuple(tasks))
 
 
+def _check_script(task: Task, placeholder: re.Match[str]) -> Iterator[Diagnostic]:
+    name, subject = placeholder[1] or placeholder[2], f"the script of `{task.id}` is `{placeholder[0]}`"
+    inputs = [*(port.id for port in task.inputs), *(over.item for over in overs_of(task))]
+    if name not in inputs:
+        yield Diagnostic(task.span, f"{subject}, which names none of its inputs", suggest(name, inputs))
+    elif placeholder[3]:
+        hint = f'write run "python {placeholder[0]}"'
+        yield Diagnostic(task.span, f"{subject}, and can be an input or an item but no field", hint)
+
+
 def body_text(task: Task) -> Text:
     body = task.body
     return body.args if body.kind == "script" else body.text if body.kind in ("command", "code") else Text("")
@@ -61,12 +65,16 @@ def _holes(task: Task, name: str) -> Iterator[Hole]:
     return (part for part in body_text(task).parts if isinstance(part, Hole) and part.name == name)
 
 
+def _is_script(task: Task, name: str) -> bool:
+    return task.body.kind == "script" and task.body.script in (f"${name}", f"${{{name}}}")
+
+
 def reads(task: Task, name: str, bare: bool = True) -> bool:
     """Whether a body can get at the file behind a name. `bare` tells whether the name alone stands for the file."""
     body = task.body
     if body.kind == "call":
         return body.takes is None or name in body.takes
-    if body.kind == "script" and body.script in (f"${name}", f"${{{name}}}"):
+    if _is_script(task, name):
         return True
     fields = [hole.field for hole in _holes(task, name)]
     columns = [*map(column_name, Scope(task).columns(name))] if fields else []
@@ -98,9 +106,8 @@ def _parse(names: Scope, text: Text, python: bool) -> Generator[Diagnostic, None
 
     marked = PLACEHOLDER.sub(mark, text.written)
     if python:
-        holes = [
-            None if o is None else replace(f[1], opener=o) for f, o in zip(found, python_openers(marked), strict=True)
-        ]
+        openers = zip(found, python_openers(marked), strict=True)
+        holes = [None if opener is None else replace(hole, opener=opener) for (_, hole, _), opener in openers]
     else:
         lone = lone_words(marked)
         marked, quotings = ShellScanner(marked, task.dialect.shell == "bash").scan()
@@ -115,14 +122,13 @@ def _parse(names: Scope, text: Text, python: bool) -> Generator[Diagnostic, None
         if hole and fault:
             # The same text may stand earlier in the body, as in a comment.
             span = find_after(text.span, re.escape(match[0]), match.string.count(match[0], 0, match.start()))
-            yield Diagnostic(
-                span, _message(hole, fault, f"the body of `{task.id}`"), suggest(hole.field, fault.choices)
-            )
+            yield _wrong_field(span, hole, fault, f"the body of `{task.id}`")
     return replace(text, parts=tuple(part for part in parts if part != ""))
 
 
-def _message(hole: Hole, fault: NoColumn, where: str) -> str:
-    return f"`{hole.name}` {fault}" + (f", which {where} names" if str(fault).startswith("has no") else "")
+def _wrong_field(span: Span, hole: Hole, fault: NoColumn, where: str) -> Diagnostic:
+    message = f"`{hole.name}` {fault}" + (f", which {where} names" if str(fault).startswith("has no") else "")
+    return Diagnostic(span, message, suggest(hole.field, fault.choices))
 
 
 def _check_scattered(task: Task, patterns: dict[tuple[str, str], str]) -> Iterator[Diagnostic]:
@@ -142,7 +148,7 @@ def _with_pattern(names: Scope, port: Port) -> Generator[Diagnostic, None, Port]
             fault = names.fault(part.name, part.field)
             part = replace(part, field=names.meant(part.name, part.field))
             if fault:
-                yield Diagnostic(span, _message(part, fault, where), suggest(part.field, fault.choices))
+                yield _wrong_field(span, part, fault, where)
             elif cure := _cure_for_a_path(part, names.schemas[part.name]):
                 yield Diagnostic(span, f"`{written(part)}` is a path itself, so {where} cannot hold it", cure)
         parts.append(part)
@@ -167,7 +173,7 @@ def _cure_for_a_path(hole: Hole, schema: Schema) -> str:
 
 
 def _with_needs(task: Task, root: str) -> Task:
-    """What the parsed body tells of the task: which collections and columns it reads, and the files it may name."""
+    """Notes which collections and columns a parsed body reads, and which files it may name."""
     if task.dialect.track_words:
         task = replace(task, words=tuple(dict.fromkeys(path_words(task, body_text(task), root))))
     if not task.map and not task.gathers:
@@ -179,7 +185,7 @@ def _with_needs(task: Task, root: str) -> Task:
             named = [] if getattr(body, "parameters", None) is not None else [""]  # `bind_calls` adds a function's
         else:
             named = [hole.field for hole in _holes(task, over.item)]
-        if body.kind == "script" and (script := PLACEHOLDER.fullmatch(body.script)) and over.item in script.group(1, 2):
+        if _is_script(task, over.item):
             named.append("")
         parts = (part for port in task.outputs for part in port.pattern)
         named += [part.field for part in parts if isinstance(part, Hole) and part.name == over.item]

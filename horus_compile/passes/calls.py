@@ -1,4 +1,4 @@
-"""What each function that takes values takes of its items, which is what its slots depend on."""
+"""Binds a function's parameters to ports, items and columns. A slot depends only on the columns that it takes."""
 
 from __future__ import annotations
 
@@ -10,6 +10,13 @@ from horus_compile.ir import Call, Over, Parameter, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.passes.collections import with_overs
 from horus_compile.runtime.items.columns import Column, NoColumn, Schema, Schemas
+
+
+def own_names(task: Task, *items: str) -> list[str]:
+    """The names that a function can take, apart from the columns of its items."""
+    repeat = task.map or task.loop
+    index = [repeat.index] if repeat and repeat.index else []
+    return [*(port.id for port in (*task.inputs, *task.outputs)), *items, "task", *index]
 
 
 def bind_calls(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
@@ -29,10 +36,8 @@ def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, Non
         together = schemas.of_items(task, task.map) if task.map else Schema()
     except (NoColumn, KeyError):  # another pass reports the collection
         return body
-    repeat = task.map or task.loop
     collections = {over.input for over in overs_of(task)}
-    ports = [*(port.id for port in (*task.inputs, *task.outputs)), "task"]
-    ports += [repeat.index] if repeat and repeat.index else []
+    ports = own_names(task)
     parameters = {parameter.name: parameter for parameter in body.parameters or ()}
     if parameters.pop("**", None):
         rest = [*(port.id for port in task.inputs if port.id not in collections), *items]
@@ -59,7 +64,7 @@ def _bind(task: Task, body: Call, schemas: Schemas) -> Generator[Diagnostic, Non
 
 
 def _is_sure(column: Column) -> bool:
-    """A sheet that declares no columns, or a JSON object, may turn out to lack one."""
+    """Whether a column is sure to exist. A sheet that declares no columns, or a JSON object, may lack it."""
     return column.type != "any" or column.leaf != "cell"
 
 

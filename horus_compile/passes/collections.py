@@ -48,7 +48,7 @@ def mark_chains(workflow: Workflow) -> Workflow:
 
 
 def check_source(task: Task, over: Over, port: Port | None) -> Iterator[Diagnostic]:
-    """`port` is the input that the collection comes from, or the output that its column holds."""
+    """Checks a collection against its source. `port` is its input, or the output that its column holds."""
     subject, name = f"{title(task)} cannot", over.column or (port.id if port else over.item)
     kind = (port.kind if port else "folder") if over.source in ("port", "column") else over.source
     if over.source == "port" and port and kind not in LISTABLE and not (port.plugin and port.plugin.iterable):

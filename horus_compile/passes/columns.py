@@ -86,9 +86,7 @@ class Columns:
             port = column.output[1] if column.output else None
             if column.type not in ("folder", "path", "table", "lines", "json"):
                 message = f"{title(task)} cannot go over `{over.column}`, which holds no folder, table or lines"
-                hint = "declare its type" + (
-                    "" if column.output else ", or let a map copy it to an output of that type"
-                )
+                hint = "declare its type" + ", or let a map copy it to an output of that type" * (not column.output)
                 yield Diagnostic(_word(over.span, over.column), message, hint)
                 return None
         mistakes = list(check_source(task, over, port))
@@ -104,6 +102,7 @@ class Columns:
 
 
 def is_as_in_yaml(task: Task, over: Over) -> bool:
+    """Whether a map's collection follows the rules of Horus YAML, where an item inherits no columns."""
     return not task.dialect.strict_fields and over.source == "port" and not over.clauses and bool(task.map)
 
 
@@ -147,7 +146,7 @@ def _pair(task: Task, over: Over, before: Schema, schema: Schema, zipped: bool) 
 def _check_clause(
     task: Task, clause: Clause, schema: Schema, earlier: Schema | None
 ) -> Generator[Diagnostic, None, bool]:
-    """Returns whether its columns exist."""
+    """Checks a clause, and returns whether its columns exist."""
     columns = []
     for name in clause.columns:
         columns.append((yield from _column(schema, name, clause.span)))

@@ -6,8 +6,7 @@ import json
 from collections.abc import Sequence
 
 from horus_compile.diagnostics import suggest
-from horus_compile.ir import Scalar
-from horus_compile.ir.workflow import Operator
+from horus_compile.ir import Operator, Scalar
 from horus_compile.runtime.items.values import text_of
 
 COMPARABLE: dict[str, tuple[type, ...]] = {
@@ -19,7 +18,7 @@ COMPARABLE: dict[str, tuple[type, ...]] = {
 def futile_test(
     name: str, type: str, op: Operator, value: object, options: Sequence[Scalar] = ()
 ) -> tuple[str, str] | None:
-    """The message and the hint for such a test of `name`, whose `type` is spelled as in the DSL."""
+    """The message and hint if no value of `name` could pass this test. `type` is spelled as in the DSL."""
     among = op in ("in", "not_in")
     if among and not isinstance(value, list | dict | str):
         return "`in` needs a list", 'write it as ["a", "b"]'
@@ -33,10 +32,8 @@ def futile_test(
     for operand in value if among and isinstance(value, list | dict) else [value]:
         if not isinstance(operand, types):
             return f"{subject}, and cannot be compared with {json.dumps(operand)}", ""
-        if options and names_an_option and text_of(operand) not in map(text_of, options):
-            return f"`{text_of(operand)}` is not an option of `{name}`", suggest(
-                text_of(operand), map(text_of, options)
-            )
+        if options and names_an_option and (text := text_of(operand)) not in map(text_of, options):
+            return f"`{text}` is not an option of `{name}`", suggest(text, map(text_of, options))
     return None
 
 

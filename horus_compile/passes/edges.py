@@ -20,7 +20,7 @@ class Ports:
         self.outputs[None] = _by_id(workflow.roots)
 
     def ends(self, edge: Edge) -> tuple[Port, Port] | None:
-        """Of a checked edge that carries data."""
+        """The output and the input that a checked edge joins. None if it carries no data."""
         if edge.output is None or edge.input is None or not edge.transfer:
             return None
         return self.outputs[edge.source][edge.output], self.inputs[edge.target][edge.input]
@@ -66,8 +66,7 @@ def _check_edge(edge: Edge, ports: Ports) -> Generator[Diagnostic, None, bool]:
     if target and edge.input is not None:
         target = yield from ports.find_port(edge.target, "input", edge.input, edge.input_span)
     if (edge.output is None) != (edge.input is None) and not (edge.source is None and edge.input is None):
-        message = f"the edge from `{edge.source}` to `{edge.target}` names only one of its ports"
-        yield Diagnostic(edge.span, message, "name both to pass data, or neither to only order the tasks")
+        yield half_named(edge.source, edge.target, edge.span)
         return False
     if (condition := edge.condition) and source:
         source = (yield from ports.find_task(condition.source, condition.span)) and (
@@ -76,8 +75,13 @@ def _check_edge(edge: Edge, ports: Ports) -> Generator[Diagnostic, None, bool]:
     return source and target
 
 
+def half_named(source: str | None, target: str, span: Span) -> Diagnostic:
+    message = f"the edge from `{source}` to `{target}` names only one of its ports"
+    return Diagnostic(span, message, "name both to pass data, or neither to only order the tasks")
+
+
 def as_offered(output: Port, of_a_map: bool) -> Port:
-    """What an edge takes from an output. From that of a map, it takes the folder of the slots."""
+    """An output as an edge sees it. A map's output is then the folder of its slots."""
     return replace(output, kind="folder", plugin=None, switch=None, value=None) if of_a_map else output
 
 
@@ -93,9 +97,8 @@ def check_types(workflow: Workflow) -> Iterator[Diagnostic]:
             if output.pattern and (edge.target, into.id) not in collections and edge.target not in unread:
                 yield scattered(edge.input_span, edge.source or "", output.id)
             elif not fits(output, into):
-                message = (
-                    f"{origin} is a {output.kind}, but the input `{into.id}` of `{edge.target}` takes a {into.kind}"
-                )
+                taker = f"the input `{into.id}` of `{edge.target}`"
+                message = f"{origin} is a {output.kind}, but {taker} takes a {into.kind}"
                 hint = "declare both as the same kind; a `file` input takes anything"
                 yield Diagnostic(edge.input_span, message, rows_hint(edge.source, output.id) if output.file else hint)
         if condition := edge.condition:
@@ -115,6 +118,5 @@ def scattered(span: Span, source: str, output: str) -> Diagnostic:
 
 def rows_hint(source: str | None, output: str) -> str:
     child, _, name = (source or "").rpartition("/")
-    if child:
-        return f"write `x in {child.partition('/')[0]}.{output}`, and `${{x.{output}}}` in the body"
-    return f"write `x in {name}`, and `${{x.{output}}}` in the body"
+    rows = f"{child.partition('/')[0]}.{output}" if child else name
+    return f"write `x in {rows}`, and `${{x.{output}}}` in the body"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from horus_compile.ir import Hole, Task, Workflow, overs_of
 from horus_compile.ir.nodes import as_data, replace
@@ -30,23 +30,24 @@ def _digest(part: object) -> str:
     return digest_of(json.dumps(part))[:16]
 
 
-def _own(task: Task) -> object:
+def _body(task: Task, constant: Callable[[Hole], str | None]) -> list[object]:
     body = task.body
-    return [body.script, body.python] if body.kind == "script" else body.ref if body.kind == "call" else None
+    own = [body.script, body.python] if body.kind == "script" else body.ref if body.kind == "call" else None
+    text = [one if isinstance(one, str) else [one.name, one.field, constant(one)] for one in body_text(task).parts]
+    return [body.kind, own, text]
 
 
 def _parts(task: Task, values: Mapping[str, object], state: str) -> dict[str, object]:
-    """Spelled out field by field: a field that the IR gains later must not make everything rerun.
+    """A fingerprint's parts, spelled out field by field, so that a field which the IR gains later reruns nothing.
 
     Nothing in it tells the document's name or language, so that renaming or converting it reruns nothing.
     """
     body = task.body
-    text = [part if isinstance(part, str) else [part.name, part.field, part.constant] for part in body_text(task).parts]
     outputs = (
         [port.id, port.kind == "folder", port.path.removeprefix(state), str(port.value), port.file, *port.companions]
         for port in task.outputs
     )
-    parts: dict[str, object] = {"body": [body.kind, _own(task), text], "outputs": sorted(outputs)}
+    parts: dict[str, object] = {"body": _body(task, lambda hole: hole.constant), "outputs": sorted(outputs)}
     # What a follower did to an output must not outlive it.
     if followers := sorted(len(port.followers) for port in task.outputs if port.followers and not port.edited):
         parts["followers"] = followers
@@ -76,7 +77,7 @@ def _values(task: Task, values: Mapping[str, object], state: str) -> dict[str, o
 
 
 def _format_1(task: Task, values: Mapping[str, object]) -> dict[str, object]:
-    """The parts that records of format 1 have otherwise."""
+    """The parts that differ in records of format 1, as they are spelled there."""
 
     def constant(hole: Hole) -> str | None:
         name = hole.field.removeprefix("resources.")
@@ -86,17 +87,12 @@ def _format_1(task: Task, values: Mapping[str, object]) -> dict[str, object]:
         value = {"cpus": 1, "gpus": 0}.get(name) if value is None else value
         return f"{value:.0f}" if isinstance(value, float) else str(value)
 
-    text = [
-        part if isinstance(part, str) else [part.name, part.field, constant(part)] for part in body_text(task).parts
-    ]
     parts: dict[str, object] = {
-        "body": [task.body.kind, _own(task), text, task.dialect.shell, task.dialect.start_in],
+        "body": [*_body(task, constant), task.dialect.shell, task.dialect.start_in],
         "outputs": sorted([port.id, port.kind == "folder", port.path, str(port.value)] for port in task.outputs),
     }
     if task.map:
         paths = {port.id: port.path for port in task.inputs}
-        parts["collection"] = [
-            *([over.item, over.key, paths.get(over.input)] for over in overs_of(task)),
-            task.map.file,
-        ]
+        overs = ([over.item, over.key, paths.get(over.input)] for over in overs_of(task))
+        parts["collection"] = [*overs, task.map.file]
     return parts | _values(task, values, "")

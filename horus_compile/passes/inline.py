@@ -11,7 +11,7 @@ from typing import Any
 from horus_compile.diagnostics import Diagnostic, Refused, Span, suggest, without_mistakes
 from horus_compile.ir import VALUE_KINDS, Edge, Port, SubWorkflow, Task, Workflow
 from horus_compile.ir.nodes import replace
-from horus_compile.passes.edges import as_offered, check_edges
+from horus_compile.passes.edges import as_offered, check_edges, half_named
 from horus_compile.passes.names import distinct
 from horus_compile.passes.patterns import relocated
 from horus_compile.runtime.items.columns import all_overs
@@ -56,7 +56,7 @@ def _members(workflow: Workflow) -> list[Task | SubWorkflow]:
 
 
 def _inline(workflow: Workflow) -> Generator[Diagnostic, None, tuple[Workflow, dict[Origin, str]]]:
-    """Also returns the names under which the children offer their outputs."""
+    """Returns the workflow with its children inlined, and the names under which they offer their outputs."""
     if not workflow.children:
         return workflow, {}
     yield from distinct(_members(workflow), "two tasks are")
@@ -98,7 +98,7 @@ def _adopt(sub: SubWorkflow) -> Generator[Diagnostic, None, Child]:
     outlets = {name: (f"{sub.id}/{task}", output) for name, (task, output) in _outlets(flat, offered).items()}
     renames = dict(sub.port_overrides)
     if not flat.unread:
-        for old in renames.keys() - {*inlets, *outlets}:
+        for old in sorted(renames.keys() - {*inlets, *outlets}):
             yield Diagnostic(sub.span, f"`{sub.id}` has no port `{old}` to rename", suggest(old, [*inlets, *outlets]))
     for side in (inlets, outlets):
         for name, count in Counter(renames.get(name, name) for name in side).items():
@@ -178,8 +178,7 @@ class Rewiring:
             self.edges.append(edge)
             return
         if edge.source is not None and (edge.output is None) != (edge.input is None):
-            message = f"the edge from `{edge.source}` to `{edge.target}` names only one of its ports"
-            raise Refused.because(message, span=edge.span)
+            raise Refused([half_named(edge.source, edge.target, edge.span)])
         if edge.source in self.children:
             child = self.children[edge.source]
             if (edge.source, edge.target) not in self._waiting:  # whatever follows a child waits for all of it

@@ -56,9 +56,8 @@ def check_loops(workflow: Workflow) -> Iterator[Diagnostic]:
             yield Diagnostic(task.loop.span, message, suggest(task.loop.until, outputs))
         for port in task.outputs:
             if not is_safe(port.id):
-                yield Diagnostic(
-                    port.span, f"the output `{port.id}` of loop `{task.id}` needs an id that can name a file"
-                )
+                message = f"the output `{port.id}` of loop `{task.id}` needs an id that can name a file"
+                yield Diagnostic(port.span, message)
 
 
 def place_items(workflow: Workflow) -> Workflow:

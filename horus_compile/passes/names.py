@@ -40,12 +40,12 @@ def check_ignores(workflow: Workflow) -> Iterator[Diagnostic]:
 
 
 def reserved_names(task: Task) -> tuple[str, ...]:
-    """Where fields are strict, a port or an item may hide `task`: asking it for what it lacks is then an error."""
+    """The names that no port or item may have. Strict fields allow `task`, since they catch any confusion."""
     return () if task.dialect.strict_fields else ("task",)
 
 
 def distinct(nodes: Iterable[Named], subject: str) -> Generator[Diagnostic, None, dict[str, Named]]:
-    """Returns the first of each id."""
+    """Reports repeated ids, and returns the first node of each."""
     first: dict[str, Named] = {}
     for node in nodes:
         if node.id in first:

@@ -50,7 +50,7 @@ def products(task: Task) -> list[Port]:
 
 
 def resolve_paths(workflow: Workflow) -> Workflow:
-    """Also turns edges into links, and makes each input that an edge feeds the very file of its source."""
+    """Spells all paths from the document's folder, gives each fed input its source's, and turns edges into links."""
     spell = Speller(workflow)
     layout = Layout("", workflow.document)
     written = {posixpath.normpath(port.path) for task in workflow.tasks for port in task.outputs}

@@ -129,7 +129,7 @@ def _fill_port(
 def _fill(
     parts: Pattern, params: Params, items: tuple[str, ...], subject: str, span: Span, unread: frozenset[str]
 ) -> Generator[Diagnostic, None, Pattern | None]:
-    """Returns None if a placeholder has no text."""
+    """Puts the params' values into a path. Returns None if one of them has no value."""
     filled: list[str | Hole] = []
     for part in parts:
         if isinstance(part, str) or part.name in items:

@@ -69,7 +69,7 @@ def _with_neighbours(workflow: Workflow) -> Workflow:
 
 
 def _rows_from(task: Task, tasks: dict[str, Task], ordering: set[tuple[str | None, str]]) -> Iterator[str]:
-    """The maps that it waits for only as collections."""
+    """The maps that a task waits for only as collections."""
     collections = {over.input for over in all_overs(task)}
     whole = {
         name
@@ -89,17 +89,17 @@ def _rows_from(task: Task, tasks: dict[str, Task], ordering: set[tuple[str | Non
 
 
 def _aligned(task: Task, tasks: dict[str, Task], schemas: Schemas) -> list[str]:
-    """The maps whose slots it takes one for one, under the same keys."""
+    """The maps whose slots a map takes one for one, under the same keys."""
     if not task.map or not _flows(task) or _path_is_computed(task, schemas):
         return []
-    same, others = [], set()
-    for name, keeps_keys in _taken(task, task.map, True):
-        same.append(name) if keeps_keys else others.add(name)
+    taken = list(_taken(task, task.map, True))
+    same = [name for name, keeps_keys in taken if keeps_keys and (name, False) not in taken]
     near = (name for name in same if _flows(tasks[name]) and bool(tasks[name].slurm) == bool(task.slurm))
-    return [name for name in near if name in task.rows_from and name not in others]
+    return [name for name in near if name in task.rows_from]
 
 
 def _taken(task: Task, spec: Map, keeps_keys: bool) -> Iterator[tuple[str, bool]]:
+    """Each task that a collection comes from, and whether its rows keep their keys."""
     for over in (*spec.over, *spec.cross):
         same = keeps_keys and not spec.cross and all(clause.kind == "where" for clause in over.clauses)
         port = input_of(task, over.input)
@@ -110,7 +110,7 @@ def _taken(task: Task, spec: Map, keeps_keys: bool) -> Iterator[tuple[str, bool]
 
 
 def _flows(task: Task) -> bool:
-    """A change in place needs the whole folder as it was."""
+    """Whether a map can pass on row after row. One that changes a folder in place needs the whole of it."""
     return not task.loop and not any(port.follows or port.followers for port in task.outputs)
 
 
@@ -124,7 +124,7 @@ def _path_columns(task: Task, schemas: Schemas, port: Port) -> Iterator[Column]:
 
 
 def _path_is_computed(task: Task, schemas: Schemas) -> bool:
-    """Paths are checked against each other before any body starts, so such a path must be known by then."""
+    """Whether a path depends on what an earlier map computes. Paths must be known before any body starts."""
     outputs = (
         column.output[1] for port in task.outputs for column in _path_columns(task, schemas, port) if column.output
     )
@@ -146,7 +146,7 @@ def _paths_may_clash(task: Task, schemas: Schemas) -> bool:
 def _can_share_lanes(
     members: list[str], tasks: dict[str, Task], aligned: dict[str, list[str]], groups: dict[str, list[str]]
 ) -> bool:
-    """None of them may wait for the whole of another, also by way of other tasks."""
+    """Whether maps can be fused: none may wait for the whole of another, even by way of other tasks."""
     inside, seen = set(members), set()
     stack = [
         link.task

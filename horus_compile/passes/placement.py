@@ -45,7 +45,7 @@ def _check_variables(task: Task) -> Iterator[Diagnostic]:
 
 
 def _environment(spec: Environment) -> Environment:
-    """A relative `environment_dir` lies in a scratch folder. Ours are shared, so it says nothing."""
+    """Drops a relative `environment_dir`. It would lie in a scratch folder, and our environments are shared."""
     directory = spec.directory if spec.directory and spec.directory[0] in "/~" else None
     return replace(spec, directory=directory, file=spec.file and posixpath.normpath(spec.file))
 
@@ -71,7 +71,7 @@ def _check_target(task: Task, target: Slurm) -> Iterator[Diagnostic]:
 
 
 def _with_resources(task: Task, target: Slurm) -> Slurm:
-    """Memory and time are left to the run, since they depend on the attempt and the batch."""
+    """Adds a task's CPUs and GPUs to its target. Memory and time depend on the attempt, so the run adds those."""
     resources = task.resources
     return replace(
         target,

@@ -34,7 +34,7 @@ class Frame:
 
 
 class ShellScanner:
-    """It follows POSIX quoting closely, but need not be perfect: values travel in variables, never as code."""
+    """Finds each hole's quoting. It need not follow POSIX perfectly: values travel in variables, never as code."""
 
     def __init__(self, text: str, bash: bool) -> None:
         self.text, self.bash = text, bash
@@ -92,7 +92,7 @@ class ShellScanner:
         self._take(2 if escapes else 1, close=letter == "'")
 
     def _expansion(self, frame: Frame, letter: str) -> bool:
-        """What means the same with and without double quotes."""
+        """Takes what means the same with and without double quotes, and returns whether there was any."""
         if self._ahead("\\" + HOLE):
             self.out.append("\\\\" if frame.quoting == "double" else "")
             self.at += 1
@@ -137,9 +137,8 @@ class ShellScanner:
             frame.depth += 1 if letter == "(" else 0 if closes else -1
             self._take(1, close=closes and frame.closer == ")" and not frame.cases)
         elif match := PLAIN.match(self.text, self.at):
-            if match[0] in ("case", "esac") and re.search(
-                r"(^|[\n;&|({]|\bdo|\bthen)\s*$", self.text[max(0, self.at - 80) : self.at]
-            ):
+            before = self.text[max(0, self.at - 80) : self.at]
+            if match[0] in ("case", "esac") and re.search(r"(^|[\n;&|({]|\bdo|\bthen)\s*$", before):
                 frame.cases = max(0, frame.cases + (1 if match[0] == "case" else -1))
             self._take(len(match[0]))
         else:
@@ -149,9 +148,8 @@ class ShellScanner:
         while self.here_documents:
             operator, match = self.here_documents.pop(0)
             word = unquoted(match[2])
-            last_line = re.compile(rf"(?m)^{chr(9) + '*' if match[1] else ''}{re.escape(word)}$\n?").search(
-                self.text, self.at
-            )
+            tabs = "\t*" if match[1] else ""
+            last_line = re.compile(rf"(?m)^{tabs}{re.escape(word)}$\n?").search(self.text, self.at)
             stop, end = last_line.span() if last_line else (len(self.text), len(self.text))
             lines = self.text[self.at : stop]
             if word == match[2]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 
-from horus_compile.diagnostics import Diagnostic
+from horus_compile.diagnostics import Diagnostic, Span
 from horus_compile.ir import VALUE_KINDS, Over, Port, Task, Workflow, overs_of
 from horus_compile.ir.nodes import replace
 from horus_compile.runtime.disk.failure import Failure
@@ -78,23 +78,23 @@ def _named_outputs(schemas: Schemas, task: Task) -> Iterator[Origin]:
 
 def _check_listing(schemas: Schemas, task: Task) -> Iterator[Diagnostic]:
     """Every run lists the collections again, so what that reads cannot be deleted."""
-    hint = "remove `[temp]`, or let a task of its own make what is needed of it"
+
+    def temporary(span: Span, what: str) -> Diagnostic:
+        hint = "remove `[temp]`, or let a task of its own make what is needed of it"
+        return Diagnostic(span, f"{what}, which is temporary", hint)
+
     for port in task.inputs:
         listed = any(over.input == port.id and not over.chained and over.source != "map" for over in all_overs(task))
         if port.temp and listed:
-            yield Diagnostic(port.span, f"`{task.id}` goes over `{port.id}`, which is temporary", hint)
+            yield temporary(port.span, f"`{task.id}` goes over `{port.id}`")
     for link in task.links:
         if link.condition and link.condition.port and link.condition.port.temp:
-            yield Diagnostic(
-                link.condition.span, f"a condition reads `{link.condition.output}`, which is temporary", hint
-            )
+            yield temporary(link.condition.span, f"a condition reads `{link.condition.output}`")
     before = Schema()
     for number, over in enumerate(overs_of(task)):
         for column in _listing_columns(schemas, task, over, before):
             if column.is_temp:
-                yield Diagnostic(
-                    over.span, f"the rows of `{task.id}` depend on `{column.name}`, which is temporary", hint
-                )
+                yield temporary(over.span, f"the rows of `{task.id}` depend on `{column.name}`")
         if task.map:
             before = paired(before, over, schemas.of_over(task, over, before), 0 < number < len(task.map.over))
 

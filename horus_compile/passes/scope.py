@@ -56,7 +56,7 @@ class Scope:
         return own | unset | defaults | {key: value for key, value in declared.items() if value is not None}
 
     def meant(self, name: str, field: str) -> str:
-        """Horus YAML calls a folder's child `<collection>:<name>`, which no writer of the DSL expects."""
+        """The field that is meant. In the DSL a child's `name` is its file's, not YAML's `<collection>:<name>`."""
         schema = self.schemas.get(name) if field == "name" and self.task.dialect.strict_fields else None
         if not schema or not (itself := schema.itself) or itself.leaf == "value":
             return field

@@ -39,11 +39,11 @@ def share_paths(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
             # A map that comes last changes only its slots, and can redo each of them by itself.
             members[names[0]].update(names[1:-1] if tasks[names[-1]].map else names[1:])
             for position, name in enumerate(names):
-                facts = {
-                    "follows": names[position - 1] if position else None,
-                    "followers": tuple(names[position + 1 :]),
-                }
-                outputs = [replace(p, edited=edited, **facts) if p.path == path else p for p in tasks[name].outputs]  # type: ignore[arg-type]
+                follows, followers = names[position - 1] if position else None, tuple(names[position + 1 :])
+                outputs = [
+                    replace(port, edited=edited, follows=follows, followers=followers) if port.path == path else port
+                    for port in tasks[name].outputs
+                ]
                 tasks[name] = replace(tasks[name], outputs=tuple(outputs))
     for first, chain in members.items():
         tasks[first] = replace(tasks[first], chain=tuple(sorted(chain)))
@@ -61,12 +61,11 @@ def _order_writers(
     names.sort(key=lambda name: order.ancestors[name].bit_count())
     for earlier, later in pairwise(names):
         span = next(port.span for port in tasks[later].outputs if port.path == path)
-        if not order.before(earlier, later):
-            if workflow.unread.isdisjoint((earlier, later)):
-                hint = "give each its own path, or order them with an edge if one changes it in place"
-                yield Diagnostic(span, f"`{earlier}` and `{later}` both write `{path}`, in no fixed order", hint)
-        else:
+        if order.before(earlier, later):
             order.link(earlier, later)
+        elif workflow.unread.isdisjoint((earlier, later)):
+            hint = "give each its own path, or order them with an edge if one changes it in place"
+            yield Diagnostic(span, f"`{earlier}` and `{later}` both write `{path}`, in no fixed order", hint)
     maps = [tasks[name] for name in names if tasks[name].map]
     spans = [port.span for task in maps for port in task.outputs if port.path == path]
     if len(maps) > 1:
@@ -80,7 +79,7 @@ def _order_writers(
 def _read(
     task: Task, port: Port, writers: list[str], order: Precedence, tasks: dict[str, Task]
 ) -> Generator[Diagnostic, None, Port]:
-    """An input at a path that tasks write: which of their versions it gets."""
+    """Settles which version an input gets of a path that tasks write, and orders its task among them."""
     if task.id in writers:
         earlier = writers[: writers.index(task.id)]
         if not earlier:

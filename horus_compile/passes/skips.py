@@ -28,10 +28,10 @@ def fence_paths(workflow: Workflow) -> Workflow:
             words=fences.words(task),
         )
     seen = {name for task in fenced.values() for port in task.inputs for name in port.writers}
+    seen -= fences.in_place
     for name, task in fenced.items():
-        in_chain = any(port.follows or port.followers or port.edited for port in task.outputs)
-        if (inner := fences.later_inside(task)) or (name in seen and not in_chain):
-            fenced[name] = replace(task, seen=name in seen and not in_chain, inner=inner)
+        if (inner := fences.later_inside(task)) or name in seen:
+            fenced[name] = replace(task, seen=name in seen, inner=inner)
     return _watch_chains(replace(workflow, tasks=fences.order.applied(fenced)))
 
 
@@ -45,33 +45,19 @@ class Fences:
         self.values = dict.fromkeys(root.path for root in workflow.roots if root.value is not None)
         overs = [over for task in workflow.tasks for over in overs_of(task)]
         items = dict.fromkeys(over.items_folder for over in overs if over.items_folder)
+        made = [(task.id, port) for task in workflow.tasks for port in task.outputs]
+        self.patterns = {port.path + end for _, port in made if port.pattern for end in ("", *port.companions)}
+        self.in_place = self.editors | {name for name, port in made if port.follows or port.followers}
         outputs = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
-        # Both by absolute path.
+        outputs += [(name, port.path + end) for name, port in made if not port.file for end in port.companions]
+        # These three are by absolute path.
         self.at: dict[str, list[str]] = defaultdict(list)
         self.inside: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
-        self.patterns = {port.path for task in workflow.tasks for port in task.outputs if port.pattern}
-        self.chained = {
-            task.id for task in workflow.tasks if any(port.follows or port.followers for port in task.outputs)
-        }
         self.declared: dict[str, dict[str, None]] = defaultdict(dict)  # the user's own inputs, by each folder around
         unfed = (port.path for task in workflow.tasks for port in task.inputs if not port.source and port.value is None)
         for path in {*unfed, *(script for task in workflow.tasks for script in task.scripts)}:
             for around in enclosing(self.folder, path):
                 self.declared[around][path] = None
-        outputs += [
-            (task.id, port.path + end)
-            for task in workflow.tasks
-            for port in task.outputs
-            if not port.file
-            for end in port.companions
-        ]
-        self.patterns |= {
-            port.path + end
-            for task in workflow.tasks
-            for port in task.outputs
-            if port.pattern
-            for end in port.companions
-        }
         for owner, path in (*outputs, *((None, path) for path in (*self.values, *items))):
             self.at[absolute(self.folder, path)] += [owner] if owner else []
             for around in enclosing(self.folder, path):
@@ -97,12 +83,12 @@ class Fences:
             owner
             for port in folders
             for owner, _ in self._written_inside(port.path)
-            if owner and (owner in self.plain or port.follows) and owner not in self.chained | self.editors
+            if owner and (owner in self.plain or port.follows) and owner not in self.in_place
         )
         return tuple(owner for owner in dict.fromkeys(owners) if self.order.before(task.id, owner))
 
     def output(self, task: Task, port: Port) -> Port:
-        """With the paths inside it that are not the task's. Their writers wait for the task, unless they come first."""
+        """Notes the paths inside an output that are not its task's. Their writers wait, unless they come first."""
         skip: list[tuple[str | None, str]] = []
         for owner, path in self._written_inside(port.path):
             if owner != task.id or (task.map and path != port.path):
@@ -119,7 +105,7 @@ class Fences:
         return self._skipping(port, skip)
 
     def with_writers(self, task: Task, port: Port) -> Port:
-        """An output, with the earlier tasks that may write it as part of a folder, in order."""
+        """Notes, in order, the earlier tasks that may write an output as part of a folder around it."""
         if port.follows or task.id not in self.plain:
             return port
         around = [name for name in self._writers_around(port.path) if name in self.plain and name not in self.editors]
@@ -128,7 +114,7 @@ class Fences:
         return replace(port, writers=tuple(dict.fromkeys(writers))) if writers else port
 
     def input(self, task: Task, port: Port) -> Port:
-        """With the tasks that it waits for since they write around or inside it, and the paths that it leaves out."""
+        """Notes the tasks that write around or inside an input, which it waits for, and the paths it leaves out."""
         order = self.order
         writers = [] if port.source else [name for name in self._writers_around(port.path) if order.link(name, task.id)]
         skip: list[tuple[str | None, str]] = []
@@ -147,7 +133,7 @@ class Fences:
                 self.order.link(name, task.id)
 
     def words(self, task: Task) -> tuple[str, ...]:
-        """Those that name neither an input, nor what a run writes, nor something inside the task's own outputs."""
+        """A body's words, less those that name an input, what a run writes, or a path inside its own outputs."""
         declared = {port.path for port in task.inputs}
         own = tuple(f"{place}/" for port in task.outputs if (place := absolute(self.folder, port.path)) != self.folder)
         places = ((word, absolute(self.folder, word)) for word in task.words if word not in declared)

@@ -13,6 +13,7 @@ from horus_compile.ir import VALUE_KINDS, Limits, Port, Scalar, Value, Workflow
 from horus_compile.ir.nodes import replace
 from horus_compile.runtime.items.values import breach, text_of
 
+NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -102,13 +103,13 @@ def _parsed(root: Port, text: str) -> Value:
 def _number(text: str, whole: bool) -> float:
     if re.fullmatch(r"[-+]?[0-9]{1,300}", text):
         return int(text)
-    if whole or not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) or math.isinf(float(text)):
+    if whole or not NUMERAL.fullmatch(text) or math.isinf(float(text)):
         raise ValueError("a whole number" if whole else "a number")
     return float(text)
 
 
 def standing_value(port: Port) -> Value | None:
-    """What a body gets: a boolean's stand-in, or choices as their options spell and order them."""
+    """The value that a body gets: a boolean's stand-in, or a multichoice spelled and ordered as its options are."""
     value, options = port.value, port.limits.options if port.limits else ()
     if port.switch and isinstance(value, bool):
         return port.switch[0 if value else 1]

@@ -161,3 +161,16 @@ def test_bom_and_crlf_change_nothing(project):
     project.run()
     project.write({"wf.yaml": b"\xef\xbb\xbf" + project.read("wf.yaml").replace("\n", "\r\n").encode()})
     assert project.run().ran == []
+
+
+@pytest.mark.parametrize(
+    "keys, hint",
+    [
+        ("tasks: [{kind: horus_task, target: {ref: far, knid: 1}}]", "did you mean `kind`?"),
+        ("tasks: [{id: s, sub: {name: n, artifacts: [{kind: boolean, on: {lable: x}}]}}]", "did you mean `label`?"),
+        ("targets: {1.5: {kind: local, other: 1}}", "unknown key `other`"),
+    ],
+)
+def test_an_unknown_key_is_explained_wherever_it_stands(project, keys, hint):
+    project.write({"wf.yaml": f"kind: horus_workflow\nname: w\n{keys}\n"})
+    assert hint in project.refusal()

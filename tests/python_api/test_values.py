@@ -185,3 +185,9 @@ def test_a_parameter_with_a_default_takes_an_undeclared_column_only_where_there_
     project.document = "wf.horus"
     project.run()
     assert (project.read("sheet-0"), project.read("things-0")) == ("103", "111")
+
+
+def test_a_column_without_an_annotation_is_refused_with_the_cure(project):
+    task = 'map m(b in boxes) -> out: file { function "bare:f" }\n'
+    project.write({"bare.py": "def f(width, out): pass", "wf.horus": HEAD + task})
+    assert "to take a column, annotate the parameter" in project.horus("check", "wf.horus", fails=True).output

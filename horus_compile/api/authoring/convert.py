@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import os
 from dataclasses import fields
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from horus_compile import ir
 from horus_compile.api.documents.check import check_workflow, read_workflow
-from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.document import Document, PathLike
 from horus_compile.diagnostics import Refused, Source, listed
 from horus_compile.frontends.dsl.printing import all_tasks, print_workflow
 from horus_compile.frontends.dsl.reading import read
 from horus_compile.ir.nodes import replace
 from horus_compile.runtime.disk import files
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import PathLike
 
 
 class Conversion(NamedTuple):
@@ -25,7 +22,7 @@ class Conversion(NamedTuple):
 
 
 def convert_workflow(document: Document | PathLike, output: PathLike | None = None, force: bool = False) -> Conversion:
-    """Also writes the text, if there is an `output`. `force` overwrites a file that holds something else.
+    """Returns the DSL text, and writes it to `output` if given. `force` overwrites a file that holds something else.
 
     Raises Refused if the workflow has mistakes, or if the text, read back, would not mean exactly the same.
     """

@@ -5,15 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from horus_compile.api.documents.document import PathLike
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.dsl.formatter import format_source
 from horus_compile.frontends.source import read_source
 from horus_compile.runtime.disk import files
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import PathLike
 
 
 def format_text(text: str, name: str = "<text>") -> str:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from horus_compile.api.documents.document import PathLike
 from horus_compile.diagnostics import Refused, listed
 from horus_compile.shipped import shipped
-
-if TYPE_CHECKING:
-    from horus_compile.api.documents.document import PathLike
 
 
 def init_workflow(folder: PathLike = ".") -> Path:

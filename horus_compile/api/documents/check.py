@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from horus_compile.api.documents.document import Document
+from horus_compile.api.documents.document import Document, PathLike
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
 from horus_compile.frontends.source import read_source
 from horus_compile.ir import Workflow
@@ -15,13 +15,12 @@ from horus_compile.passes import run_passes
 from horus_compile.passes.values import apply_settings
 
 if TYPE_CHECKING:
-    from horus_compile.api.documents.document import PathLike
     from horus_compile.frontends.taskmaestro.definition import Definition
     from horus_compile.frontends.yaml_document import YamlDocument
 
 
 def check_workflow(document: Document | PathLike) -> Workflow:
-    """Writes nothing. Raises Refused, with all the mistakes that it can find."""
+    """Returns the checked workflow, and writes nothing. Raises Refused, with all the mistakes that it can find."""
     workflow, problems = read_workflow(Document.of(document))
     workflow, more = run_passes(workflow)
     if problems or more:

@@ -6,6 +6,8 @@ import os
 
 from horus_compile.runtime.state.layout import layout_of
 
+PathLike = str | os.PathLike[str]
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -13,8 +15,6 @@ if TYPE_CHECKING:
 
     from horus_compile.diagnostics import Diagnostic
     from horus_compile.ir import Workflow
-
-    PathLike = str | os.PathLike[str]
 
     class Buildable(Protocol):
         """A HorusWorkflow."""

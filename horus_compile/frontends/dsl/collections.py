@@ -34,14 +34,14 @@ class Collections:
         self.count = 0
 
     def gathered(self) -> tuple[ir.Over, ...]:
-        """Those of a task, each of which is one group."""
+        """The collections of a task that is no map. It takes each as one group of all its rows."""
         for joiner in filter(None, (node.joiner for node in self.wiring.collections)):
             hint = f"declare it with `map`; or, to take all the pairs at once, write `rows NAME = ... {joiner} ...`"
             self.reader.note(joiner, f"task `{self.wiring.name}` cannot `{joiner}` its collections", hint)
         return tuple(self._over(node._replace(join=None), Place([])) for node in self.wiring.collections)
 
     def combined(self, nodes: list[Collection], within: tuple[str, ...] = ()) -> ir.Map:
-        """Those of a map or of `rows`: the first with those zipped to it, and those crossed or joined with them."""
+        """The collections of a map or of `rows`: the first, those zipped with it, and those crossed or joined."""
         zipped: list[ir.Over] = []
         crossed: list[ir.Over] = []
         for number, node in enumerate(nodes):
@@ -56,7 +56,7 @@ class Collections:
         return ir.Map(tuple(zipped), tuple(crossed))
 
     def _over(self, node: Collection, place: Place) -> ir.Over:
-        """One with a mistake gets no source, so that the passes say nothing more of it."""
+        """Lowers a collection. One with a mistake gets no source, so that the passes do not report it again."""
         over = ir.Over("", node.item.strip("`"), span=self.reader.span(node.item))
         with self.reader:
             whole = self._collection(replace(over, item=identifier(node.item)), node, place)
@@ -86,9 +86,8 @@ class Collections:
             return replace(over, source="list", elements=json.dumps(_elements(source)))
         if isinstance(source, Range):
             if isinstance(source.size, Token):
-                return replace(
-                    over, source="range", elements=str(settings.count(Setting(source.keyword, [source.size])))
-                )
+                size = settings.count(Setting(source.keyword, [source.size]))
+                return replace(over, source="range", elements=str(size))
             return replace(over, source="range", input=self._value(source.size, place, "`range`"))
         if name := self.symbols.rows_named(source):
             return (self._rows if name in self.symbols.rows else self._map)(over, source.name, place)
@@ -213,7 +212,7 @@ def _dotted(path: syntax.Path) -> str:
 
 
 def _item_column(path: syntax.Path) -> str:
-    """An item's bare name stands for the column that is named after it."""
+    """Spells a path as `item.column`. An item's bare name stands for the column that is named after the item."""
     return _dotted(path if len(path) > 1 else path * 2)
 
 

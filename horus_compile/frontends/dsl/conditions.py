@@ -11,10 +11,9 @@ from horus_compile.frontends.dsl.ports import identifier, type_name
 from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.symbols import Symbols
 from horus_compile.frontends.dsl.syntax import List, Mistake, Value, When
-from horus_compile.ir.workflow import Operator
 from horus_compile.passes.comparisons import futile_test
 
-OPERATORS: dict[str, Operator] = {
+OPERATORS: dict[str, ir.Operator] = {
     "": "truthy", "exists": "exists", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
     "in": "in", "not in": "not_in", "contains": "contains",
 }  # fmt: skip
@@ -52,7 +51,7 @@ def lower_when(reader: Reader, symbols: Symbols, when: When, asker: str) -> tupl
     return identifier(when.via) if when.via else source, condition
 
 
-def operator_of(test: list[Any]) -> tuple[Operator, list[Any]]:
+def operator_of(test: list[Any]) -> tuple[ir.Operator, list[Any]]:
     """Splits a test into its operator and the nodes of its operand."""
     size = 2 if test[:1] == ["not"] else 1
     return OPERATORS[" ".join(test[:size])], test[size:]
@@ -71,7 +70,7 @@ def _literal(node: Value) -> object:
     return None if node == "null" else value_in(node)
 
 
-def _check_operand(port: ir.Port | None, op: Operator, value: object, at: Value) -> None:
+def _check_operand(port: ir.Port | None, op: ir.Operator, value: object, at: Value) -> None:
     if port and port.kind in ir.VALUE_KINDS and not port.switch:
         fault = futile_test(port.id, type_name(port), op, value, port.limits.options if port.limits else ())
     else:

@@ -123,7 +123,7 @@ class Formatter:
         out.append(" " * indent + _joined(tokens) + (f"  {beside.rstrip()}" if beside else ""))
 
     def _comments_within(self, tokens: list[Token]) -> list[Token]:
-        found = []
+        found: list[Token] = []
         for before, after in pairwise(token.start for token in tokens if token.type != "COMMA"):
             found += [self.beside[before]] if before in self.beside else []
             found += self.above.get(after, ())
@@ -138,14 +138,10 @@ class Formatter:
         if self._fits(indent, atoms):
             return [(indent, _flat(atoms))]
         if statement[0].type == "ROWS":
-            first, *others = _split(atoms, before=JOINERS)
-            return self._broken(indent, first) + [line for one in others for line in self._broken(indent + INDENT, one)]
+            return self._hanging(indent, _split(atoms, before=JOINERS))
         head, *rest = _split(atoms, before={"ARROW"})
         if not rest:
-            first, *entries = _split(atoms, after={"COMMA"})
-            return self._broken(indent, first) + [
-                line for one in entries for line in self._broken(indent + INDENT, one)
-            ]
+            return self._hanging(indent, _split(atoms, after={"COMMA"}))
         lines, outputs = self._broken(indent, head), rest[0]
         if self._fits(indent, last := [*lines[-1][1], *outputs]):
             return [*lines[:-1], (indent, _flat(last))]
@@ -153,17 +149,18 @@ class Formatter:
             lines += self._broken(indent + INDENT + (len("-> ") if number else 0), output)
         return [*lines, (indent, statement[-1:])]
 
+    def _hanging(self, indent: int, parts: list[list[Atom]]) -> list[Line]:
+        """Starts a line for each part, and indents all but the first."""
+        return [line for part in parts for line in self._broken(indent if part is parts[0] else indent + INDENT, part)]
+
     def _broken(self, indent: int, atoms: list[Atom]) -> list[Line]:
         """Breaks a line at the brackets that hold a comment, or else at those that hold the most."""
         if self._fits(indent, atoms):
             return [(indent, _flat(atoms))]
         if len(joined := _split(atoms, before=JOINERS)) > 1:
             return [line for collection in joined for line in self._broken(indent, collection)]
-        first, *clauses = _split(atoms, before=CLAUSES)
-        if clauses:
-            return self._broken(indent, first) + [
-                line for one in clauses for line in self._broken(indent + INDENT, one)
-            ]
+        if len(clauses := _split(atoms, before=CLAUSES)) > 1:
+            return self._hanging(indent, clauses)
         sizes = {
             index: (bool(self._comments_within(_flat([atom]))), len(_joined(_flat([atom]))))
             for index, atom in enumerate(atoms)

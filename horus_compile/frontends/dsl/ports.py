@@ -16,7 +16,6 @@ from horus_compile.passes.patterns import Pattern, spelled, split_path
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 
 Role = Literal["input", "param", "argument", "output"]
-Cell = Literal["str", "int", "float", "bool", "file", "folder"]
 
 TYPES: dict[str, ir.Kind] = {
     "file": "file", "folder": "folder", "json": "json", "table": "table", "pickle": "pickle", "custom": "custom",
@@ -181,8 +180,8 @@ def _details(node: syntax.Type) -> dict[str, Any]:
         for column in details:
             if not isinstance(column, Column):
                 raise Mistake(column, "a column needs a name and a type", "write table(name: str, age: int)")
-            if column.type not in get_args(Cell):
-                hint = suggest(MEANT.get(column.type, column.type), get_args(Cell))
+            if column.type not in get_args(ir.CellType):
+                hint = suggest(MEANT.get(column.type, column.type), get_args(ir.CellType))
                 raise Mistake(column.type, f"a column cannot be of type `{column.type}`", hint)
             if (heading := identifier(column.name)) in columns:
                 raise Mistake(column, f"two columns are called `{heading}`")

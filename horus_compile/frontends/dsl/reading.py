@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from horus_compile import ir
 from horus_compile.diagnostics import Diagnostic, Refused, Source, Span
-from horus_compile.frontends.dsl import settings
+from horus_compile.frontends.dsl import settings, syntax
 from horus_compile.frontends.dsl.includes import Includes
-from horus_compile.frontends.dsl.parsing import parse
+from horus_compile.frontends.dsl.parsing import Parsed, parse
 from horus_compile.frontends.dsl.ports import identifier, in_slots, lower_port, path_parts, stand_in
 from horus_compile.frontends.dsl.secrets import mask_secrets
 from horus_compile.frontends.dsl.statements import Reader
 from horus_compile.frontends.dsl.symbols import Symbols
-from horus_compile.frontends.dsl.syntax import (
-    Collection,
-    Declaration,
-    Mistake,
-    Root,
-    Rows,
-    Setting,
-    Statement,
-    When,
-    first_token,
-)
-from horus_compile.frontends.dsl.tasks import Presets, lower_task, merged, read_block
+from horus_compile.frontends.dsl.syntax import Declaration, Mistake, Root, Rows, Setting, Statement, first_token, named
+from horus_compile.frontends.dsl.tasks import Presets, lower_task, read_block
 from horus_compile.frontends.dsl.wiring import Wiring, arguments_of
 from horus_compile.frontends.named_code import with_code
 from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
@@ -37,17 +26,26 @@ from horus_compile.passes.values import standing_value
 from horus_compile.runtime.disk.names import hashed_name, is_safe
 
 DEEPEST_SUB = 10
-DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "rows", "defaults", "preset", "capacity")
+DECLARATIONS = (*syntax.DECLARATIONS, *syntax.BLOCKS)
 
 
-def read(source: Source, imports: bool = True) -> tuple[ir.Workflow, list[Diagnostic]]:
-    """Without `imports` none of the user's code runs, so it goes unchecked, and the workflow is not fit to compile."""
+def _run_directory(setting: Setting) -> str:
+    path = settings.filled(setting)
+    path_parts(first_token(setting.values[0]))  # refuses a placeholder that is not closed
+    return path
+
+
+WORKFLOW = settings.WORKFLOW | settings.table(run_directory=_run_directory)
+
+
+def read(source: Source, imports: bool = True, parsed: Parsed | None = None) -> tuple[ir.Workflow, list[Diagnostic]]:
+    """Reads a document. Without `imports` the user's code is neither run nor checked, so it cannot be compiled."""
     includes = Includes(source)
     reader = Reader(source, [], Path(includes.folder).resolve() if imports else None)
-    statements = parse(source).statements
+    statements = (parsed or parse(source)).statements
     if not statements:
         raise Refused.because("the document is empty", "`horus init` writes a workflow to start from", Span(source))
-    workflow = Scope(includes, (reader,), Presets(), ()).lower_file(statements)
+    workflow = Scope(includes, (reader,), Presets([], {}), ()).lower_file(statements)
     workflow = replace(workflow, sources=tuple(includes.files))
     workflow, problems = with_code(workflow, reader.folder) if reader.folder else (workflow, [])
     return workflow, reader.problems + problems
@@ -69,7 +67,7 @@ class Scope:
         self, includes: Includes, readers: tuple[Reader, ...], presets: Presets, within: tuple[str, ...]
     ) -> None:
         self.includes, self.readers, self.reader, self.within = includes, readers, readers[-1], within
-        self.presets = Presets(presets.defaults, dict(presets.named))
+        self.presets = Presets(list(presets.defaults), dict(presets.named))
         self.symbols = Symbols(in_sub=bool(within))
         self.roots: list[ir.Port] = []
         self.unread: set[str] = set()
@@ -79,7 +77,7 @@ class Scope:
     def lower_file(self, statements: list[Statement]) -> ir.Workflow:
         reader, name = self.reader, ""
         mask_secrets(reader.source, statements)
-        headers = _named(statements, ["workflow"])
+        headers = named(statements, "workflow")
         if statements and statements[0] not in headers[:1]:
             first = statements[0]
             if isinstance(first, Setting) and not headers and first.name not in (*DECLARATIONS, *settings.WORKFLOW):
@@ -96,30 +94,9 @@ class Scope:
         return replace(workflow, name=name, span=Span(reader.source, 1))
 
     def lower(self, statements: list[Statement]) -> ir.Workflow:
-        """Lowers the workflow. All names are collected first, since declarations come in any order."""
+        """Lowers the workflow. All names and outputs are collected first, since declarations come in any order."""
         reader = self.reader
-        plain = []
-        for statement in statements:
-            with reader:
-                if isinstance(statement, Root):
-                    self._root(statement)
-                elif isinstance(statement, Declaration) and statement.keyword == "map":
-                    self.symbols.maps.add(statement.name.strip("`"))
-                elif isinstance(statement, Rows):
-                    self._rows(statement)
-                elif isinstance(statement, Setting) and statement.name == "rows":
-                    raise Mistake(statement.name, "`rows` needs a name", "write rows NAME = COLLECTION")
-                elif isinstance(statement, When):
-                    raise Mistake(statement.keyword, "`when` belongs in the block of a task, or of a `sub`")
-                elif isinstance(statement, Setting) and not self._declaration(statement):
-                    plain.append(statement)
-        found = reader.settings(plain, settings.WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
-        if "run_directory" in found:
-            for setting in _named(statements, ["run_directory"]):
-                written = found.pop("run_directory", ".")
-                with reader:
-                    path_parts(first_token(setting.values[0]))
-                    found["run_directory"] = written
+        found = self._read_top_level(statements)
         declared: list[tuple[Declaration, str, tuple[ir.Port, ...] | ir.SubWorkflow]] = []
         for decl in statements:
             if isinstance(decl, Declaration):
@@ -148,6 +125,28 @@ class Scope:
             **found,
         )
 
+    def _read_top_level(self, statements: list[Statement]) -> dict[str, Any]:
+        """Notes the roots, maps, `rows` and shared settings, and returns the settings of the workflow itself."""
+        reader = self.reader
+        plain = []
+        for statement in statements:
+            with reader:
+                if isinstance(statement, Root):
+                    self._root(statement)
+                elif isinstance(statement, Declaration) and statement.keyword == "map":
+                    self.symbols.maps.add(statement.name.strip("`"))
+                elif isinstance(statement, Rows):
+                    self._rows(statement)
+                elif isinstance(statement, syntax.When):
+                    raise Mistake(statement.keyword, "`when` belongs in the block of a task, or of a `sub`")
+                elif isinstance(statement, Setting) and statement.name == "rows":
+                    raise Mistake(statement.name, "`rows` needs a name", "write rows NAME = COLLECTION")
+                elif isinstance(statement, Setting) and statement.name in syntax.BLOCKS:
+                    self._shared_settings(statement)
+                elif isinstance(statement, Setting):
+                    plain.append(statement)
+        return reader.settings(plain, WORKFLOW, "a workflow", (*DECLARATIONS, "workflow"))
+
     def _root(self, root: Root) -> None:
         name = identifier(root.port.name)
         self.symbols.roots.setdefault(name, None)
@@ -172,11 +171,9 @@ class Scope:
                 hint = f"write `ITEM in {name}` in a map or a task, or remove them"
                 self.reader.note(rows.name, f"nothing uses the rows `{name}`", hint)
 
-    def _declaration(self, setting: Setting) -> bool:
-        """Reads `defaults`, `preset` and `capacity`, and returns False for any other setting."""
+    def _shared_settings(self, setting: Setting) -> None:
+        """Reads a `defaults`, a `preset` or a `capacity`."""
         keyword, block = setting.name, setting.block
-        if keyword not in ("defaults", "preset", "capacity"):
-            return False
         if block is None or (keyword == "defaults" and setting.values):
             form = {"defaults": "", "preset": " NAME", "capacity": ' "HOST"'}[keyword]
             raise Mistake(keyword, f"`{keyword}` takes a block of settings", f"write {keyword}{form} {{ cpus 4 }}")
@@ -194,14 +191,13 @@ class Scope:
         elif keyword == "preset":
             self.presets.named[name] = read_block(self.reader, block, "preset", owner)
         else:
-            self.presets.defaults = merged(self.presets.defaults, read_block(self.reader, block, "preset", owner))
-        return True
+            self.presets.defaults.append(read_block(self.reader, block, "preset", owner))
 
     def _outputs(self, decl: Declaration, name: str) -> tuple[ir.Port, ...]:
         offered: dict[str, ir.Port | None] = {}
         ports = []
         is_map = decl.keyword == "map"
-        items = [one.item.strip("`") for one in arguments_of(decl, self.symbols) if isinstance(one, Collection)]
+        items = [one.item.strip("`") for one in arguments_of(decl, self.symbols) if isinstance(one, syntax.Collection)]
         for node in decl.outputs:
             port = None
             with self.reader:
@@ -233,19 +229,17 @@ class Scope:
         if len(self.within) >= DEEPEST_SUB:
             raise Mistake(decl.name, f"sub-workflows are nested deeper than the limit of {DEEPEST_SUB}")
         if decl.outputs:
-            self.reader.note(
-                decl.outputs[0].name, "a `sub` declares no outputs", "it offers those that it does not use"
-            )
+            self.reader.note(decl.outputs[0], "a `sub` declares no outputs", "it offers those that it does not use")
         inner = [one for one in decl.block if first_token(one) not in (*settings.SUB, "when")]
         found = self._sub_settings(decl)
         within = (*self.within, name)
-        if sources := _named(decl.block, ["from"]):
+        if sources := named(decl.block, "from"):
             if inner:
                 self.reader.note(inner[0], "a `sub` that comes from a file holds no declarations of its own")
             reader, statements = self.includes.read(sources[0], self.readers)
-            workflow = Scope(self.includes, (*self.readers, reader), Presets(), within).lower_file(statements)
+            workflow = Scope(self.includes, (*self.readers, reader), Presets([], {}), within).lower_file(statements)
         else:
-            for one in _named(inner, (*settings.WORKFLOW, "capacity")):
+            for one in named(inner, *settings.WORKFLOW, "capacity"):
                 self.reader.note(one, f"`{one.name}` holds for a whole run", "write it outside the `sub`")
             scope = Scope(self.includes, self.readers, self.presets, within)
             scope.symbols.outside = self.symbols.outside.union(self.symbols.roots)
@@ -256,7 +250,7 @@ class Scope:
         return child
 
     def _sub_settings(self, decl: Declaration) -> dict[str, Any]:
-        return self.reader.settings(_named(decl.block, settings.SUB), settings.SUB, "a `sub`")
+        return self.reader.settings(named(decl.block, *settings.SUB), settings.SUB, "a `sub`")
 
     def _feed(self, decl: Declaration, child: ir.SubWorkflow) -> Wiring:
         renames = dict(child.port_overrides)
@@ -265,17 +259,13 @@ class Scope:
         for node in wiring.collections:
             hint = "put a `map` inside it; to hand it the rows of a map, pass one of that map's outputs"
             self.reader.note(node.item, "a `sub` cannot go over a collection", hint)
-        whens = [one for one in decl.block if isinstance(one, When)]
+        whens = [one for one in decl.block if isinstance(one, syntax.When)]
         wiring.wait_for(self._sub_settings(decl).get("after", ()), whens)
         # A task runs if any of its gates is open, so a `when` inside would overrule this one.
         if whens and (inner := _gate_on_a_root(child.workflow)):
             message = f"`{child.id}` cannot have a `when`, since `{inner.target}` in it has one on `{inner.output}`"
             self.reader.note(whens[0], message, "decide both in one task, whose output a `when` then reads")
         return wiring
-
-
-def _named(statements: list[Statement], names: Container[str]) -> list[Setting]:
-    return [one for one in statements if isinstance(one, Setting) and one.name in names]
 
 
 def _gate_on_a_root(workflow: ir.Workflow) -> ir.Edge | None:

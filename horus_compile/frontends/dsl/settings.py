@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from horus_compile.diagnostics import listed, suggest
 from horus_compile.frontends.dsl.literals import text_in, value_in
 from horus_compile.frontends.dsl.syntax import List, Mistake, Pair, Setting, Token, Value
 from horus_compile.frontends.durations import parse_duration
+from horus_compile.frontends.task_settings import IR_NAMES
 
 Read = Callable[[Setting], Any]
 LARGEST = 10**9
@@ -66,8 +68,13 @@ def elements(setting: Setting) -> list[Value]:
     return first.elements if isinstance(first, List) and len(setting.values) == 1 else setting.values
 
 
+def each(read: Read, setting: Setting) -> tuple[Any, ...]:
+    """Reads each element of a list as if it were the setting's only value."""
+    return tuple(read(Setting(setting.name, [one])) for one in elements(setting))
+
+
 def tokens(setting: Setting) -> tuple[Token, ...]:
-    return tuple(only(Setting(setting.name, [one]), "names or texts, with `,` between") for one in elements(setting))
+    return each(lambda one: only(one, "names or texts, with `,` between"), setting)
 
 
 def words(setting: Setting) -> tuple[str, ...]:
@@ -81,21 +88,20 @@ def shell_words(setting: Setting) -> tuple[str, ...]:
         raise Mistake(setting.values[0], f"`{setting.name}` cannot be split into words: {error}") from None
 
 
+def _pair(setting: Setting) -> tuple[str, str]:
+    one = setting.values[0]
+    if not isinstance(one, Pair) or not isinstance(one.key, Token) or not isinstance(one.value, Token):
+        raise Mistake(one, f"`{setting.name}` takes pairs", f'write {setting.name} NAME = "text", ...')
+    return text_in(one.key), text_in(one.value)
+
+
 def pairs(setting: Setting) -> tuple[tuple[str, str], ...]:
-    found = []
-    for one in elements(setting):
-        if not isinstance(one, Pair) or not isinstance(one.key, Token) or not isinstance(one.value, Token):
-            raise Mistake(one, f"`{setting.name}` takes pairs", f'write {setting.name} NAME = "text", ...')
-        found.append((text_in(one.key), text_in(one.value)))
-    return tuple(found)
+    return each(_pair, setting)
 
 
 def secrets(setting: Setting) -> tuple[tuple[str, str | None], ...]:
     """Reads secrets. One that is only a name takes its value from the caller's environment."""
-    return tuple(
-        (text_in(one), None) if isinstance(one, Token) else pairs(Setting(setting.name, [one]))[0]
-        for one in elements(setting)
-    )
+    return each(lambda one: (word(one), None) if isinstance(one.values[0], Token) else _pair(one), setting)
 
 
 def endings(setting: Setting) -> tuple[str, ...]:
@@ -116,7 +122,7 @@ def scalar(setting: Setting) -> Any:
 
 
 def scalars(setting: Setting) -> tuple[Any, ...]:
-    return tuple(scalar(Setting(setting.name, [one])) for one in elements(setting))
+    return each(scalar, setting)
 
 
 def number(setting: Setting) -> float:
@@ -151,16 +157,6 @@ def room(setting: Setting) -> float:
     return number(setting) and gigabytes(setting)
 
 
-class ForEachAttempt:
-    """Reads a value for the first attempt, and any for those after it."""
-
-    def __init__(self, read: Read) -> None:
-        self.read = read
-
-    def __call__(self, setting: Setting) -> tuple[Any, ...]:
-        return tuple(self.read(Setting(setting.name, [one])) for one in elements(setting))
-
-
 def cap(setting: Setting) -> int | None:
     """Reads a limit, where 0 means none."""
     return count(setting) or None
@@ -193,9 +189,12 @@ SEVERAL = (tokens, words, shell_words, pairs, secrets)
 
 
 def table(**entries: Read | tuple[str, Read]) -> Table:
-    """Builds a table of settings. Each fills the IR field of its own name, unless another is given."""
-    named = {name: entry if isinstance(entry, tuple) else (name, entry) for name, entry in entries.items()}
-    return {name: Entry(field, read, read in SEVERAL) for name, (field, read) in named.items()}
+    """Builds a table of settings. Each fills the IR field that is given, or else the one that Horus YAML would."""
+    entered = {}
+    for name, entry in entries.items():
+        field, read = entry if isinstance(entry, tuple) else (IR_NAMES.get(name, name), entry)
+        entered[name] = Entry(field, read, read in SEVERAL)
+    return entered
 
 
 WORKFLOW = table(
@@ -222,7 +221,7 @@ TASK = table(
 WIRING = table(after=tokens, unfingerprinted_inputs=tokens, secrets=secrets, **{"with": tokens})
 PROCESS = table(fresh_process=("fresh", flag), reuse_process=("reused", flag))
 CAPACITY = table(cpus=positive, gpus=count, memory_gb=gigabytes, vram_gb=positive)
-RESOURCES = CAPACITY | table(memory_gb=ForEachAttempt(gigabytes), walltime=ForEachAttempt(word))
+RESOURCES = CAPACITY | table(memory_gb=partial(each, gigabytes), walltime=partial(each, word))  # for each attempt
 DIALECT = table(
     shell=OneOf("bash", "sh"),
     start_in=OneOf("document", "scratch"),
@@ -242,33 +241,17 @@ SLOTS = table(slots=OneOf("keyed", "numbered"), numbered_files=flag)
 INDEX = table(index=("number", word))  # `index_input` names a file that holds the number; this, the number itself
 LOOP = table(until=word, max_iterations=positive, index_input=("index", word))
 
-_ENVIRONMENT = table(requirements=words, env=pairs, recreate=flag, environment_dir=("directory", filled))
-_CONTAINER = table(exe=("program", filled), env=pairs, working_dir=text, extra_args=words)
+_ENVIRONMENT = table(requirements=words, env=pairs, recreate=flag, environment_dir=filled)
+_CONTAINER = table(exe=filled, env=pairs, working_dir=text, extra_args=words)
+_CONDA = table(environment_file=filled, python_version=word, channels=words, conda_requirements=words, conda=filled)
+_DOCKER_RUN = table(volumes=pairs, network=word, entrypoint=words, user=word, gpus=word, ports=pairs, tty=flag)
+_DOCKER_BUILD = table(dockerfile=text, build_context=filled)
 EXECUTORS = {
-    "conda": table(
-        environment_file=("file", filled),
-        python_version=("python", word),
-        channels=words,
-        conda_requirements=words,
-        conda=("program", filled),
-    )
-    | _ENVIRONMENT,
-    "uv": table(python=word, uv=("program", filled)) | _ENVIRONMENT,
+    "conda": _CONDA | _ENVIRONMENT,
+    "uv": table(python=word, uv=filled) | _ENVIRONMENT,
     "virtualenv": table(python=word) | _ENVIRONMENT,
-    "docker": table(
-        volumes=("mounts", pairs),
-        network=word,
-        entrypoint=words,
-        user=word,
-        gpus=word,
-        ports=pairs,
-        tty=flag,
-        dockerfile=text,
-        build_context=filled,
-        auto_remove=flag,
-    )
-    | _CONTAINER,
-    "apptainer": table(binds=("mounts", pairs), nv=("gpus", OneOf(true="all", false=None))) | _CONTAINER,
+    "docker": _DOCKER_RUN | _DOCKER_BUILD | table(auto_remove=flag) | _CONTAINER,
+    "apptainer": table(binds=pairs, nv=("gpus", OneOf(true="all", false=None))) | _CONTAINER,
 }
 # What the text straight after an executor's name is.
 SUBJECTS = {"conda": "file", "docker": "image", "apptainer": "image"}
@@ -282,16 +265,16 @@ SLURM = table(
     mem=word,
     time_limit=word,
     gres=word,
-    extra_sbatch_args=("extra_args", shell_words),
+    extra_sbatch_args=shell_words,
     max_parallel=count,
 )
 
 _BOUNDS = table(min=number, max=number, exclude=scalars)
 LIMITS = {
-    "string": table(pattern=text, min_length=("shortest", count), max_length=("longest", count), exclude=scalars),
+    "string": table(pattern=text, min_length=count, max_length=count, exclude=scalars),
     "number": _BOUNDS | table(step=number),
-    "multichoice": table(min_picks=("shortest", count), max_picks=("longest", count)),
-    "list": table(min_items=("shortest", count), max_items=("longest", count), unique=flag) | _BOUNDS,
+    "multichoice": table(min_picks=count, max_picks=count),
+    "list": table(min_items=count, max_items=count, unique=flag) | _BOUNDS,
 }
 PORT = LABELS | table(in_run_directory=flag)
 COMPANIONS, TEMP = table(**{"with": ("companions", endings)}), table(temp=flag)

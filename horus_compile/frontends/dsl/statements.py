@@ -9,7 +9,7 @@ from typing import Any
 from horus_compile.diagnostics import MOST_SHOWN, Diagnostic, Refused, Source, Span, suggest
 from horus_compile.frontends.dsl.literals import span_of
 from horus_compile.frontends.dsl.settings import Table
-from horus_compile.frontends.dsl.syntax import Mistake, Setting, Statement, Token, Value, first_token
+from horus_compile.frontends.dsl.syntax import Mistake, Port, Setting, Statement, Token, Value, first_token
 
 # What people write who know another language.
 MEANT = {
@@ -40,7 +40,7 @@ class Reader:
     def report(self, mistake: Mistake) -> None:
         self.note(mistake.token, mistake.message, mistake.hint)
 
-    def note(self, at: Value | Statement, message: str, hint: str = "") -> None:
+    def note(self, at: Value | Statement | Port, message: str, hint: str = "") -> None:
         span = self.span(first_token(at))
         self.problems.append(Diagnostic(span, message, hint))
         # No more would be shown, and looking for the nearest name takes long among thousands.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from horus_compile import ir
@@ -12,17 +11,17 @@ from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.syntax import Collection, Mistake, Port, Rows, Token
 
 
-@dataclass
 class Symbols:
     """The roots and outputs of one workflow, by name. None stands for a port whose type has a mistake."""
 
-    in_sub: bool = False
-    outside: frozenset[str] = frozenset()  # the roots of the workflows around it, which are out of its reach
-    roots: dict[str, ir.Port | None] = field(default_factory=dict)
-    outputs: dict[str, dict[str, ir.Port | None]] = field(default_factory=dict)  # by task
-    maps: set[str] = field(default_factory=set)
-    rows: dict[str, Rows] = field(default_factory=dict)
-    used_rows: set[str] = field(default_factory=set)
+    def __init__(self, in_sub: bool) -> None:
+        self.in_sub = in_sub
+        self.outside: frozenset[str] = frozenset()  # the roots of the workflows around it, which are out of its reach
+        self.roots: dict[str, ir.Port | None] = {}
+        self.outputs: dict[str, dict[str, ir.Port | None]] = {}  # by task
+        self.maps: set[str] = set()
+        self.rows: dict[str, Rows] = {}
+        self.used_rows: set[str] = set()
 
     def has_rows(self, name: str) -> bool:
         """Whether a bare name stands for the rows of a map or of `rows`. An input of that name comes first."""
@@ -54,12 +53,8 @@ class Symbols:
             choices = listed(f"{name}.{output}" for output in self.outputs[name])
             hint = f"name its output: {choices}" if choices else f"to wait for it, write the setting `after {name}`"
             raise Mistake(token, f"`{name}` is a task, not an input or a param", hint)
-        meant = self.reference_to(name, asker)
-        hint = (
-            f"did you mean `{meant}`?"
-            if meant
-            else suggest(name, [*self.roots, *self.rows, *sorted(self.maps - {asker})])
-        )
+        meant, names = self.reference_to(name, asker), [*self.roots, *self.rows, *sorted(self.maps - {asker})]
+        hint = f"did you mean `{meant}`?" if meant else suggest(name, names)
         raise Mistake(token, f"there is no input or param `{name}`", hint or f'declare it: input {name}: file = "..."')
 
     def reference_to(self, name: str, asker: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
@@ -134,6 +135,13 @@ class When(NamedTuple):
 
 
 Statement = Root | Declaration | Rows | When | Setting
+DECLARATIONS = ("input", "param", "task", "map", "loop", "sub", "rows")  # the keywords that declare a name
+BLOCKS = ("defaults", "preset", "capacity")  # of settings, which the grammar takes for settings themselves
+
+
+def named(statements: Iterable[Statement], *names: str) -> list[Setting]:
+    """The settings among the statements that have one of these names."""
+    return [one for one in statements if isinstance(one, Setting) and one.name in names]
 
 
 class Mistake(Exception):
@@ -147,7 +155,7 @@ class LastMistake(Mistake):
     """A mistake of syntax after which nothing can be read with any confidence."""
 
 
-def first_token(node: Value | Statement | Column | Path) -> Token:
+def first_token(node: Value | Statement | Port | Column | Path) -> Token:
     return node if isinstance(node, Token) else first_token(node[0])
 
 

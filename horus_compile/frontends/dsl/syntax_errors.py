@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from horus_compile.diagnostics import Source
 from horus_compile.frontends.dsl.grammar import load_grammar
-from horus_compile.frontends.dsl.syntax import LastMistake, Mistake, Token
+from horus_compile.frontends.dsl.syntax import DECLARATIONS, LastMistake, Mistake, Token
 from horus_compile.frontends.dsl.tokens import indentation
 
-DECLARATIONS = ["input", "param", "task", "map", "loop", "sub", "rows"]
 ELSEWHERE = {"rule": "task", "process": "task", "def": "task", "step": "task", "for": "map", "let": "param"}
 IN_WORDS = {
     "NAME": "a name",
@@ -171,6 +171,6 @@ def accepted_after(tokens: list[Token]) -> set[str]:
     return parser.accepts() - {"$END"}  # type: ignore[no-untyped-call, no-any-return]
 
 
-def _either(choices: list[str], mark: str = "") -> str:
+def _either(choices: Iterable[str], mark: str = "") -> str:
     *others, last = (f"{mark}{choice}{mark}" for choice in choices)
     return f"{', '.join(others)} or {last}" if others else last

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from horus_compile import ir
 from horus_compile.diagnostics import suggest
@@ -14,7 +13,7 @@ from horus_compile.frontends.dsl.collections import Collections
 from horus_compile.frontends.dsl.literals import text_in
 from horus_compile.frontends.dsl.settings import fields_in
 from horus_compile.frontends.dsl.statements import Reader
-from horus_compile.frontends.dsl.syntax import Declaration, Mistake, Setting, Statement, When, first_token
+from horus_compile.frontends.dsl.syntax import Declaration, Mistake, Setting, Statement, When, first_token, named
 from horus_compile.frontends.dsl.unbound_names import unbound_names
 from horus_compile.frontends.dsl.wiring import Wiring
 from horus_compile.frontends.task_settings import resources_of, with_process
@@ -36,12 +35,11 @@ PLACES = (*settings.EXECUTORS, "slurm")
 Found = dict[str, Any]
 
 
-@dataclass
-class Presets:
-    """The settings that tasks share: those of `defaults`, and those that they ask for with `with`."""
+class Presets(NamedTuple):
+    """The settings that tasks share: those of `defaults`, outermost first, and those that they ask for with `with`."""
 
-    defaults: Found = field(default_factory=dict)
-    named: dict[str, Found] = field(default_factory=dict)
+    defaults: list[Found]
+    named: dict[str, Found]
 
 
 def merged(*layers: Found) -> Found:
@@ -91,7 +89,7 @@ def _place(reader: Reader, setting: Setting) -> ir.Executor | ir.Slurm:
 def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], presets: Presets) -> ir.Task:
     decl, name = wiring.decl, wiring.name
     own = read_block(reader, decl.block, decl.keyword, f"{decl.keyword} `{name}`")
-    layers = [presets.defaults]
+    layers = [merged(*presets.defaults)]
     for token in own.get("with", ()):
         with reader:
             if (preset := text_in(token)) not in presets.named:
@@ -132,11 +130,10 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
     if "fresh" in found or "reused" in found:
         task, problem = with_process(task, [fields_in(layer, settings.PROCESS) for layer in (*layers, own)])
         if problem:
-            written = (one for one in decl.block if first_token(one) in settings.PROCESS)
-            reader.note(next(written, decl.name), *problem)
+            reader.note(next(iter(named(decl.block, *settings.PROCESS)), decl.name), *problem)
     if task.dialect.strict_fields:
-        for setting in decl.block:
-            if isinstance(setting, Setting) and setting.name in ("run", "code", "args") and setting.values:
+        for setting in named(decl.block, "run", "code", "args"):
+            if setting.values:
                 for mistake in unbound_names(task, wiring.symbols, first_token(setting.values[0])):
                     reader.report(mistake)
     return task
@@ -217,6 +214,5 @@ def _loop(reader: Reader, decl: Declaration, found: Found) -> ir.Loop | None:
             reader.note(mark, f"the output `{output.name}` of a loop cannot have `{mark}`")
     if "until" not in found:
         return None
-    return ir.Loop(
-        found["until"], found.get("max_iterations", 1), found.get("index"), span=reader.span(written["until"])
-    )
+    span = reader.span(written["until"])
+    return ir.Loop(found["until"], found.get("max_iterations", 1), found.get("index"), span=span)

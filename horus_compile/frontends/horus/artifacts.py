@@ -55,7 +55,7 @@ class PickleArtifact(BaseArtifact):
 
 class TableArtifact(BaseArtifact):
     kind: Literal["table"] = "table"
-    columns: dict[str, Literal["str", "int", "float", "bool", "file", "folder"]] = {}
+    columns: dict[str, ir.CellType] = {}
 
     def port_fields(self) -> dict[str, Any]:
         return {"columns": tuple(ir.Column(*column) for column in self.columns.items()) or None}

@@ -11,6 +11,7 @@ from horus_compile.frontends.horus.model import (
     Id,
     PathText,
     Word,
+    lower_as,
 )
 
 
@@ -21,16 +22,8 @@ class EnvironmentExecutor(BaseExecutor):
     recreate: bool = False
     environment_dir: PathText | None = None
 
-    def _environment(self, kind: Literal["conda", "uv", "virtualenv"], span: Span, **own: Any) -> ir.Environment:
-        return ir.Environment(
-            kind,
-            requirements=tuple(self.requirements),
-            env=tuple(self.env.items()),
-            recreate=self.recreate,
-            directory=self.environment_dir,
-            span=span,
-            **own,
-        )
+    def lowered(self, span: Span) -> ir.Environment:
+        return lower_as(ir.Environment, self, kind=self.kind.removesuffix("_python_environment"), span=span)
 
 
 class CondaPythonEnvironmentExecutor(EnvironmentExecutor):
@@ -41,28 +34,16 @@ class CondaPythonEnvironmentExecutor(EnvironmentExecutor):
     channels: list[str] = []
     conda_requirements: list[str] = []
 
-    def lowered(self, span: Span) -> ir.Environment:
-        lists = {"channels": tuple(self.channels), "conda_requirements": tuple(self.conda_requirements)}
-        return self._environment(
-            "conda", span, program=self.conda, python=self.python_version, file=self.environment_file, **lists
-        )
-
 
 class UvPythonEnvironmentExecutor(EnvironmentExecutor):
     kind: Literal["uv_python_environment"] = "uv_python_environment"
     uv: str | None = None
     python: str | None = None
 
-    def lowered(self, span: Span) -> ir.Environment:
-        return self._environment("uv", span, program=self.uv, python=self.python)
-
 
 class VirtualenvPythonEnvironmentExecutor(EnvironmentExecutor):
     kind: Literal["virtualenv_python_environment"] = "virtualenv_python_environment"
     python: str | None = None
-
-    def lowered(self, span: Span) -> ir.Environment:
-        return self._environment("virtualenv", span, python=self.python)
 
 
 class DockerExecutor(BaseExecutor):
@@ -84,20 +65,8 @@ class DockerExecutor(BaseExecutor):
     extra_args: list[Word] = []
 
     def lowered(self, span: Span) -> ir.Container:
-        same = {"working_dir", "network", "user", "gpus", "tty", "dockerfile", "build_context", "auto_remove"}
-        entrypoint = [self.entrypoint] if isinstance(self.entrypoint, str) else self.entrypoint
-        return ir.Container(
-            "docker",
-            self.image,
-            self.exe,
-            tuple(self.env.items()),
-            tuple(self.volumes.items()),
-            entrypoint=None if entrypoint is None else tuple(entrypoint),
-            ports=tuple(self.ports.items()),
-            extra_args=tuple(self.extra_args),
-            span=span,
-            **{name: getattr(self, name) for name in same},
-        )
+        entrypoint = {"entrypoint": (self.entrypoint,)} if isinstance(self.entrypoint, str) else {}
+        return lower_as(ir.Container, self, **entrypoint, span=span)
 
 
 class SingularityExecutor(BaseExecutor):
@@ -119,17 +88,7 @@ class SingularityExecutor(BaseExecutor):
         return data
 
     def lowered(self, span: Span) -> ir.Container:
-        return ir.Container(
-            "apptainer",
-            self.image,
-            self.exe,
-            tuple(self.env.items()),
-            tuple(self.binds.items()),
-            self.working_dir,
-            gpus="all" if self.nv else None,
-            extra_args=tuple(self.extra_args),
-            span=span,
-        )
+        return lower_as(ir.Container, self, kind="apptainer", gpus="all" if self.nv else None, span=span)
 
 
 KINDS = (

@@ -7,7 +7,7 @@ from pydantic import field_validator, model_validator
 
 from horus_compile import ir
 from horus_compile.diagnostics import Span
-from horus_compile.frontends.horus.kinds import ByKind
+from horus_compile.frontends.horus.kinds import ByKind, Choice
 from horus_compile.frontends.horus.model import (
     Count,
     Id,
@@ -18,6 +18,7 @@ from horus_compile.frontends.horus.model import (
     Reference,
     Walltimes,
     Word,
+    lower_as,
 )
 from horus_compile.frontends.task_settings import resources_of
 from horus_compile.host.item_listing import BaseTarget
@@ -116,9 +117,8 @@ class SlurmTarget(Model):
         return arguments
 
     def lowered(self, span: Span) -> ir.Slurm:
-        same = self.model_dump(exclude={"kind", "working_directory", "extra_sbatch_args"})
         extra = [word for argument in self.extra_sbatch_args for word in shlex.split(argument)]
-        return ir.Slurm(**same, extra_args=tuple(extra), span=span)
+        return lower_as(ir.Slurm, self, extra_args=tuple(extra), span=span)
 
 
 class SshTarget(Model):
@@ -134,8 +134,12 @@ class TargetRef(Model):
     ref: Id
 
 
+def _a_ref_needs_no_kind(target: dict[Any, Any], context: object) -> Choice | None:
+    return (TargetRef, target) if "ref" in target and "kind" not in target else None
+
+
 Target = Annotated[LocalTarget | SlurmTarget | SshTarget, ByKind()]
-TaskTarget = Annotated[LocalTarget | SlurmTarget | SshTarget | TargetRef, ByKind()]
+TaskTarget = Annotated[LocalTarget | SlurmTarget | SshTarget | TargetRef, ByKind(special=_a_ref_needs_no_kind)]
 
 
 class Resources(Model):

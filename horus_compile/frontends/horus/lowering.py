@@ -13,6 +13,7 @@ from horus_compile.frontends.horus.tasks import BaseTask, Entry
 from horus_compile.frontends.horus.workflow import WorkflowEdge
 from horus_compile.frontends.task_settings import HOST_HINT, is_host_name
 from horus_compile.frontends.yaml_document import Location
+from horus_compile.passes.edges import half_named
 from horus_compile.passes.patterns import escaped
 
 if TYPE_CHECKING:
@@ -77,16 +78,15 @@ class Lowering(TaskLowering):
             message = f"the orchestrator's target must be `local`, not `{home.kind}`"
             self.refuse(self.span(at, "orchestrator_target"), message, "start the plan on that machine")
         for key, most in model.capacity.items():
+            place = (*at, "capacity", key)
             if not key.startswith("local://"):
-                self.refuse(self.span(at, "capacity", key), f"`capacity` is for `local://<hostname>`, not `{key}`")
+                self.refuse(self.span(place), f"`capacity` is for `local://<hostname>`, not `{key}`")
             elif not is_host_name(key.removeprefix("local://")):
-                self.refuse(self.span(at, "capacity", key, key=True), f"no machine can be called `{key}`", HOST_HINT)
+                self.refuse(self.span(place, key=True), f"no machine can be called `{key}`", HOST_HINT)
             if isinstance(most.memory_gb, list):
-                self.refuse(
-                    self.span(at, "capacity", key, "memory_gb"), "a `capacity` takes one `memory_gb`, its total"
-                )
+                self.refuse(self.span(place, "memory_gb"), "a `capacity` takes one `memory_gb`, its total")
             if most.walltime:
-                self.refuse(self.span(at, "capacity", key, "walltime"), "a `capacity` has no `walltime`")
+                self.refuse(self.span(place, "walltime"), "a `capacity` has no `walltime`")
         return {
             "keep_gb": model.keep_gb,
             "run_directory": escaped((home and home.working_directory) or "."),
@@ -112,8 +112,7 @@ class Lowering(TaskLowering):
     def edge(self, model: WorkflowEdge, at: Location) -> ir.Edge:
         source, output = self.origin(model.source, model.source_output, self.span(at, "source_output"))
         if source is None and (model.source_output is None) != (model.target_input is None):
-            message = f"the edge from `{model.source}` to `{model.target}` names only one of its ports"
-            self.refuse(self.span(at, "source"), message)
+            self.problems.append(half_named(model.source, model.target, self.span(at, "source")))
         return ir.Edge(
             source,
             model.target,

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError, PydanticKnownError
 
 from horus_compile import ir
 from horus_compile.frontends.durations import parse_duration
+from horus_compile.frontends.task_settings import IR_NAMES
+from horus_compile.ir.nodes import Node
+from horus_compile.passes.values import NUMERAL
 
-NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+Lowered = TypeVar("Lowered", bound=Node)
 
 
 def _scalar(value: object) -> ir.Scalar:
@@ -166,3 +168,13 @@ class Model(BaseModel):
             for name, value in self
             if name in self.model_fields_set or value != fields[name].get_default(call_default_factory=True)
         }
+
+
+def lower_as(node: type[Lowered], model: Model, **special: Any) -> Lowered:
+    """Builds an IR node from the model's fields that the node has too. `special` adds fields, or replaces them."""
+
+    def frozen(value: object) -> object:
+        return tuple(value.items()) if isinstance(value, dict) else tuple(value) if isinstance(value, list) else value
+
+    given = {IR_NAMES.get(name, name): frozen(value) for name, value in model}
+    return node(**{name: value for name, value in given.items() if name in node.__annotations__} | special)

@@ -46,8 +46,10 @@ def _known_keys(value: Any, context: dict[str, Any], location: Location) -> list
         while inner := [one for one in get_args(model) if one is not NoneType]:
             if steps and get_origin(model) in (list, dict):
                 value = inside(value, steps.pop(0))
-            model = inner[-1].choose(value, context)[0] if isinstance(inner[-1], ByKind) else inner[-1]
-        if not hasattr(model, "model_fields"):  # a class of the user's, inside a kind of their own
+            model = inner[-1]
+            if isinstance(model, ByKind) and isinstance(value, dict):
+                model = model.choose(value, context)[0]
+        if not hasattr(model, "model_fields"):  # under a key that is no text, or in a class of the user's
             return []
     return [field.serialization_alias or name for name, field in model.model_fields.items()]
 

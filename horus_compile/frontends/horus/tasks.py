@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import AliasChoices, Field, field_validator, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from horus_compile.frontends.horus.custom_kinds import Artifact
 from horus_compile.frontends.horus.execution import Executor, LocalTarget, Resources, Runtime, TaskTarget
@@ -45,11 +45,6 @@ class Entry(Model):
     track_packages: bool = False
     fresh_process: bool = False
     reuse_process: bool = False
-
-    @field_validator("target", mode="before")
-    @classmethod
-    def _a_ref_has_no_kind(cls, target: Any) -> Any:
-        return {"kind": "ref", **target} if isinstance(target, dict) and "ref" in target else target
 
 
 class BaseTask(Entry):

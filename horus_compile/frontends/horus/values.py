@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from horus_compile import ir
 from horus_compile.frontends.horus.artifacts import BaseArtifact
-from horus_compile.frontends.horus.model import Count, Model, Number, Scalar
+from horus_compile.frontends.horus.model import Count, Model, Number, Scalar, lower_as
 
 
 class Option(Model):
@@ -14,9 +14,10 @@ class Option(Model):
     label: str = ""
 
 
-def _value(value: ir.Value, **limits: Any) -> dict[str, Any]:
-    stated = ir.Limits(**limits)
-    return {"value": value, "limits": None if stated == ir.Limits() else stated}
+def _limited(artifact: BaseArtifact, value: ir.Value) -> dict[str, Any]:
+    options = tuple(option.value for option in getattr(artifact, "options", ()))
+    limits = lower_as(ir.Limits, artifact, options=options)
+    return {"value": value, "limits": None if limits == ir.Limits() else limits}
 
 
 class StringArtifact(BaseArtifact):
@@ -29,13 +30,7 @@ class StringArtifact(BaseArtifact):
     multiline: bool = False
 
     def port_fields(self) -> dict[str, Any]:
-        return _value(
-            self.value,
-            pattern=self.pattern,
-            shortest=self.min_length,
-            longest=self.max_length,
-            exclude=tuple(self.exclude),
-        )
+        return _limited(self, self.value)
 
 
 class NumberArtifact(BaseArtifact):
@@ -47,8 +42,7 @@ class NumberArtifact(BaseArtifact):
     exclude: list[Number] = []
 
     def port_fields(self) -> dict[str, Any]:
-        value = self.value if "value" in self.model_fields_set or self.min is None else self.min
-        return _value(value, min=self.min, max=self.max, step=self.step, exclude=tuple(self.exclude))
+        return _limited(self, self.value if "value" in self.model_fields_set or self.min is None else self.min)
 
 
 class BooleanArtifact(BaseArtifact):
@@ -81,8 +75,8 @@ class ChoiceArtifact(BaseArtifact):
     options: list[Option] = []
 
     def port_fields(self) -> dict[str, Any]:
-        options = tuple(option.value for option in self.options)
-        return _value(self.value if self.value not in (None, "") else (*options, "")[0], options=options)
+        first = self.options[0].value if self.options else ""
+        return _limited(self, first if self.value is None or self.value == "" else self.value)
 
 
 class MultiChoiceArtifact(BaseArtifact):
@@ -93,8 +87,7 @@ class MultiChoiceArtifact(BaseArtifact):
     max_picks: Count | None = None
 
     def port_fields(self) -> dict[str, Any]:
-        options = tuple(option.value for option in self.options)
-        return _value(tuple(self.value), options=options, shortest=self.min_picks, longest=self.max_picks)
+        return _limited(self, tuple(self.value))
 
 
 class ListArtifact(BaseArtifact):
@@ -108,8 +101,7 @@ class ListArtifact(BaseArtifact):
     exclude: list[Scalar] = []
 
     def port_fields(self) -> dict[str, Any]:
-        counts = {"shortest": self.min_items, "longest": self.max_items, "unique": self.unique}
-        return _value(tuple(self.value), min=self.min, max=self.max, exclude=tuple(self.exclude), **counts)
+        return _limited(self, tuple(self.value))
 
 
 KINDS = (StringArtifact, NumberArtifact, BooleanArtifact, ChoiceArtifact, MultiChoiceArtifact, ListArtifact)

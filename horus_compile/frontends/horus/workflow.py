@@ -9,7 +9,7 @@ from horus_compile.frontends.horus.execution import Resources, Target
 from horus_compile.frontends.horus.kinds import ByKind, Choice
 from horus_compile.frontends.horus.model import Count, Id, Model, Reference, Room
 from horus_compile.frontends.horus.tasks import Entry, HorusTask, MapTask
-from horus_compile.ir.workflow import Operator
+from horus_compile.ir import Operator
 
 ROOT = "artifact-"  # before the id of a root, where an edge names its source
 
