@@ -28,10 +28,16 @@ def order_tasks(workflow: Workflow) -> Generator[Diagnostic, None, Workflow]:
                 yield Diagnostic(span, f"tasks wait for each other: {' -> '.join(cycle)}", "remove one of these edges")
             reported.update(cycle)
             for name in cycle:
-                links = tuple(link for link in tasks[name].links if link.task not in cycle)
-                tasks[name] = replace(tasks[name], links=links)
+                tasks[name] = _cut(tasks[name], cycle)
         workflow = replace(workflow, tasks=tuple(tasks.values()), unread=workflow.unread | reported)
     return replace(workflow, tasks=tuple(tasks[name] for name in in_order(graph_of(workflow))))
+
+
+def _cut(task: Task, cycle: list[str]) -> Task:
+    """Frees a task of the others in a cycle. Its inputs forget them too, or a map's columns would come from itself."""
+    links = tuple(link for link in task.links if link.task not in cycle)
+    inputs = tuple(replace(port, source=None, path="") if port.source in cycle else port for port in task.inputs)
+    return replace(task, links=links, inputs=inputs)
 
 
 class Precedence:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from horus_compile.ir import Port, Task, Workflow, overs_of
 from horus_compile.ir.graph import reach
@@ -47,6 +49,7 @@ class Fences:
         items = dict.fromkeys(over.items_folder for over in overs if over.items_folder)
         made = [(task.id, port) for task in workflow.tasks for port in task.outputs]
         self.patterns = {port.path + end for _, port in made if port.pattern for end in ("", *port.companions)}
+        self.published = [(name, folder) for name, port in made for folder in self._folders_named(port)]
         self.in_place = self.editors | {name for name, port in made if port.follows or port.followers}
         outputs = [(task.id, port.path) for task in workflow.tasks for port in products(task)]
         outputs += [(name, port.path + end) for name, port in made if not port.file for end in port.companions]
@@ -62,6 +65,13 @@ class Fences:
             self.at[absolute(self.folder, path)] += [owner] if owner else []
             for around in enclosing(self.folder, path):
                 self.inside[around].append((owner, path))
+
+    def _folders_named(self, port: Port) -> Iterator[re.Pattern[str]]:
+        """Matches the folders that items name around an output. `${x}/y` gives none: it would match any input."""
+        if "/" in port.path.partition("${")[0] and port.pattern:
+            for around in enclosing(self.folder, port.path):
+                if len(texts := re.split(r"\$\{.*?\}", around)) > 1:
+                    yield re.compile("[^/]*".join(map(re.escape, texts)))
 
     def _written_inside(self, path: str) -> list[tuple[str | None, str]]:
         return self.inside.get(absolute(self.folder, path), [])
@@ -117,6 +127,10 @@ class Fences:
         """Notes the tasks that write around or inside an input, which it waits for, and the paths it leaves out."""
         order = self.order
         writers = [] if port.source else [name for name in self._writers_around(port.path) if order.link(name, task.id)]
+        if port.kind == "folder" and not port.source:
+            place = absolute(self.folder, port.path)
+            publishers = (name for name, folder in self.published if folder.fullmatch(place))
+            writers += [name for name in publishers if order.link(name, task.id)]
         skip: list[tuple[str | None, str]] = []
         for owner, path in self._written_inside(port.path):
             # Tasks that share a folder which another made do not thereby read each other's outputs.

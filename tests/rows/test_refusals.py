@@ -111,6 +111,7 @@ STATEMENTS = [
     ("rows r = first\ntask t(@r.made) {}", "columns and no outputs"),
     ("rows r = @m\nmap m(x in r) -> o: file {}", "which `r` comes from"),
     ("map m(x in n) -> o: file {}\nmap n(x in @m) -> p: file {}", "wait for each other"),
+    ('map m(x in n) -> o: file [temp] {}\nmap n(x in @m) -> p: file = "${x.key}/p" {}', "wait for each other"),
     ("map m(x in first) -> o: @flaot {}\ntask t(x in m where o > 1) {}", "did you mean `float`?"),
     ('map m(x in first group @sight) -> o: file {}\ntask t(m) { run "${m.what}" }', "`sight`"),
 ]

@@ -96,7 +96,6 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
                 raise Mistake(token, f"there is no preset `{preset}`", suggest(preset, presets.named))
             layers.append(presets.named[preset])
     found = merged(*layers, own)
-    wiring.wait_for(found.get("after", ()), found.get("when", []))
     for token in found.get("unfingerprinted_inputs", ()):
         with reader:
             if (port := wiring.inputs.get(text_in(token))) is None:
@@ -107,6 +106,7 @@ def lower_task(reader: Reader, wiring: Wiring, outputs: tuple[ir.Port, ...], pre
     collections = Collections(wiring, numbered=found.get("slots") == "numbered")
     spec = _map(reader, collections, found) if decl.keyword == "map" else None
     gathers = () if spec else collections.gathered()
+    wiring.wait_for(found.get("after", ()), found.get("when", []))  # last, since collections add edges
     if gathers and decl.keyword == "loop":
         reader.note(decl.keyword, f"loop `{decl.name}` cannot go over a collection", "declare it with `map`")
     resources = fields_in(found, settings.RESOURCES)
