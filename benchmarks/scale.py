@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from fan_out import FLOOR, RUNS, WORKFLOW, check, lay_out, trial
+from fan_out import BARE, FLOOR, RUNS, WORKFLOW, check, lay_out, trial
 from harness import HORUS, SNAKEMAKE, measure, median, peer, print_table, scratch
 
 RUN = [HORUS, "run", "wf.yaml", "-j", "2"]
@@ -157,13 +157,28 @@ def hashing(repeats, shrink):
     print_table(f"Four inputs of {size / 1e6:g} MB", ["One core", "Two cores", "Times faster"], rows)
 
 
+def million(_repeats, shrink):
+    """Over half an hour, so it runs only when it is named. The tools share the items, which take long to lay out."""
+    count = 1_000_000 // shrink
+    with scratch() as folder:
+        lay_out(folder, count)
+        bare = measure(folder, ["sh", "-c", BARE], timeout=7200)
+        check(folder, count)
+        (folder / "out").rename(folder / "bare")
+        (folder / "all.txt").unlink()
+        cold, idle = measure(folder, RUN, timeout=7200), measure(folder, RUN)
+        check(folder, count)
+        rows = [["horus run", cold, f"{cold.seconds / bare.seconds:.2f}x", idle], [FLOOR, bare, "1.00x", ""]]
+        print_table(f"{count:,} slots", ["", "Cold", "Cold / xargs", "Nothing to do"], rows)
+
+
 # The largest comes last.
-SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, hashing, growth)}
+SUITES = {suite.__name__: suite for suite in (chain, fan, many_tasks, sheet, huge_input, hashing, growth, million)}
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES)[:-1])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--shrink", type=int, choices=(1, 10, 100), default=1, help="divide every size by this")
     options = parser.parse_args(arguments)

@@ -166,6 +166,7 @@ class Cleaning:
             files.remove(folder)
         files.remove(scratch_root(self.plan, task))
         files.remove(self.plan.layout.items(task.id))
+        files.remove(self.plan.layout.proof(task.id))
 
     def clean_owned(self) -> None:
         """Root values, the items of lists, and a typed workflow's result."""

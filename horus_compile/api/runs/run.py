@@ -72,8 +72,6 @@ def run_workflow(
     if follower.progress and follower.display and status != 130:
         follower.progress.update()
         follower.display.sum_up(follower.progress)
-    elif choices.limit is not None and not follower.progress:
-        tell(f"only the first {choices.limit:,} items of each map were looked at, so the results may be partial")
     return status
 
 

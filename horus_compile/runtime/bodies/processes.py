@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import time
+from _signal import signal as set_handler  # type: ignore[import-not-found]  # `signal.signal` raises inside each time
 from functools import cache
 
 from ..disk.failure import Failure
@@ -108,7 +109,7 @@ class Family:
         try:
             self.child = start()
             self.deadline = time.monotonic() + (self.timeout or self.deadline)
-            signal.signal(signal.SIGALRM, self._tick)
+            set_handler(signal.SIGALRM, self._tick)
             signal.setitimer(signal.ITIMER_REAL, min(self.timeout or TICK, TICK), TICK)
             try:
                 ending = self.child.wait()

@@ -31,6 +31,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from ..state.events import Event
     from ..state.plan import Plan
 
 RUNS_KEPT = 10
@@ -72,14 +73,20 @@ def has_chores(scan: Scan) -> bool:
 
 
 def left_undone(scan: Scan) -> Iterator[str]:
-    """What a run that has nothing to do, or has done all that it could, has not done."""
-    left_out = [name for name, prediction in scan.predictions.items() if prediction.action == "left out"]
+    """What a run that has nothing to do has not done."""
+    predictions, choices = scan.predictions.items(), scan.choices
+    left_out = [name for name, each in predictions if each.action == "left out"]
+    waiting = [name for name, each in predictions if each.action == "wait" or (each.fates and choices.where)]
+    return _omissions(left_out, waiting, choices)
+
+
+def _omissions(left_out: list[str], waiting: list[str], choices: Choices) -> Iterator[str]:
     if left_out:
         yield f"left out by a condition: {some_of(left_out)}"
-    if waiting := [
-        name for name, each in scan.predictions.items() if each.action == "wait" or (each.fates and scan.choices.where)
-    ]:
+    if waiting:
         yield f"left waiting for rows that `--where` does not choose: {some_of(waiting)}"
+    if choices.limit is not None:
+        yield f"it was limited to the first {choices.limit:,} of the items, so the results may be partial"
 
 
 def some_of(names: list[str]) -> str:
@@ -196,38 +203,38 @@ def _tidy_up(run: Run) -> None:
             run.say(f"the kept results hold {held}{past}; `horus clean --kept` deletes them")
 
 
+def _list_failures(run: Run, failures: list[Event]) -> None:
+    keys, path = ("task", "slot", "item", "error", "log", "dropped"), run.plan.layout.failures
+    listing = [
+        {"id": run.plan.unit_id(event["task"], event["slot"]), **{key: event.get(key) for key in keys}}
+        for event in sorted(failures, key=lambda event: (event["task"], event["slot"]))
+    ]
+    files.replace(path, json.dumps(listing, indent=1).encode() + b"\n")
+    lines = [f"{len(failures):,} failed (the list is in {run.plan.shown(path)}):"]
+    for entry in listing[:FAILURES_LISTED]:
+        item = f" ({entry['item']})" if entry["item"] not in (None, "", entry["slot"]) else ""
+        cause = str(entry["error"]).partition("\n")[0]
+        lines.append(printable(f"  {entry['id']}{item}: {cause}{'; dropped' if entry['dropped'] else ''}"))
+    if len(listing) > FAILURES_LISTED:
+        lines.append(f"  ... and {len(listing) - FAILURES_LISTED:,} more")
+    run.say("\n".join(lines))
+
+
 def finish(run: Run, engine_succeeded: bool, interrupted: bool = False) -> bool:
     """Sum up the failures, for people and for scripts. Returns whether the run succeeded."""
     run.close()
     failures = list(run.events.read("fail")) if run.flagged("troubled") else []
     succeeded = engine_succeeded and all(failure["dropped"] for failure in failures)
     # A map fails with its slots, and they are the news.
-    failures = sorted((event for event in failures if not event.get("summary")), key=lambda e: (e["task"], e["slot"]))
-    if failures:
-        keys = ("task", "slot", "item", "error", "log", "dropped")
-        listing = [
-            {"id": run.plan.unit_id(e["task"], e["slot"]), **{key: e.get(key) for key in keys}} for e in failures
-        ]
-        path = run.plan.layout.failures
-        files.replace(path, json.dumps(listing, indent=1).encode() + b"\n")
-        lines = [f"{len(failures):,} failed (the list is in {run.plan.shown(path)}):"]
-        for entry in listing[:FAILURES_LISTED]:
-            item = f" ({entry['item']})" if entry["item"] not in (None, "", entry["slot"]) else ""
-            cause = str(entry["error"]).partition("\n")[0]
-            lines.append(printable(f"  {entry['id']}{item}: {cause}{'; dropped' if entry['dropped'] else ''}"))
-        if len(listing) > FAILURES_LISTED:
-            lines.append(f"  ... and {len(listing) - FAILURES_LISTED:,} more")
-        run.say("\n".join(lines))
+    if failures := [event for event in failures if not event.get("summary")]:
+        _list_failures(run, failures)
     if not interrupted:
         _tidy_up(run)
     outcomes = {name: run.outcome(name) for name in run.plan.needed(run.choices.goals)}
-    if left_out := [name for name, outcome in outcomes.items() if outcome == "left out"]:
-        run.say(f"left out by a condition: {some_of(left_out)}")
-    waiting = [name for name, outcome in outcomes.items() if outcome in ("blocked", "partial")]
-    if waiting and succeeded:
-        run.say(f"left waiting for rows that `--where` does not choose: {some_of(waiting)}")
-    if run.choices.limit is not None:
-        run.say(f"it was limited to the first {run.choices.limit:,} of the items, so the results may be partial")
+    left_out = [name for name, outcome in outcomes.items() if outcome == "left out"]
+    waiting = [name for name, outcome in outcomes.items() if outcome in ("blocked", "partial") and succeeded]
+    for note in _omissions(left_out, waiting, run.choices):
+        run.say(note)
     if engine_succeeded:
         files.remove(run.layout.queues)
     run.events.emit("end", outcome="interrupted" if interrupted else "succeeded" if succeeded else "failed")
