@@ -60,3 +60,13 @@ def test_a_slot_publishes_into_the_folder_that_it_reads(written):
     project.write({"data/a/raw": "3"})
     assert "(1 of 2 slots)" in project.run().output and project.read("made/a/qc/note") == "3"
     assert "running" not in project.run().output
+
+
+def test_a_folder_input_waits_for_the_map_that_publishes_into_it(written):
+    text = """
+        map make(n in ["a", "b"]) -> o: file = "made/$n/f" { run "echo $n > $o" }
+        task take(d: folder = "made/a") -> o: file = "taken" { run "cp $d/f $o" }
+    """
+    project = written(text)
+    project.run()
+    assert project.read("taken") == "a\n"

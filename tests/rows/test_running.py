@@ -145,3 +145,19 @@ def test_inherited_columns_do_not_hide_the_path_and_name_of_a_slot(written):
     project = written(text, {"sheet.csv": "id,name,path\n1,ann,far\n"})
     project.run()
     assert (project.read("a1"), project.read("b1")) == ("1 far\n", "ann far\n")
+
+
+def test_a_condition_holds_whatever_a_collection_takes(written):
+    takers = {"of_rows": "x in first", "of_range": "x in range cut.n", "of_operand": "x in range 2 where x < cut.n"}
+    text = """param go: bool = false
+        task cut() -> n: int { run "echo 1 > ${n.path}" }
+        map first(x in range 1) -> o: file { run "touch $o" }
+    """
+    for name, collection in takers.items():
+        for keyword in ("map", "task"):
+            text += f'{keyword} {keyword}_{name}({collection}) -> p: file {{\nwhen go\nrun "touch $p"\n}}\n'
+    project = written(text)
+    project.run()
+    assert not list(project.folder.glob("horus-out/*_of_*"))
+    project.horus("run", project.document, "--set", "go=true")
+    assert len(list(project.folder.glob("horus-out/*_of_*"))) == 6

@@ -94,7 +94,7 @@ class TaskStep(Step):
             store_amended(self.plan, self.task, decider.amended)
         if ruling.action == "skip":
             return "skipped"
-        for note in notes:
+        for note in dict.fromkeys(notes):
             run.say(printable(f"{self.task.id}: {note}"))
         kept, present = self.results.kept(""), record
         if ruling.kept and (
