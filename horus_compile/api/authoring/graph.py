@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Literal
 from horus_compile.api.documents.document import Document
 from horus_compile.api.documents.naming import unit_noun, waits_for
 from horus_compile.api.documents.plans import current_plan
-from horus_compile.api.documents.predictions import predict_tasks
+from horus_compile.api.documents.predictions import count_slots
 from horus_compile.api.documents.typed_facts import typed_picture
 from horus_compile.backends.picture import count_line, picture_of
 from horus_compile.ir.drawing import Edge, Node, Picture, Shape, to_dot, to_mermaid
-from horus_compile.runtime.state.choices import Choices
 
 if TYPE_CHECKING:
     from collections.abc import Hashable, Mapping
@@ -30,21 +29,15 @@ def draw_workflow(document: Document | PathLike, to: Notation = "mermaid") -> st
     picture = typed_picture(document)
     if picture is None:
         plan = current_plan(document)
-        picture = plan_picture(plan, _slot_counts(plan))
+        picture = plan_picture(plan, count_slots(plan))
     elif document.input:
-        slots = _slot_counts(current_plan(document))
+        slots = count_slots(current_plan(document))
         counts: dict[Hashable, int] = {(task,): count for task, count in slots.items()}
         picture.members = [
             replace(each, lines=(*each.lines, count_line(counts[each.key]))) if each.key in counts else each
             for each in picture.members
         ]
     return WRITERS[to](picture)
-
-
-def _slot_counts(plan: Plan) -> dict[str, int]:
-    maps = [name for name in plan.own_tasks if unit_noun(plan, name) == "slot"]
-    predictions = predict_tasks(plan, Choices(goals=maps))[0] if maps else {}
-    return {task: len(slots) for task in maps if (slots := predictions[task].slots) is not None}
 
 
 def plan_picture(plan: Plan, slots: Mapping[str, int]) -> Picture:

@@ -9,7 +9,7 @@ from horus_compile.runtime.disk.failure import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from horus_compile.runtime.state.plan import Plan
 
@@ -58,17 +58,21 @@ def tasks_named(plan: Plan, name: str) -> list[str]:
     return found
 
 
-def slots_named(name: str, slots: Sequence[Names]) -> list[str]:
-    """The slots that a name means: by the slot's name, else the item's, else without suffix, quotes or noughts."""
-    return (
-        [names[0] for names in slots if names[0] == name]
-        or [names[0] for names in slots if name in names]
-        or [names[0] for names in slots if any(name in other and name in _short_forms(other) for other in names)]
-    )
+def slots_named(names: Iterable[str], slots: Sequence[Names]) -> dict[str, list[str]]:
+    """The slots that each name means: by the slot's name, else the item's, else a short form. One may mean none."""
+    found: dict[str, list[str]] = {name: [] for name in names}
+    for spellings in (lambda slot: slot[:1], lambda slot: slot, _short_forms):
+        if unmatched := {name for name, meant in found.items() if not meant}:
+            for slot in slots:
+                for name in unmatched.intersection(spellings(slot)):
+                    found[name].append(slot[0])
+    return found
 
 
-def _short_forms(name: str) -> tuple[str, ...]:
-    return os.path.splitext(name)[0], name.partition(".")[0], name.strip('"'), name.lstrip("0") or name[:1]
+def _short_forms(names: Names) -> Iterator[str]:
+    """Without a suffix, quotes or leading noughts."""
+    for name in names:
+        yield from (os.path.splitext(name)[0], name.partition(".")[0], name.strip('"'), name.lstrip("0") or name[:1])
 
 
 def no_such_slot(task: str, name: str, slots: Sequence[Names], which: str = "") -> Exception:

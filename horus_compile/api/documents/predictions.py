@@ -25,7 +25,7 @@ STATES = {
     "left out": "left out",
     "wait": "waiting",
 }
-FEW = 100  # slots that are quicker picked by name than decided along with all the others
+FEW = 1000  # more slots are decided sooner along with all the others, which loads the cache of digests
 
 
 def predict_tasks(plan: Plan, choices: Choices) -> tuple[dict[str, Prediction], str | None]:
@@ -59,15 +59,31 @@ def look_at_slots(plan: Plan, task: str, names: Sequence[str], limit: int | None
 
     def pick(_: Evaluation, rows: list[Row]) -> list[Row]:
         known = [(row.name, row.key, row.label) for row in rows if not row.flags & ABSENT]
-        slots = {slot for name in names for slot in slots_named(name, known)}
+        slots = {slot for meant in slots_named(names, known).values() for slot in meant}
         return [row for row in rows if row.name in slots]
 
     scan = look_at_task(plan, task, pick if len(names) <= FEW else None, limit)
     prediction = scan.predictions[task]
     found = [(slot.slot, slot.key, slot.label) for slot in prediction.slots or ()]
-    if prediction.is_narrowed and not all(slots_named(name, found) for name in names):
+    if prediction.is_narrowed and not all(slots_named(names, found).values()):
         return look_at_task(plan, task, limit=limit)
     return scan
+
+
+def count_slots(plan: Plan) -> dict[str, int]:
+    """Of each map whose slots are known. Only those that another map waits for need be decided."""
+    maps = [name for name in plan.own_tasks if plan.task(name).map]
+    awaited = {link.task for task in map(plan.task, plan.needed(maps)) for link in task.links}
+    counts = {}
+
+    def only_count(evaluation: Evaluation, rows: list[Row]) -> list[Row]:
+        if evaluation.task.id in awaited or any(row.flags & PLACEHOLDER for row in rows):
+            return rows
+        counts[evaluation.task.id] = sum(not row.flags & ABSENT for row in rows)
+        return []
+
+    predictions = Scan(plan, Choices(goals=maps), thorough=True, narrow=only_count).predictions if maps else {}
+    return {name: len(slots) for name in maps if (slots := predictions[name].slots) is not None} | counts
 
 
 def _line_to(plan: Plan, task_id: str) -> list[str]:

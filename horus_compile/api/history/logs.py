@@ -119,5 +119,5 @@ def _names(units: Iterable[UnitLog]) -> list[tuple[str, str]]:
 
 def _matching(plan: Plan, task: str, name: str) -> list[UnitLog]:
     units = _units(plan, [task], mentioning=name)
-    slots = set(slots_named(name, _names(units)))
+    slots = set(slots_named([name], _names(units))[name])
     return [unit for unit in units if unit.slot in slots]

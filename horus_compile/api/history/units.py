@@ -99,7 +99,7 @@ class TaskUnits:
             return Unit(self, "")
         known = {slot: (slot, record.get("label", slot)) for slot, record in self.records.items() if slot}
         names = list((known | {slot: (slot, it.key, it.label) for slot, it in self.slots.items()}).values())
-        found = [each[0] for each in names] if name is None else slots_named(name, names)
+        found = [each[0] for each in names] if name is None else slots_named([name], names)[name]
         if name is not None and not found:
             raise no_such_slot(task, name, names)
         if name is None or len(found) > 1:

@@ -97,14 +97,15 @@ def _slots_meant(plan: Plan, task: str, names: list[str], limit: int | None) -> 
     if not (noun := unit_noun(plan, task)):
         raise Refusal(printable(f"`{task}` is not a map, so it has no slot `{names[0]}`"))
     listed = look_at_slots(plan, task, names, limit).predictions[task].slots
+    known: list[Names]
     if listed is None or noun == "round":
         # The collection is not known yet. A slot that has no record runs anyway.
-        records = plan.records(plan.task(task)).each()
-        known: list[Names] = [(record["slot"], record.get("label", record["slot"])) for record in records]
-        return [slot for name in names for slot in slots_named(name, known) or [name]]
+        known = [(it["slot"], it.get("label", it["slot"])) for it in plan.records(plan.task(task)).each()]
+        return [slot for name, meant in slots_named(names, known).items() for slot in meant or [name]]
     known = [(slot.slot, slot.key, slot.label) for slot in listed]
-    meant = {name: slots_named(name, known) for name in names}
-    for name, slots in meant.items():
-        if not slots:
+    slots = []
+    for name, meant in slots_named(names, known).items():
+        if not meant:
             raise no_such_slot(task, name, known, "" if limit is None else f"among the first {limit:,}")
-    return [slot for slots in meant.values() for slot in slots]
+        slots += meant
+    return slots
