@@ -120,17 +120,25 @@ def _each(get: Getter) -> Getter:
 def _agreed(get: Getter, name: str, made: Made | None, lenient: bool) -> Getter:
     known: dict[int, tuple[Any, Any]] = {}  # each of a group's many slots in a later map asks again
 
+    def shared_cell(group: Any) -> Any:
+        cells = list(map(get, group.items))
+        shown = cells if not made or len(cells) == 1 else [cell and made.cell(cell) for cell in cells]
+        if all(other == shown[0] for other in shown):
+            return cells[0] if cells else None
+        if lenient:
+            return None
+        texts = list(dict.fromkeys("" if cell is None else values.text_of(cell) for cell in shown))
+        members = f"the members of the group `{group.key}`" if group.key else "its rows"
+        raise Failure(f"one `{name}` is needed, and {members} have {some(texts)}")
+
     def agreed(group: Any) -> Any:
         if id(group) not in known:
-            cells = list(map(get, group.items))
-            shown = cells if not made or len(cells) == 1 else [cell and made.cell(cell) for cell in cells]
-            if any(other != shown[0] for other in shown):
-                if not lenient:
-                    texts = list(dict.fromkeys("" if cell is None else values.text_of(cell) for cell in shown))
-                    members = f"the members of the group `{group.key}`" if group.key else "its rows"
-                    raise Failure(f"one `{name}` is needed, and {members} have {some(texts)}")
-                cells = []
-            known[id(group)] = group, cells[0] if cells else None
-        return known[id(group)][1]
+            try:
+                known[id(group)] = group, shared_cell(group)
+            except (Unknown, Failure, OSError) as trouble:
+                known[id(group)] = group, trouble
+        if isinstance(cell := known[id(group)][1], Exception):
+            raise cell.with_traceback(None)
+        return cell
 
     return agreed
