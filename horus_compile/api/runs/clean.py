@@ -64,8 +64,15 @@ class Cleaning:
         else:
             self.kept[self.plan.shown(path)] = why
 
-    def _prune(self, folder: str) -> bool:
-        return not self.dry_run and files.remove_if_empty(folder)
+    def _prune(self, folder: str) -> None:
+        if not self.dry_run:
+            files.remove_if_empty(folder)
+
+    def _discard(self, *paths: str) -> None:
+        """Remove state of our own, which is neither listed nor counted."""
+        if not self.dry_run:
+            for path in paths:
+                files.remove(path)
 
     def clean_tasks(self, tasks: list[Task]) -> None:
         """Files go before records, so that a kill in between leaves tasks that are plainly stale."""
@@ -113,16 +120,13 @@ class Cleaning:
         plan = self.plan
         for folder in map(plan.layout.units, names):
             self.forgotten += len(Records(folder).load())
-            if not self.dry_run:
-                for path in (f"{folder}/whole", f"{folder}/{SETTLED}", folder):
-                    files.remove(path)
+            self._discard(f"{folder}/whole", f"{folder}/{SETTLED}", folder)
         pipelines = [TypedPipeline(plan, last, Choices()) for last in plan.rules_of(names)]
         plan.layout.elsewhere = {}  # another document's records are not this one's to clean
         for task in (task for pipeline in pipelines for name, task in pipeline.tasks.items() if name in names):
             self.empty(task.shelf)
-        if not self.dry_run and set(names) >= set(plan.own_tasks):
-            files.remove(plan.layout.units(plan.outline.tasks[-1]))
-            files.remove(plan.layout.correlation_id)
+        if set(names) >= set(plan.own_tasks):
+            self._discard(plan.layout.units(plan.outline.tasks[-1]), plan.layout.correlation_id)
 
     def _keeps_any(self, outputs: Iterable[str]) -> bool:
         tops = tuple(f"{self.plan.shown(self.plan.path(output))}/" for output in outputs)
@@ -158,15 +162,11 @@ class Cleaning:
                 if record["state"] != "started":  # a start note tells what a killed body left
                     record["state"] = "cleaned"
             Records(folder).settle(staying)
-            for name in set(files.names_in(folder)) - {SETTLED, CLAIM}:
-                files.remove(f"{folder}/{name}")
+            self._discard(*(f"{folder}/{name}" for name in set(files.names_in(folder)) - {SETTLED, CLAIM}))
         else:
             # The settled records go first: alone, they could pass for the newest.
-            files.remove(f"{folder}/{SETTLED}")
-            files.remove(folder)
-        files.remove(scratch_root(self.plan, task))
-        files.remove(self.plan.layout.items(task.id))
-        files.remove(self.plan.layout.proof(task.id))
+            self._discard(f"{folder}/{SETTLED}", folder)
+        self._discard(scratch_root(self.plan, task), self.plan.layout.items(task.id), self.plan.layout.proof(task.id))
 
     def clean_owned(self) -> None:
         """Root values, the items of lists, and a typed workflow's result."""
@@ -185,14 +185,12 @@ class Cleaning:
                         self._prune(os.path.dirname(path))
                 elif os.path.lexists(path):
                     self._keep(path, "edited since it was written")
-        if not self.dry_run:
-            files.remove(ledgers)
+        self._discard(ledgers)
 
     def clean_history(self) -> None:
+        layout = self.plan.layout
+        self._discard(layout.runs, layout.failures, layout.typed_scratch, layout.trials)
         if not self.dry_run:
-            layout = self.plan.layout
-            for path in (layout.runs, layout.failures, layout.typed_scratch, layout.trials):
-                files.remove(path)
             for folder, _, _ in os.walk(self.plan.path("horus-out"), topdown=False):
                 self._prune(folder)
 
@@ -223,19 +221,19 @@ def clean_workflow(document: Document | PathLike, tasks: Sequence[str] = (), dry
     """Remove the files that are exactly as these tasks, or all, wrote them. Whatever else is there stays in place."""
     plan = present_plan(Document.of(document))
     names = [task for name in several(tasks) for task in tasks_named(plan, name)]
-    cleaning = Cleaning(plan, None)
-    if os.path.isdir(plan.layout.home):
-        with _alone(plan, dry_run, names or plan.outline.tasks) as attic:
-            cleaning = Cleaning(plan, attic)
-            Claims(plan)
-            if not names or plan.outline.result:  # a result stands only while all tasks are complete
-                cleaning.clean_owned()
-            if plan.outline.result:
-                cleaning.clean_typed(names or plan.own_tasks)
-            else:
-                cleaning.clean_tasks(_with_chains(plan, names or plan.own_tasks))
-            if not names:
-                cleaning.clean_history()
+    if not os.path.isdir(plan.layout.home):
+        return Cleaning(plan, None)
+    with _alone(plan, dry_run, names or plan.outline.tasks) as attic:
+        cleaning = Cleaning(plan, attic)
+        Claims(plan)  # which finds the records that lie under another name or document
+        if not names or plan.outline.result:  # a result stands only while all tasks are complete
+            cleaning.clean_owned()
+        if plan.outline.result:
+            cleaning.clean_typed(names or plan.own_tasks)
+        else:
+            cleaning.clean_tasks(_with_chains(plan, names or plan.own_tasks))
+        if not names:
+            cleaning.clean_history()
     return cleaning
 
 
