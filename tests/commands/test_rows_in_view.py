@@ -8,6 +8,7 @@ from commands.screening import ask, planned, reported, run, status
 
 from horus_compile import show_unit
 from horus_compile.api.documents.predictions import STATES
+from horus_compile.runtime.items import cells
 from horus_compile.runtime.steps.slot_decisions import SlotDecisions
 
 STUDY = r'''workflow study
@@ -147,3 +148,24 @@ def test_a_command_about_one_slot_decides_only_its_row_and_agrees_with_the_plan(
     assert ask(project, "results", "one", "--where", "name=a").count("\n") == 2
     assert decided == {"a"}
     assert "did you mean `b`" in ask(project, "show", "two[bb]", status=2)
+
+
+JOINED = """workflow joined
+input sheet: table(name: str, batch: int) = "rows.csv"
+map one(x in sheet by name) -> v: int { run "echo 1 > ${v.path}" }
+map all(x in one group batch) -> t: int { run "echo 1 > ${t.path}" }
+map each(x in one join y in all on batch) -> o: file { run "echo ${y.t} > $o" }
+"""
+
+
+@pytest.mark.slow
+def test_a_group_is_not_walked_again_for_each_row_that_is_joined_to_it(project, monkeypatch):
+    count = 200
+    project.document = "wf.horus"
+    project.write({"wf.horus": JOINED, "rows.csv": "name,batch\n" + "".join(f"r{n},0\n" for n in range(count))})
+    run(project, "--limit", "1")
+    looked, leaf = [], cells._leaf
+    monkeypatch.setattr(cells, "_leaf", lambda column: lambda row: looked.append(1) or leaf(column)(row))
+    ask(project, "results", "each", "--where", f"name=r{count - 1}", status=1)
+    ask(project, "report")
+    assert count < len(looked) < count * count / 2

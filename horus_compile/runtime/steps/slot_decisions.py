@@ -46,7 +46,7 @@ class SlotDecisions:
     def each(self, narrowed: bool = False) -> Iterator[tuple[Row, Record | None, Ruling]]:
         """Yields each slot with its record and ruling, in no useful order. If `narrowed`, the map has other slots."""
         undecided, decider, items = self.slots.copy(), self.decider, self.items
-        quick = decider.is_plain and not (self.restart or self.chosen)
+        quick, forced = decider.is_plain and not self.restart, decider.forced
         with_facts = has_facts(self.shape.task)
         loaded, lost = narrowed, decider.lost  # a few small files are read sooner than the digests of all
         for record in self.results.records.each(self.slots if narrowed else None):
@@ -60,13 +60,13 @@ class SlotDecisions:
                 loaded = True
             # Nearly every slot of a large map is complete, so that is found first and with the least work.
             plain = quick and record["state"] == "complete" and not slot.flags and "format" not in record
-            plain = plain and "temps" not in record
+            plain = plain and "temps" not in record and not (forced and forced & {slot.name, slot.key, slot.label})
             if plain and record["parts"] == {**decider.shared, **items.parts_of(slot)} and not lost(record):
                 slot.facts = facts_of(record) if with_facts else None
                 yield slot, record, SKIP
                 continue
             yield slot, record, self._decide(slot, record)
-        quick = quick and not self._temporaries and not self.results.shelf.by_slot
+        quick = quick and not (forced or self.chosen or self._temporaries or self.results.shelf.by_slot)
         for slot in undecided.values():
             if quick and not slot.flags:
                 slot.flags = PENDING

@@ -57,7 +57,8 @@ class Decider:
         self.amended: list[Record] = []
         self.accepted: list[str] = []
         self.remake = {port: set(slots) for port, slots in choices.remake.get(self.task.id, {}).items()}
-        self.is_plain = not (self.task.always or self.remake or self.task.id in choices.force)
+        self.forced = set(choices.force.get(self.task.id, ()))  # the names of single slots
+        self.is_plain = not (self.task.always or self.remake or choices.forces(self.task.id))
 
     @cached_property
     def shared(self) -> Parts:
