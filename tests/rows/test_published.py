@@ -70,3 +70,18 @@ def test_a_folder_input_waits_for_the_map_that_publishes_into_it(written):
     project = written(text)
     project.run()
     assert project.read("taken") == "a\n"
+
+
+def test_a_published_file_gives_way_to_a_folder_of_its_name(written):
+    written(NAMED, {"sheet.csv": "id,name\na,x\n"}).run()
+    project = written(NAMED.replace("${r.name}", "${r.name}/f"))
+    project.run()
+    assert project.read("out/x/f") == "a\n" and project.attic() == ["a\n"]
+
+
+def test_what_stands_in_for_the_folder_of_published_files_is_named_and_left(written):
+    project = written(NAMED, {"sheet.csv": "id,name\na,x\n"})
+    (project / "out").symlink_to("scratch")
+    assert "go into out, which is a link to nothing" in project.run(fails=True).output
+    project.write({"scratch": "mine"})
+    assert "go into out, which is no folder" in project.run(fails=True).output and project.read("out") == "mine"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
+from ..disk import looks
 from ..disk.failure import Failure
+from ..disk.fences import Fence
 from ..items.made import Made
 from ..items.rows import ABSENT, PLACEHOLDER, UNSURE
 from ..items.slot_paths import check_clashes
@@ -33,6 +35,7 @@ class SharedPaths:
         self.own = list(_written(self.plan, self.task, rows, ABSENT | PLACEHOLDER))
         self.paths = dict.fromkeys(path for path, _ in self.own)
         self.neighbours = list(map(self.plan.task, self.task.neighbours))
+        self.in_the_way: list[str] = []  # files where its items name a folder
 
     def check(self) -> None:
         plan, tasks = self.plan, list(map(self.plan.task, self.plan.outline.tasks))
@@ -42,6 +45,20 @@ class SharedPaths:
             for item in (item for listed in evaluation.listed.values() for item in listed.items):
                 inputs.update(map(os.path.normpath, [item.path] if item.kind == "child" else item.files.values()))
         check_clashes([*self._others(), *self.own], inputs, self.paths, plan.shown)
+        self._check_folders(inputs)
+
+    def _check_folders(self, inputs: set[str]) -> None:
+        plan, ports = self.plan, (port for port in self.task.outputs if port.pattern)
+        fixed = Fence(plan.path(port.path.partition("${")[0] + "x") for port in ports).above
+        parents = Fence(path.rpartition("/")[0] for path in self.paths)
+        self.in_the_way = [
+            path for path in parents.paths | parents.above if not looks.isdir(path) and looks.lexists(path)
+        ]
+        for path in self.in_the_way:
+            if not looks.exists(path):
+                raise Failure(f"its outputs go into {plan.shown(path)}, which is a link to nothing")
+            if path in inputs or path in fixed:
+                raise Failure(f"its outputs go into {plan.shown(path)}, which is no folder")
 
     def _others(self) -> Iterator[tuple[str, str]]:
         """What the neighbours write, as far as that can be told now."""
@@ -70,6 +87,8 @@ class SharedPaths:
                     if any(self.plan.path(place) in self.paths for place in record.get("places", ())):
                         results.leave(record, attic)
             results.records.close()
+        for path in filter(looks.isfile, self.in_the_way):
+            attic.take(path, "a folder belongs here")
 
 
 def _written(plan: Plan, task: Task, rows: Sequence[Row], unless: int) -> Iterator[tuple[str, str]]:
