@@ -54,7 +54,7 @@ def _in_a_placeholder(draft: Draft, start: int, end: int, braced: bool, dotted: 
     closer = "}" if braced and not re.match(r"[\w.]*\}", draft.text[end : end + 200]) else ""
     if not (probed := _with_probe(draft, start, end, PROBE + closer, quotes=("", '"', '"""'))):
         return []
-    statement = _statement_at(probed, start)[1]
+    statement = enclosing(probed.parsed.statements, start)[1]
     if not dotted and isinstance(statement, Declaration) and statement.block and statement.block[0][0].start < start:
         return [*_bound_names(statement), *["task"] * braced]
     return _choices(probed)
@@ -67,7 +67,7 @@ def _in_a_statement(draft: Draft, start: int, end: int) -> list[str]:
     # A lone key may be a column that is not declared, so only one of several is sure to be refused.
     for probe in (PROBE, f"({PROBE}, key)")[: 2 if last == "by" else 1]:
         if not words and (probed := _with_probe(draft, start, end, probe)):
-            scope, statement = _statement_at(probed, start)
+            scope, statement = enclosing(probed.parsed.statements, start)
             words = [*map(_as_written, _choices(_with_a_use(probed, statement)))]
             words += _further_names(scope, statement, before, start)
     return words or keywords_after(draft.text[draft.statement_around(start)[0] : start])
@@ -83,10 +83,6 @@ def _with_a_use(draft: Draft, statement: Statement | None) -> Draft:
 
 def _as_written(word: str) -> str:
     return word if word in ("true", "false") else ".".join(map(as_name, word.split(".")))
-
-
-def _statement_at(probed: Draft, offset: int) -> tuple[list[Statement], Statement | None]:
-    return enclosing(probed.readable[1].statements, offset) if probed.readable else ([], None)
 
 
 def _bound_names(declaration: Declaration) -> Iterator[str]:
@@ -121,8 +117,7 @@ def _with_probe(draft: Draft, start: int, end: int, probe: str, quotes: tuple[st
     for ending in endings:
         with suppress(Refused):
             parse(Source("", head + ending))
-            whole = Draft(draft.path, draft.text[:first] + head + ending + draft.text[last:])
-            return whole.readable[0] if whole.readable else None
+            return Draft(draft.path, draft.text[:first] + head + ending + draft.text[last:]).readable()
     return None
 
 

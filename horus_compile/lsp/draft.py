@@ -98,13 +98,12 @@ class Draft:
         start, end = next(pair for pair in pairwise(starts) if offset < pair[1])
         return start, end - 1
 
-    @cached_property
-    def readable(self) -> tuple[Draft, Parsed] | None:
+    def readable(self) -> Draft | None:
         """The draft with blanks in place of the statements that do not parse, so that the others stay usable."""
         draft = self
         for _ in range(MOST_REPAIRS):
             try:
-                return draft, draft.parsed
+                return draft if draft.parsed else None
             except Refused as refused:
                 text = draft.text
                 for span in (mistake.span for mistake in refused.diagnostics if mistake.span.line):

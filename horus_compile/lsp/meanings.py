@@ -30,9 +30,9 @@ class Meaning(NamedTuple):
 
 
 def meaning_at(draft: Draft, offset: int) -> Meaning | None:
-    if not draft.readable:
+    if not (readable := draft.readable()):
         return None
-    draft, parsed = draft.readable
+    draft, parsed = readable, readable.parsed
     token = next((one for one in reversed(parsed.tokens) if one.start <= offset and one[:1] not in "\n,.:()[]"), None)
     if not token or offset > token.start + len(token):
         return None
@@ -200,9 +200,8 @@ class _Lookup:
         return "", None
 
     def _column_declaration(self, name: str, port: ir.Port) -> Span | None:
-        statements = self.draft.readable[1].statements if self.draft.readable else []
         wanted = [column.name for column in port.columns or ()]
-        for node, _ in _walk(statements):
+        for node, _ in _walk(self.draft.parsed.statements):
             if isinstance(node, syntax.Type):
                 columns = {text_in(one.name): one.name for one in node.details if isinstance(one, syntax.Column)}
                 if list(columns) == wanted:
