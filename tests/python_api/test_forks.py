@@ -144,6 +144,7 @@ def step(x, out):
     assert log(project, "each", "b") == "called with b\n"
 
 
+@pytest.mark.slow
 def test_a_reused_workers_unit_waits_for_the_process_that_it_started(project):
     late = "import subprocess\ndef step(x, out):\n    subprocess.Popen(f'sleep .2; : >{out.path}/late', shell=True)"
     project.write({"leaving.py": late})

@@ -77,8 +77,8 @@ def test_a_file_that_changes_unseen_reruns_the_call_until_it_is_ignored(typed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("at_once", [1, 2])
-def test_a_large_folder_that_is_changed_and_changed_back_during_a_map_is_noticed(typed, shape, at_once):
+@pytest.mark.parametrize("one_process", [False, True])
+def test_a_large_folder_that_is_changed_and_changed_back_during_a_map_is_noticed(typed, one_process):
     typed.code("""
         class Looks(Keyed):
             folder: Path
@@ -91,9 +91,8 @@ def test_a_large_folder_that_is_changed_and_changed_back_during_a_map_is_noticed
                 os.system(f"echo 1 1<> {input.folder}/0; rm editing" if editing else ":")
                 return Number(n=seen)
     """)
-    typed.tasks(
-        f"task: tasks.Look, map: {{over: items, key_as: key, value_as: n, max_concurrency: {at_once}}}", **shape
-    )
+    spec = "over: items, key_as: key, value_as: n, max_concurrency: 2"
+    typed.tasks(f"task: tasks.Look, map: {{{spec}}}", runner={"one_process": one_process})
     typed.inputs(Look={"items": [0, 0, 0], "folder": "data"})
     typed.write({"editing": "", **{f"data/{number}": "1\n" for number in range(60)}})
     assert "file `data` changed while" in typed.run().output and typed.result["2"] == {"n": 9}

@@ -19,7 +19,7 @@ from horus_compile.host.tracebacks import in_words
 from horus_compile.runtime.state.run import Run
 from horus_compile.runtime.typed_steps.pipeline import TypedPipeline
 from horus_compile.runtime.typed_steps.records import WHOLE, data_of, is_live, slot_of
-from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, TypedTask
+from horus_compile.runtime.typed_steps.tasks import LIVE_NEEDED, RESTORE, TypedTask
 from horus_compile.runtime.units.decision import DAMAGED
 from horus_compile.typed.context import ExecutionContext
 from horus_compile.typed.errors import as_failure
@@ -32,7 +32,6 @@ from horus_compile.typed.running.store import Attempt, Restart, Store
 if TYPE_CHECKING:
     from horus_compile.runtime.state.records import CallData
     from horus_compile.runtime.typed_steps.data import TypedItem
-    from horus_compile.runtime.units.decision import Decision
 
 
 @dataclass
@@ -78,25 +77,29 @@ class Memo(Store):
         if name in self.held and self.held[name].parts != parts:
             # It ran before a restart, and must run again: not on what it changed then.
             self._restart_without(self.held.pop(name).changes.unshared.keys() & self.held.keys())
-        if name not in self.held:
-            decision: Decision = ("run", LIVE_NEEDED) if name in self.needed else task.decide(parts, self.known)
-            action, reason = decision
-            if action == "restore" and not node.task_map:
-                task.make_way(self.run, [("", decision)])
-                self.reporter.restored(name)
-                action = "skip"
-            if action == "skip":
-                with suppress(Unreadable):
-                    self._hold(name, _restored(node, task, parts))
-                    self.watch.reused.add(name)
-            if name not in self.held:
-                self._require([*self._lost_outputs(node.upstream), *self.lost_services.values()])
-                if action == "run" and not node.task_map:
-                    task.make_way(self.run, [("", decision)])
-                self.open(node, DAMAGED if action == "skip" else reason)
-                return None
+        if name not in self.held and (reason := self._load(node, parts)):
+            self.open(node, reason)
+            return None
         self._advance(name)
         return self.held[name].items
+
+    def _load(self, node: TaskNode, parts: dict[str, str | None]) -> str:
+        """Holds a task that is complete or kept. For any other, it makes way and returns why the task must run."""
+        name, task = node.name, self.pipeline.tasks[node.name]
+        action, reason = ("run", LIVE_NEEDED) if name in self.needed else task.decide(parts, self.known)
+        if action == "restore" and not node.task_map:  # a map restores its items as it opens
+            task.make_way(self.run, [("", RESTORE)])
+            self.reporter.restored(name)
+            action = "skip"
+        if action == "skip":
+            with suppress(Unreadable):
+                self._hold(name, _restored(node, task, parts))
+                self.watch.reused.add(name)
+                return ""
+        self._require([*self._lost_outputs(node.upstream), *self.lost_services.values()])
+        if action == "run" and not node.task_map:
+            task.make_way(self.run, [("", ("run", reason))])
+        return DAMAGED if action == "skip" else reason
 
     def _hold(self, name: str, held: Held) -> None:
         self.held[name] = held
@@ -122,6 +125,7 @@ class Memo(Store):
         return [name for name in names if self.outputs[name] is None]
 
     def _require(self, producers: list[str]) -> None:
+        """Starts the walk again, if any of these tasks must run for the sake of its live value."""
         self.needed.update(producers)
         self._restart_without(set(producers))
 

@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 
+from ..code.interpreters import located
 from ..code.task_code import code_of
 from ..disk import files
 from .calls import ANSWER, keeps_values
@@ -125,7 +126,7 @@ class Host:
         try:
             try:
                 os.chdir(folder)
-                program = _located(python[0], environment)
+                program = located(python[0], environment) or python[0]
                 self.pid = os.posix_spawn(
                     program, command, environment, file_actions=[*actions, *silence], setsigdef=DEFAULT_SIGNALS
                 )
@@ -212,9 +213,3 @@ class _Hosted(Child):
 
     def wait(self) -> Exit:
         return self.host.wait()
-
-
-def _located(program: str, environment: Mapping[str, str]) -> str:
-    """The path of a program, as the body's shell would find it."""
-    paths = (os.path.join(folder, program) for folder in ([""] if "/" in program else os.get_exec_path(environment)))
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), program)

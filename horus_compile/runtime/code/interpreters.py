@@ -12,7 +12,7 @@ from ..disk import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from ..state.plan import Plan
@@ -45,9 +45,13 @@ def _compiling_python(plan: Plan) -> str:
 
 def script_python(plan: Plan, named: str) -> str:
     """The interpreter of a script outside any environment. Many machines have no `python` until one is activated."""
-    if named != "python" or any(os.access(f"{folder}/python", os.X_OK) for folder in os.get_exec_path()):
-        return named
-    return body_python(plan)
+    return named if named != "python" or located(named) else body_python(plan)
+
+
+def located(program: str, environment: Mapping[str, str] | None = None) -> str | None:
+    """The path of a program, as a shell would find it. Importing `shutil` for that would slow each job."""
+    paths = (os.path.join(folder, program) for folder in ([""] if "/" in program else os.get_exec_path(environment)))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
 def is_library(path: str) -> bool:

@@ -128,20 +128,25 @@ def _reuse(wire: Wire, body: Any, _: set[str]) -> None:
 
 def _preload(body: Any, startup: set[str]) -> bool:
     """Imports what all items share. Returns whether a fork is then as good as a new interpreter."""
-    from .preloading import Preloader, is_own
+    from .preloading import Preloader
 
     ours, before, search = set(sys.modules) - startup, lifetime.open_files(), list(sys.path)
     with lifetime.noting_generators():
         body.preload(preloader := Preloader())
-    # A project's module may have the name of one that we or a library have loaded.
-    leading = [folder for folder in sys.path if folder not in search and is_own(os.path.abspath(folder) + "/")]
-    names = {name.partition(".")[0] for name in sys.modules.keys() - startup} - {"horus_compile", "horus_jobs"}
-    names -= ours.intersection(sys.builtin_module_names)
-    if any(getattr(PathFinder.find_spec(name, leading), "has_location", False) for name in names):
-        return False
-    if preloader.only_definitions:  # then each fork's copy of the modules is as fresh as an import of its own
-        body.load()
+        loaded = {name.partition(".")[0] for name in sys.modules.keys() - startup} - {"horus_compile", "horus_jobs"}
+        if _is_shadowed(loaded - ours.intersection(sys.builtin_module_names), set(sys.path) - set(search)):
+            return False
+        if preloader.only_definitions:  # then each fork's copy of the modules is as fresh as an import of its own
+            body.load()
     return lifetime.flush_streams() and lifetime.can_fork(before)
+
+
+def _is_shadowed(names: set[str], folders: set[str]) -> bool:
+    """Whether the project has a module in these folders with the name of one that we or a library have loaded."""
+    from .preloading import is_own
+
+    own = [folder for folder in folders if is_own(os.path.abspath(folder) + "/")]
+    return any(getattr(PathFinder.find_spec(name, own), "has_location", False) for name in names)
 
 
 def _fork(wire: Wire, body: Any, startup: set[str]) -> None:
