@@ -161,3 +161,13 @@ def test_a_condition_holds_whatever_a_collection_takes(written):
     assert not list(project.folder.glob("horus-out/*_of_*"))
     project.horus("run", project.document, "--set", "go=true")
     assert len(list(project.folder.glob("horus-out/*_of_*"))) == 6
+
+
+def test_values_in_records_become_files_for_a_task_that_takes_their_folder(written):
+    text = 'param size: int = 2\nmap twice(n in range size) -> v: int { function "steps:twice" }\n'
+    project = written(text, {"steps.py": "def twice(n: int) -> int:\n    return 2 * n\n"})
+    project.run()
+    project.horus("run", project.document, "--set", "size=1")  # so one result is present, and one is kept
+    project = written(text + 'task all(twice.v) -> o: file = "all" { run "grep -rh . $v | sort > $o" }')
+    project.run()
+    assert project.read("all").split() == ["0", "2"] and "running" not in project.run().output

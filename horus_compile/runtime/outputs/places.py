@@ -29,6 +29,7 @@ class Places:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task, self.slotted = plan, task, bool(task.map or task.loop)
         self.rivals = Rivals(task, plan.rivals[task.id]) if task.id in plan.rivals else None
+        self._inline = any(port.inline for port in task.outputs)
         self._fences: dict[str, tuple[Fence, Fence]] = {}
 
     def _port_of(self, place: str) -> Port | None:
@@ -83,6 +84,10 @@ class Places:
         passing = self.temporaries(record)
         return {name: digest for name, digest in record["wrote"].items() if not any(within(name, p) for p in passing)}
 
+    def lacks_files(self, record: Record) -> bool:
+        """Values lie in the records alone only until some task takes the folder of the slots."""
+        return not self._inline and "values" in record
+
     def lost(self, record: Record, wrote: Mapping[str, str] | None = None) -> str | None:
         """Why what a unit wrote will no longer do. Without cause for doubt, a file that differs was edited by hand."""
         plan = self.plan
@@ -90,6 +95,8 @@ class Places:
             wrote = self.lasting(record) if "stands" in record else record["wrote"]
         if self.rivals and self.rivals.overtook(record):
             return "another task or document has written its output since"
+        if self.lacks_files(record):
+            return "a task now needs its values as files"
         if is_missing(plan.root, wrote):
             return DELETED
         if "root" in record and record["root"] != plan.root:
