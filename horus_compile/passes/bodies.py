@@ -128,7 +128,8 @@ def _parse(names: Scope, text: Text, python: bool) -> Generator[Diagnostic, None
 
 def _wrong_field(span: Span, hole: Hole, fault: NoColumn, where: str) -> Diagnostic:
     message = f"`{hole.name}` {fault}" + (f", which {where} names" if str(fault).startswith("has no") else "")
-    return Diagnostic(span, message, suggest(hole.field, fault.choices))
+    also = "a placeholder takes no backticks" if "`" in hole.field else ""
+    return Diagnostic(span, message, suggest(hole.field, fault.choices, also))
 
 
 def _check_scattered(task: Task, patterns: dict[tuple[str, str], str]) -> Iterator[Diagnostic]:

@@ -75,6 +75,8 @@ MEANING = [
     (f'{DOCS}map m(x in docs) -> o: folder {{ on_item_failure @dorp\nrun "x" }}', "did you mean `drop`?"),
     (f'{DOCS}task t(docs) {{ run "echo @${{docs.nmae}}" }}', "did you mean `name`?"),
     ("task @a() {}", "has no body"),
+    ("preset p { @when a ran }", "write it in the task itself"),
+    (f'{DOCS}task t(docs) {{ run "echo @${{docs.`name`}}" }}', "takes no backticks"),
     ('task a() { @rnu "x" }', "did you mean `run`?"),
     ('task a() { @command "x" }', "did you mean `run`?"),
     ('task a() { run "x"\n@code "y" }', "two bodies"),

@@ -54,7 +54,9 @@ def read_block(reader: Reader, block: Iterable[Statement], keyword: str, owner: 
     found: Found = {}
     plain: list[Statement] = []
     for statement in block:
-        if isinstance(statement, When) and keyword != "preset":
+        if isinstance(statement, When) and keyword == "preset":
+            reader.note(statement, f"`when` cannot stand in {owner}", "write it in the task itself")
+        elif isinstance(statement, When):
             found.setdefault("when", []).append(statement)
         elif not isinstance(statement, Setting):
             plain.append(statement)
