@@ -113,7 +113,7 @@ class GraphLayout:
             frame.layers = range(min(box.layer for box in frame.boxes), max(box.layer for box in frame.boxes) + 1)
             frame.lines = wrapped(frame.title, int(max(box.width for box in frame.boxes) / LETTER))
         self._spread_across()
-        bands = self._spread_along()
+        bands = self._spread_along(everything)
         self._draw_frames()
         self.width = max([0, *(box.x + box.width / 2 for box in everything), *(f.right for f in self.frames)]) + GAP
         self.height = max([0, *(box.y + box.height / 2 for box in everything), *(f.bottom for f in self.frames)]) + GAP
@@ -130,6 +130,10 @@ class GraphLayout:
 
     def _half(self, thing: Box | Side, across: bool = True) -> float:
         return (thing.width if self.downwards == across else thing.height) / 2 if isinstance(thing, Box) else 0
+
+    def _turned(self, along: float, across: float) -> tuple[float, float]:
+        """As `x` and `y`. It also turns those back."""
+        return (across, along) if self.downwards else (along, across)
 
     def _spread_across(self) -> None:
         for sweep in range(2 * SWEEPS + 1):
@@ -174,13 +178,13 @@ class GraphLayout:
             if isinstance(thing, Box):
                 thing.across = (up[thing] + down[thing]) / 2
 
-    def _spread_along(self) -> list[tuple[float, float]]:
+    def _spread_along(self, everything: list[Box]) -> list[tuple[float, float]]:
         """Sets each `x` and `y`. Returns where each layer starts and ends."""
 
         def room(titled: bool, frames: Iterable[Frame]) -> float:
             return sum(frame.headroom if titled else PADDING for frame in frames)
 
-        edges = [box.across - self._half(box) - room(not self.downwards, box.frames) for box in self._all()]
+        edges = [box.across - self._half(box) - room(not self.downwards, box.frames) for box in everything]
         shift, end, bands = GAP - min(edges, default=0), GAP - STEP + 0.0, []
         for number, layer in enumerate(self.layers):
             opened = [room(self.downwards, (f for f in box.frames if f.layers[0] == number)) for box in layer]
@@ -192,11 +196,8 @@ class GraphLayout:
             middle = start + max(opened, default=0) + half
             bands.append((start, end := middle + half + max(closed, default=0)))
             for box in layer:
-                box.x, box.y = (box.across + shift, middle)[:: 1 if self.downwards else -1]
+                box.x, box.y = self._turned(middle, box.across + shift)
         return bands
-
-    def _all(self) -> Iterator[Box]:
-        return (box for layer in self.layers for box in layer)
 
     def _draw_frames(self) -> None:
         for frame in self.frames:
@@ -210,10 +211,10 @@ class GraphLayout:
         """Straight within a layer, and curved only in the gaps."""
 
         def point(along: float, across: float) -> str:
-            return "{:.0f} {:.0f}".format(*(across, along)[:: 1 if self.downwards else -1])
+            return "{:.0f} {:.0f}".format(*self._turned(along, across))
 
         first, last = chain[0], chain[-1]
-        alongs, sides = zip(*((box.x, box.y)[:: -1 if self.downwards else 1] for box in chain), strict=True)
+        alongs, sides = zip(*(self._turned(box.x, box.y) for box in chain), strict=True)
         # Edges arrive side by side, each with an arrow of its own.
         arrivals = len(last.before)
         place = sum(other.across < chain[-2].across for other in last.before) - (arrivals - 1) / 2

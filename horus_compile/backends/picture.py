@@ -110,8 +110,7 @@ def _clauses(over: Over) -> Iterator[str]:
 def _clause(clause: Clause) -> str:
     words = [clause.kind, ", ".join(clause.columns)]
     if clause.kind == "where" and clause.op != "truthy":
-        words += [
-            SIGNS.get(clause.op, clause.op),
-            *[_bare(clause.param or "") or clause.other or "..."] * (clause.op != "exists"),
-        ]
+        words.append(SIGNS.get(clause.op, clause.op))
+        if clause.op != "exists":
+            words.append(_bare(clause.param or "") or clause.other or "...")
     return " ".join(words)

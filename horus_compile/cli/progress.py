@@ -101,7 +101,7 @@ class LiveDisplay(Display):
         return "crop" if self.plain else "ellipsis"
 
     def _ended(self, task: TaskProgress) -> Text:
-        state = "dropped" if task.state == "ran" and task.dropped else task.state
+        state = "dropped" if task.state == "ran" and task.tally["dropped"] else task.state
         line = self._head((PLAIN_MARKS if self.plain else MARKS).get(state, "-"), COLOUR_OF.get(state, "dim"), task)
         if task.state not in MARKS:
             return line.append(ENDINGS.get(task.state, task.state), "dim")

@@ -17,19 +17,15 @@ def filter_rows(plan: Plan, choices: Choices, where: Mapping[str, str | Sequence
     if plan.outline.result:
         raise Refusal(f"{plan.document} is a typed workflow, whose items have no columns for `--where`; use `--limit`")
     choices.where = {name: list(map(str, several(values))) for name, values in where.items()}
-    schemas, maps = (
-        Schemas(plan.task, header_reader(plan)),
-        [task for task in map(plan.task, plan.own_tasks) if task.map],
-    )
+    schemas, tasks = Schemas(plan.task, header_reader(plan)), map(plan.task, plan.own_tasks)
     try:
-        columns = {task.id: schemas.of_items(task, task.map) for task in maps if task.map}
+        columns = {task.id: schemas.of_items(task, task.map) for task in tasks if task.map}
     except Failure as mistake:
         raise Refusal(str(mistake)) from None
+    filtered = set()
     for name in choices.where:
-        if not any(name == "key" or schema.candidates(name) for schema in columns.values()):
+        if not (having := {task for task, schema in columns.items() if name == "key" or schema.candidates(name)}):
             known = [column.name for schema in columns.values() for column in schema.columns()]
             raise unknown(f"`--where {name}`: no map of {plan.document} takes rows with that column", name, known)
-    filtered = [
-        task for task, schema in columns.items() if any(n == "key" or schema.candidates(n) for n in choices.where)
-    ]
+        filtered |= having
     choices.unfiltered = [name for name in plan.needed(filtered) if name in columns and name not in filtered]

@@ -45,14 +45,12 @@ def find_logs(
         units = _failed(plan, plan.own_tasks) if failed else _units(plan, plan.own_tasks)
     else:
         units = [unit for unit in _named(plan, name) if not failed or unit.state == "failed"]
-    return [_with_log(plan, unit) for unit in (_chosen(plan, units, where) if where else units)]
+    if where:
+        from horus_compile.api.history.task_rows import slots_where
 
-
-def _chosen(plan: Plan, units: list[UnitLog], where: Mapping[str, str | Sequence[str]]) -> list[UnitLog]:
-    from horus_compile.api.history.task_rows import slots_where
-
-    slots = slots_where(plan, {unit.task for unit in units if unit.slot}, where)
-    return [unit for unit in units if unit.slot in slots.get(unit.task, ())]
+        slots = slots_where(plan, {unit.task for unit in units if unit.slot}, where)
+        units = [unit for unit in units if unit.slot in slots.get(unit.task, ())]
+    return [_with_log(plan, unit) for unit in units]
 
 
 def unreadable(error: OSError) -> str:

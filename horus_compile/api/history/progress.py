@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 # What becomes of a unit that runs no body, beyond being skipped. A `skip` event's reason, and the words for it.
 FATES = {"restored": "restored", "left out": "left out", "held back": "held back", "waiting": "left waiting"}
 LISTED_FATES = {"restored": "restored", "held": "held back", "waiting": "left waiting"}  # counts in a map's `start`
+COUNTED = ("done", "skipped", "failed", "dropped", *FATES.values())
+
+
+def _fate(event: Event) -> str:
+    """The count that the end of a unit adds to."""
+    if event["event"] == "skip":
+        return FATES.get(event["reason"], "skipped")
+    return "done" if event["event"] == "complete" else "dropped" if event["dropped"] else "failed"
 
 
 class TaskProgress:
@@ -28,12 +36,11 @@ class TaskProgress:
         self.started = self.ended = 0.0
         self.slots: int | None = None  # of a map, once it is listed
         self.has_slots = False  # or rounds
-        self.done = self.skipped = self.failed = self.dropped = 0  # units
-        self.others = dict.fromkeys(FATES.values(), 0)
+        self.tally = dict.fromkeys(COUNTED, 0)  # of its units
         self.active: dict[str, Event] = {}  # the start of each slot that is under way
 
     def add(self, event: Event) -> None:
-        kind, slot = event["event"], event["slot"]
+        kind, slot, tally = event["event"], event["slot"], self.tally
         self.started = self.started or event["time"]
         if kind == "start" and self.state == "waiting":
             self.state = "running"
@@ -43,51 +50,37 @@ class TaskProgress:
                 self.active[slot] = event
             else:
                 self.active.pop(slot, None)
-                self.done += kind == "complete"
-                self.dropped += kind == "fail" and event["dropped"]
-                self.failed += kind == "fail" and not event["dropped"]
-                if kind == "skip":
-                    self._count(FATES.get(event["reason"], "skipped"))
+                tally[_fate(event)] += 1
         elif kind == "start":
             self.reason, self.first = event.get("reason", self.reason), event.get("first", self.first)
             self.has_slots |= "reason" not in event
             if "slots" in event:
-                self.others |= {words: event.get(key, 0) for key, words in LISTED_FATES.items()}
+                tally |= {words: event.get(key, 0) for key, words in LISTED_FATES.items()}
                 self.slots = event["slots"]
-                self.skipped = max(event["slots"] - event["stale"] - sum(self.others.values()), 0)
+                tally["skipped"] = max(event["slots"] - event["stale"] - sum(tally[it] for it in FATES.values()), 0)
         else:
             self.ended = event["time"]
             how = {"complete": "ran", "fail": "failed"}.get(kind) or str(event["reason"])
             self.state = FATES.get(how, how)
-            self.done += kind == "complete" and not self.has_slots
-            self.failed += kind == "fail" and not event.get("summary")
-            if self.state in ("skipped", "restored") and not self.has_slots:
-                self._count(self.state)
+            if kind == "fail":
+                tally["failed"] += not event.get("summary")
+            elif self.state in ("ran", "skipped", "restored") and not self.has_slots:
+                tally[_fate(event)] += 1
 
-    def _count(self, fate: str) -> None:
-        if fate == "skipped":
-            self.skipped += 1
-        else:
-            self.others[fate] += 1
-
-    def tally(self) -> dict[str, int]:
-        return {
-            "done": self.done,
-            "skipped": self.skipped,
-            "failed": self.failed,
-            "dropped": self.dropped,
-        } | self.others
+    @property
+    def failed(self) -> int:
+        return self.tally["failed"]
 
     def counts(self) -> str:
-        return count_list(*((count, fate) for fate, count in self.tally().items()))
+        return count_list(*((count, fate) for fate, count in self.tally.items()))
 
     @property
     def slots_left(self) -> int:
-        return 0 if self.slots is None else max(self.slots - sum(self.tally().values()), 0)
+        return 0 if self.slots is None else max(self.slots - sum(self.tally.values()), 0)
 
     def seconds_left(self, now: float) -> float | None:
         """How long a map will take yet, at its pace so far."""
-        finished = self.done + self.failed + self.dropped
+        finished = self.tally["done"] + self.tally["failed"] + self.tally["dropped"]
         if self.slots is None or not finished:
             return None
         return self.slots_left * (now - self.started) / finished
@@ -142,11 +135,7 @@ class Progress:
         tasks = self.tasks.values()
         unreached = sum(task.state in ("waiting", "blocked") for task in tasks)
         return count_list(
-            (sum(task.done for task in tasks), "ran"),
-            (sum(task.skipped for task in tasks), "skipped"),
-            (sum(task.failed for task in tasks), "failed"),
-            (sum(task.dropped for task in tasks), "dropped"),
-            *((sum(task.others[fate] for task in tasks), fate) for fate in FATES.values()),
+            *((sum(task.tally[fate] for task in tasks), "ran" if fate == "done" else fate) for fate in COUNTED),
             (sum(task.slots_left for task in tasks), "left undone"),
             (unreached, f"task{'s' * (unreached != 1)} not started"),
         )

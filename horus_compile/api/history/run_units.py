@@ -117,7 +117,7 @@ class RunUnits:
             del units[""]  # its slots stand for it
         if "" in units:
             return
-        restores = bool(seen and seen.others["restored"])
+        restores = bool(seen and seen.tally["restored"])
         for slot, (item, complete) in slots.items():
             if slot in units:
                 continue

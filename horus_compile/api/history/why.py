@@ -22,7 +22,7 @@ from horus_compile.runtime.state.claims import Claims
 from horus_compile.runtime.typed_steps.result import RESULT
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Container
+    from collections.abc import Collection, Container, Iterable
 
     from horus_compile.api.documents.document import PathLike
     from horus_compile.runtime.scan.scan import Scan
@@ -91,15 +91,24 @@ class Origin:
 
     paths: dict[str, bool] = field(default_factory=dict)  # each with whether it is raw data
     values: dict[str, Any] = field(default_factory=dict)  # by their `repr`
-    units: dict[tuple[str, str], None] = field(default_factory=dict)  # the tasks and slots that made it
+    makers: dict[str, dict[str, None]] = field(default_factory=dict)  # each task that made it, with its slots
+
+    def add(self, task: str, slots: Iterable[str]) -> None:
+        self.makers.setdefault(task, {}).update(dict.fromkeys(slots))
 
     def as_json(self) -> dict[str, list[Any]]:
         return {
             "paths": list(self.paths),
             "values": list(self.values.values()),
-            "from": list({task: None for task, _ in self.units}),
+            "from": list(self.makers),
             "raw": [path for path, is_raw in self.paths.items() if is_raw],
         }
+
+
+def _covers(scan: Scan, task: str, slots: Iterable[str]) -> bool:
+    if not (prediction := scan.predictions.get(task)):
+        return False
+    return not prediction.is_narrowed or {slot.slot for slot in prediction.slots or ()}.issuperset(slots)
 
 
 class Trace:
@@ -127,10 +136,7 @@ class Trace:
         """The first scan is of these units and what they wait for. One of the whole workflow follows only if needed."""
         if self._scan is None and not self.plan.outline.result:
             self._scan = look_at_slots(self.plan, task, list(slots))
-        prediction = self._scan and self._scan.predictions.get(task)
-        if not (self._scan and prediction) or (
-            prediction.is_narrowed and not {slot.slot for slot in prediction.slots or ()}.issuperset(slots)
-        ):
+        if self._scan is None or not _covers(self._scan, task, slots):
             self._scan, self._tasks = look_at(self.plan), {}
         if task not in self._tasks:
             self._tasks[task] = TaskUnits(self._scan, task)
@@ -168,11 +174,11 @@ class Trace:
             return "it is a temporary output, and has been deleted"
         if self._scan and (result := self._scan.predictions.get(plan.outline.result or "")) and result.pending:
             return result.reason if path.endswith(RESULT) else ""
-        name = plan.shown(path)
+        name, places = plan.shown(path), Places(plan, made_by[0][0].task)
         for unit, record in ((unit, unit.record) for unit in made_by[0] if unit.record):
             wrote = {key: digest for key, digest in record["wrote"].items() if f"{key}/".startswith(f"{name}/")}
             tops = [key for key in wrote if os.path.dirname(key) not in wrote]
-            if not all(Places(plan, unit.task).output(top, unit.record).intact(wrote) for top in tops):
+            if not all(places.output(top, record).intact(wrote) for top in tops):
                 return f"it was edited after {unit.title} wrote it"
         return ""
 
@@ -187,19 +193,17 @@ class Trace:
             origin = inputs[read.name]
             if read.value is not None:
                 origin.values[repr(read.value)] = read.value
-            if read.slots:
-                origin.units |= {(read.slots[0], slot): None for slot in read.slots[1]}
-            for path in read.paths:
-                if path not in origin.paths:
-                    sources = None if read.slots else self._sources(plan.path(path), earlier)
-                    origin.paths[path] = sources == []
-                    origin.units |= dict.fromkeys(sources or ())
+            if read.slots and read.slots[1]:
+                origin.add(*read.slots)
+            for path in (path for path in read.paths if path not in origin.paths):
+                sources = [] if read.slots else self._sources(plan.path(path), earlier)
+                origin.paths[path] = not (read.slots or sources)
+                for source, slot in sources:
+                    origin.add(source, [slot])
         for before in waits_for(plan, task) if spec.body.kind == "typed" else ():
-            slots = plan.records(plan.task(before)).load() or [""]
-            inputs[before] = Origin(units={(before, slot): None for slot in slots})
-        for origin in inputs.values():
-            for source, slot in origin.units:
-                reached.setdefault(source, {})[slot] = None
+            inputs[before] = Origin(makers={before: dict.fromkeys(plan.records(plan.task(before)).load())})
+        for source, slots in (maker for origin in inputs.values() for maker in origin.makers.items()):
+            reached.setdefault(source, {}).update(slots)
         records = [unit.record for unit in units if unit.record]
         versions = versions_at(plan.layout.units(task), [record["serial"] for record in records])
         return {

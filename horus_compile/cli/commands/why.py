@@ -52,7 +52,7 @@ def _lines(trace: dict[str, Any]) -> Iterator[str]:
 
 
 def _heading(task: str, units: list[dict[str, Any]]) -> str:
-    if len(units) > 1:
+    if len(units) != 1:
         states = count_list(*((count, state) for state, count in Counter(unit["state"] for unit in units).items()))
         return f"{bold(printable(task))}: {states} " + dim(printable(f"({some_of([unit['id'] for unit in units])})"))
     (unit,) = units
