@@ -150,6 +150,38 @@ def test_a_command_about_one_slot_decides_only_its_row_and_agrees_with_the_plan(
     assert "did you mean `b`" in ask(project, "show", "two[bb]", status=2)
 
 
+def test_a_forced_slot_outside_the_rows_asked_for_is_named(project):
+    study(project)
+    run(project)
+    for rows in (["--where", "sample=a"], ["--limit", "1"]):
+        told = ask(project, "plan", "wf.horus", "--force", "align[c/1]", "--force", "align[a/1]", *rows)
+        assert "`align[c/1]` is forced, but does not run" in told and "`align[a/1]` is forced" not in told
+
+
+@pytest.mark.slow
+def test_results_say_that_rows_are_not_known_and_a_round_has_its_own_index(project):
+    project.document = "wf.horus"
+    text = """workflow w
+map m(n in [1, 2]) -> q: int {
+    on_item_failure collect_all
+    run "test $n = 1; echo 1 > ${q.path}"
+}
+map g(x in m group q) -> o: file { run "touch $o" }
+loop l() -> go: json {
+    until go
+    max_iterations 2
+    index r
+    run "echo '{\\"continue\\": true}' > $go; echo $r"
+}
+"""
+    project.write({"wf.horus": text})
+    run(project, "l")
+    run(project, fails=True)
+    told = ask(project, "results", "g", status=1)
+    assert "may have more rows" in told and "?" not in told
+    assert {"name": "r", "paths": [], "value": 1, "missing": []} in show_unit(project / "wf.horus", "l#2")["inputs"]
+
+
 JOINED = """workflow joined
 input sheet: table(name: str, batch: int) = "rows.csv"
 map one(x in sheet by name) -> v: int { run "echo 1 > ${v.path}" }

@@ -13,7 +13,7 @@ from horus_compile.api.history.last_plan import present_plan
 from horus_compile.runtime.disk.failure import Failure, Refusal, printable
 from horus_compile.runtime.items.cells import typed
 from horus_compile.runtime.items.made import Made, facts_of
-from horus_compile.runtime.items.rows import ABSENT, Row
+from horus_compile.runtime.items.rows import ABSENT, PLACEHOLDER, Row
 from horus_compile.runtime.items.selection import Selection
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.units.uses import row_uses
@@ -101,20 +101,22 @@ def _of_map(scan: Scan, task: Task, prediction: Prediction, where: dict[str, lis
     dropped = made_of_failures(scan.plan, scan.predictions, dropped=True)[task.id]
     if task.map.on_item_failure == "drop":
         dropped |= {slot.slot for slot in prediction.slots if slot.failed}
-    cells, left_out = [], []
+    cells, left_out, unlisted = [], [], False
     for row in prediction.rows:
         if row.flags & ABSENT or (where and not chosen.chooses(row)) or row.name in dropped:
             continue
-        if row.name in slots and slots[row.name].action == "skip":
+        if row.flags & PLACEHOLDER:
+            unlisted = True
+        elif row.name in slots and slots[row.name].action == "skip":
             cells.append([made.cell(cell) if made and cell else cell for get, made in getters for cell in [get(row)]])
         else:
             left_out.append(row.label)
-    table = Table([use.name for use, _ in found], [use.type for use, _ in found], cells)
-    if not left_out:
-        return table
-    named = ", ".join(left_out[:5]) + (", ..." if len(left_out) > 5 else "")
-    count = f"{len(left_out):,} of the rows of `{task.id}`"
-    return table._replace(missing=printable(f"left out {count}, which are stale, have failed or never ran: {named}"))
+    missing = [f"`{task.id}` may have more rows, which are not known yet"] if unlisted else []
+    if left_out:
+        count, named = f"{len(left_out):,} of the rows of `{task.id}`", ", ".join(left_out[:5])
+        more = ", ..." if len(left_out) > 5 else ""
+        missing.insert(0, f"left out {count}, which are stale, have failed or never ran: {named}{more}")
+    return Table([use.name for use, _ in found], [use.type for use, _ in found], cells, printable("; ".join(missing)))
 
 
 def _of_typed(plan: Plan, task: Task, prediction: Prediction) -> Table:

@@ -186,7 +186,9 @@ class Unit:
 
     def reads(self) -> Iterator[Read]:
         """Its ports, what it takes from its items, and the further files that counted when it last ran."""
-        yield from self.of.shared_reads
+        index = getattr(self.task.loop or self.task.map, "index", None) if self.slot.isdecimal() else None
+        for read in self.of.shared_reads:
+            yield Read(read.name, [], int(self.slot) - bool(self.task.loop)) if read.name == index else read
         if self.of.rows:
             yield from self.of.rows.reads(self.slot)
         if self.task.loop and self.slot != "1":

@@ -11,7 +11,7 @@ from horus_compile.api.documents.naming import (
     unit_noun,
     waits_for,
 )
-from horus_compile.api.documents.predictions import look_at_slots
+from horus_compile.api.documents.predictions import look_at, look_at_slots
 from horus_compile.runtime.disk.failure import Refusal, printable
 from horus_compile.runtime.engines.supervision import usable_cores
 from horus_compile.runtime.state.choices import Choices
@@ -69,7 +69,18 @@ def choose(
     for task in sorted(forced.keys() - plan.needed(choices.goals)):
         tell(printable(f"`{task}` is forced, but does not run: the tasks asked for do not need it"))
     choices.force = forced | choices.force
+    if any(forced.values()) and (where or limit):
+        _tell_of_unchosen(plan, choices)
     return choices
+
+
+def _tell_of_unchosen(plan: Plan, choices: Choices) -> None:
+    """`--where` and `--limit` hold for forced slots too."""
+    for task, prediction in look_at(plan, choices).predictions.items():
+        if prediction.slots is not None and plan.task(task).map:
+            running = {slot.slot for slot in prediction.slots if slot.pending}
+            for unit in (plan.unit_id(task, slot) for slot in choices.force.get(task, ()) if slot not in running):
+                tell(printable(f"`{unit}` is forced, but does not run: it is not among the rows asked for"))
 
 
 def units_named(plan: Plan, names: Sequence[str], limit: int | None = None) -> dict[str, list[str]]:
