@@ -171,3 +171,12 @@ def test_values_in_records_become_files_for_a_task_that_takes_their_folder(writt
     project = written(text + 'task all(twice.v) -> o: file = "all" { run "grep -rh . $v | sort > $o" }')
     project.run()
     assert project.read("all").split() == ["0", "2"] and "running" not in project.run().output
+
+
+def test_values_in_records_follow_an_edit_of_their_type_or_limits(written):
+    text = 'map twice(n in [3]) -> v: TYPE { function "steps:twice" }\n' + listing("all", "x in twice", "${x.v}")
+    written(text.replace("TYPE", "int"), {"steps.py": "def twice(n: int) -> int:\n    return 2 * n\n"}).run()
+    project = written(text.replace("TYPE", "float"))
+    project.run()
+    assert project.read("all") == "6.0\n" and "running" not in project.run().output
+    assert "above its maximum of 5" in written(text.replace("TYPE", "float [max 5]")).run(fails=True).output

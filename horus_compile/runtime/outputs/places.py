@@ -6,6 +6,7 @@ import os
 
 from ..disk import looks
 from ..disk.fences import Fence
+from ..items.values import breach
 from .output import Output, is_missing, within
 from .rivals import Rivals
 
@@ -29,7 +30,6 @@ class Places:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task, self.slotted = plan, task, bool(task.map or task.loop)
         self.rivals = Rivals(task, plan.rivals[task.id]) if task.id in plan.rivals else None
-        self._inline = any(port.inline for port in task.outputs)
         self._fences: dict[str, tuple[Fence, Fence]] = {}
 
     def _port_of(self, place: str) -> Port | None:
@@ -84,9 +84,19 @@ class Places:
         passing = self.temporaries(record)
         return {name: digest for name, digest in record["wrote"].items() if not any(within(name, p) for p in passing)}
 
-    def lacks_files(self, record: Record) -> bool:
-        """Values lie in the records alone only until some task takes the folder of the slots."""
-        return not self._inline and "values" in record
+    def misfit(self, record: Record) -> str | None:
+        """Why the values in a record no longer suit their outputs, after an edit that no fingerprint covers."""
+        for port in self.task.outputs:
+            if not port.inline:
+                return "a task now needs its values as files"
+            if (value := record["values"].get(port.id)) is None:
+                continue
+            wanted = int if port.limits and port.limits.whole else float
+            is_exact = isinstance(value, int | float) and abs(value) < 2**53  # a larger one is never converted
+            retyped = port.kind == "number" and is_exact and not isinstance(value, wanted)
+            if retyped or (port.limits and breach(value, port.limits)):
+                return f"output `{port.id}` declared differently"
+        return None
 
     def lost(self, record: Record, wrote: Mapping[str, str] | None = None) -> str | None:
         """Why what a unit wrote will no longer do. Without cause for doubt, a file that differs was edited by hand."""
@@ -95,8 +105,8 @@ class Places:
             wrote = self.lasting(record) if "stands" in record else record["wrote"]
         if self.rivals and self.rivals.overtook(record):
             return "another task or document has written its output since"
-        if self.lacks_files(record):
-            return "a task now needs its values as files"
+        if "values" in record and (reason := self.misfit(record)):
+            return reason
         if is_missing(plan.root, wrote):
             return DELETED
         if "root" in record and record["root"] != plan.root:

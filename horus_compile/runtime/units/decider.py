@@ -119,8 +119,8 @@ class Decider:
         return record is not None and record["state"] == "complete" and self.places.lost(record) == DELETED
 
     def _cannot_return(self, record: Record) -> str | None:
-        if self.places.lacks_files(record):
-            return "it has no files"
+        if "values" in record and (reason := self.places.misfit(record)):
+            return reason
         if record.get("root", self.places.plan.root) != self.places.plan.root:
             return "it links into another copy of the project"
         return "it may link to a temporary" if "targets" in record and self.task.reads_temps else None
