@@ -1,13 +1,17 @@
 """A scan that finds a task complete leaves a proof. The next trusts it only while nothing that it rests on changes."""
 
 import os
+import random
 import shutil
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
-from horus_compile.runtime.disk import looks
+from horus_compile.runtime.disk import files, looks
+from horus_compile.runtime.disk.failure import Refusal
+from horus_compile.runtime.scan.proofs import Proofs
 from horus_compile.runtime.scan.scan import Scan
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.plan import Plan
@@ -69,6 +73,62 @@ def test_each_change_voids_the_proofs_that_rest_on_it(flow, monkeypatch):
         flow.run()
     scan(flow)
     assert scan(flow, force={"copy": []})[0] == ["copy"]
+
+
+VARIED = """
+input nests: folder = "nests"
+input names: lines = "names.txt"
+input limits: json = "limits.json"
+map inner(d in nests cross f in d.d) -> raw: file [temp], seen: file? = "seen/${d.key}-${f.key}" {
+    run "cp $f $raw; test -s $f && touch $seen || true"
+}
+map linked(i in inner) -> o: file [with ".idx"], link: file {
+    run "cp ${i.raw} $o; touch $o.idx; ln -s $o $link"
+}
+map named(n in names cross l in limits) -> o: folder { run "mkdir $o/deep; echo $n > $o/deep/f" }
+task all(linked, dirs = named.o, nests) -> o: file = "all" {
+    ignores "*.log"
+    run "cat ${linked.link} > $o"
+}
+"""
+MORE = {"nests/a/1": "1", "nests/a/2": "", "nests/b/1": "1", "names.txt": "x\ny\n", "limits.json": "[1]"}
+
+
+def meddle(rng, path):
+    """Does something to a file or folder. Returns the path of a copy of it, which is to be put back."""
+    copy, hidden = path.with_name("~" + path.name + "~"), path.with_name("copy~")
+    path.rename(copy)
+    action = rng.choice(["remove", "other", "same", "folder", "link", "dangling", "more"])
+    if action in ("same", "more", "other"):
+        shutil.copytree(copy, path, symlinks=True) if copy.is_dir() else shutil.copy2(copy, path)
+    if action in ("more", "other"):
+        target = path / rng.choice(["new", "new.log", "new/"]) if path.is_dir() else path
+        target.write_text("7\n") if action == "other" or target.exists() else target.mkdir()
+    elif action == "folder":
+        path.mkdir()
+    elif action in ("link", "dangling"):
+        path.symlink_to(copy if action == "link" else hidden)
+    return copy
+
+
+@pytest.mark.slow
+def test_a_scan_finds_the_same_with_proofs_as_without(flow, monkeypatch):
+    monkeypatch.setenv("FLAVOUR", "plain")
+    flow.define(DOCUMENT + VARIED, FILES | MORE | {f"library/{n}/f": "x" for n in range(30)}).run()
+    paths = [path for path in flow.project.folder.rglob("*") if not {"plan", "runs", "library"} & set(path.parts)]
+    paths, rng, stale = sorted(paths), random.Random(1), 0
+    for path in rng.choices(paths, k=int(os.environ.get("HORUS_HISTORIES", 60))):
+        scan(flow)
+        assert len(scan(flow)[1]) == 9
+        copy = meddle(rng, path)
+        with monkeypatch.context() as patch, suppress(Refusal):
+            with_proofs = Scan(Plan(flow / ".horus/wf.horus"), Choices()).todo
+            patch.setattr(Proofs, "_check", lambda *_: None)
+            assert with_proofs == Scan(Plan(flow / ".horus/wf.horus"), Choices()).todo, path
+            stale += bool(with_proofs)
+        files.remove(str(path))
+        copy.rename(path)
+    assert stale > 10
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:-5], lambda text: text[: len(text) // 2], lambda _: b"[1,2,3]"])

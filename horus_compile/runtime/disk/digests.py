@@ -59,7 +59,7 @@ class Digests:
         if not self.loaded:
             self.loaded = True
             stored = 0
-            with suppress(FileNotFoundError, NotADirectoryError), open(self.cache, "rb") as cache:
+            with suppress(OSError), open(self.cache, "rb") as cache:
                 for line in cache:
                     with suppress(ValueError, TypeError):
                         self.known.update(entries := json.loads(line))
