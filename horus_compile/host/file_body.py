@@ -28,7 +28,7 @@ from horus_compile.typed.graph import inputs
 from horus_compile.typed.graph.fitting import collection_types, field_type, fits
 from horus_compile.typed.graph.graph import Graph
 from horus_compile.typed.graph.node import TaskNode
-from horus_compile.typed.graph.secrecy import HIDDEN, secret_values
+from horus_compile.typed.graph.secrecy import HIDDEN, has_secrets, secret_values
 from horus_compile.typed.pickling import look_up
 from horus_compile.typed.running.job import Job
 from horus_compile.typed.running.runner import Runner
@@ -41,8 +41,11 @@ class Call:
         with importing_for_job(site.body.ref, [site.root]):
             self.task = look_up(*site.body.ref.split(":", 1))
         self.node = TaskNode(site.task.id, self.task)
+        self.has_secrets, self.ways = has_secrets(self.node.input_type), writing(self.node, site.outputs)
+        # These are cached, so a host's forks need not work them out.
+        site.plan.digests(".")
         for model in (self.node.input_type, self.node.item_type):
-            may_hold_paths(model)  # which is cached, so a host's forks need not work it out
+            may_hold_paths(model)
         if not site.is_checked:
             self._check_code()
 
@@ -64,8 +67,7 @@ class Call:
 
     def __call__(self, request: dict[str, Any], answer: dict[str, Any]) -> None:
         site, ports, reader = self.site, request["ports"], PortReader(self.site)
-        node = TaskNode(site.task.id + request["suffix"], self.task)
-        fields = node.input_type.model_fields
+        node, fields = self.node, self.node.input_type.model_fields
         values = {
             name: self._value(reader, name, ports[name], field.annotation)
             for name, field in fields.items()
@@ -74,9 +76,10 @@ class Call:
         keys = [port["key"] for port in ports.values() if "key" in port]
         if keys and KEY_FIELD in fields:
             values.setdefault(KEY_FIELD, keys[0])
-        if HIDDEN in secret_values(node, values):
+        if self.has_secrets and HIDDEN in secret_values(node, values):
             raise Failure("a secret field got only its mask, which is all that a typed task writes of a secret")
-        job = Job(Graph.of(node.name, [node], None), inputs.validated(node, values))
+        unit = TaskNode(site.task.id + request["suffix"], self.task)
+        job = Job.checked_already(Graph.of(unit.name, [unit], None), inputs.validated(node, values), None)
         scratch = Path(os.environ[SIDE_VARIABLE]).with_name("typed")
         with self._watch(request, job.config, {str(scratch.parent), *reader.cells}) as watch:
             Runner().run(job, ExecutionContext(scratch_dir=scratch))
@@ -85,7 +88,7 @@ class Call:
         if reached := _as_parts(watch, job.result):
             answer["reached"] = reached
             site.plan.save_digests()
-        for name, how in writing(node, site.outputs).items():
+        for name, how in self.ways.items():
             if how != "by the task":
                 self._write(name, Path(ports[name]["path"]), job.result, name if how == "field" else None)
 

@@ -8,12 +8,20 @@ from typing import Any, get_origin
 from pydantic import AliasChoices, RootModel, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_core import PydanticCustomError
 
-from horus_compile.typed.graph.fitting import arms, collection_types, field_type, member_types
+from horus_compile.typed.graph.fitting import arms, classes_within, collection_types, field_type, member_types
 from horus_compile.typed.graph.node import TaskNode
 from horus_compile.typed.task import is_model
 
 HIDDEN = "**********"
 Replace = Callable[[Any], Any]
+
+
+def _is_secret(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, SecretStr | SecretBytes | Secret)
+
+
+def has_secrets(model: type) -> bool:
+    return any(map(_is_secret, classes_within(model)))
 
 
 def with_secrets(node: TaskNode, values: Mapping[str, Any], replace: Replace) -> dict[str, Any]:
@@ -68,8 +76,7 @@ def _each(value: Any, change: Replace) -> Any:
 
 def _replaced(value: Any, annotation: Any, replace: Replace) -> Any:
     for arm in arms(annotation):
-        kind = get_origin(arm) or arm
-        if isinstance(kind, type) and issubclass(kind, SecretStr | SecretBytes | Secret):
+        if _is_secret(get_origin(arm) or arm):
             return replace(value)
         if is_model(arm, RootModel):
             value = _replaced(value, field_type(arm, "root"), replace)
