@@ -94,6 +94,17 @@ def test_a_large_folder_that_every_row_names_is_walked_once_in_a_scan(flow, monk
     assert flow.plan() == {} and sum(str(path).endswith("ref/7") for path in asked) == 1
 
 
+def test_such_a_folder_that_is_edited_during_the_map_and_then_restored_leaves_nothing_stale(flow):
+    body = "cat ${r.ref}/0 > $o; if test ${r.n} = 3 && mkdir $TRACE.once; then echo new > ${r.ref}/0; fi"
+    text = f'input s: table(n: int, ref: folder) = "s.csv"\nmap m(r in s) -> o: file {{ run "{body}" }}'
+    reference = {f"ref/{n}": "old" for n in range(60)}
+    flow.define(text, {"s.csv": "n,ref\n" + "".join(f"{n},ref\n" for n in range(8))} | reference).run(jobs=1)
+    assert "folder `ref` changed while m ran" in flow.said
+    flow.project.write(reference)
+    flow.run()
+    assert flow.texts_in("horus-out") == ["old"] * 8
+
+
 TEMP = """
 input sheet: table(id: str, note: str) = "s.csv"
 map raw(r in sheet by id) -> o: file [temp] { run "echo raw-${r.id} >> $TRACE; date +%N > $o" }

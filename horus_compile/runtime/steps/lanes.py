@@ -113,7 +113,9 @@ class Stage:
             else:
                 mode = "" if ruling.kept else mode
                 results.outdate((other for other in kept if other is not ruling.kept), self.attic)
-        self.worker = self.worker or Worker(self.run, self.step.inputs, results)
+        if not self.worker:
+            self.worker = Worker(self.run, self.step.inputs, results)
+            self.worker.watch.of_rows = items.large
         record = self.worker.perform(unit, record, reason, mode, droppable=self.policy == "drop")
         if record["state"] != "failed":
             return "ran", record

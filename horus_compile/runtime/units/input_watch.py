@@ -8,6 +8,7 @@ from ..disk.failure import Failure, printable
 from ..disk.stats import disturbed
 from .decision import spoken
 from .inputs import is_large
+from .large_folders import LargeFolders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class InputWatch:
         self.edited = {f"input {port.id}" for port in self.task.inputs if port.edited}
         self.made: set[str] = set()  # the files that a body names, and that were not there until it ran
         self.unchecked: list[Record] = []  # since the last look at the large folders
+        self.of_rows = LargeFolders()  # a map's lane puts its own here
         self.next_check = 0.0
 
     def conclude(self, unit: Unit, before: Observation, record: Record, started: Record) -> bool:
@@ -59,7 +61,7 @@ class InputWatch:
 
     def follow(self, record: Record) -> None:
         """A walk through large folders after each small body would cost too much, so they get a tenth of the time."""
-        if is_large(self.shared):
+        if is_large(self.shared) or self.of_rows.unchecked:
             self.unchecked.append(record)
             if (started := time.monotonic()) >= self.next_check:
                 self.catch_up()
@@ -75,6 +77,7 @@ class InputWatch:
             moved = [name for name in differences(before, self.shared) if name not in self.edited | self.made]
         except (Failure, OSError):
             moved = [""]
+        moved += [f"folder {self.run.plan.shown(path)}" for path in self.of_rows.changed()]
         if moved:
             self._say(moved[0], {"serial": suspects[0]["serial"] - int(1e6 * (suspects[0]["seconds"] + 1))})
         for record in suspects:

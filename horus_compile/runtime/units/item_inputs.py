@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import sys
 from functools import cached_property
 from itertools import chain
 
 from ..disk import files
 from ..disk.failure import Failure, describe
 from ..disk.fences import Fence
-from ..disk.folders import MANY_FILES
 from ..disk.names import column_name, digest_of
 from ..items import values
 from ..items.cells import Reader
 from ..items.columns import input_of
 from ..items.item import Item, row_text
 from ..items.rows import UNSURE, Row, Unknown
+from .large_folders import LargeFolders
 from .uses import uses_of
 
 TYPE_CHECKING = False
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 
     from horus_compile.ir import Over, Task
 
-    from ..disk.digests import Digests
     from ..disk.stats import Stats
     from ..items.cells import Getter
     from ..items.columns import Column, Schema
@@ -56,7 +54,7 @@ class ItemInputs:
         self.plan, self.task, self.uses, self.fence, self.reader = plan, task, uses, fence, Reader(plan)
         self.overs = {over.item: over for over in overs_of(task)}
         self.made = [self.reader.made(*use.output) if use.output else None for use in uses]
-        self._large: dict[tuple[str, Fence], tuple[str, int]] = {}  # each with how often it was observed unchanged
+        self.large = LargeFolders()
         self.getters: list[Getter] = []
         self._parts: dict[str, list[tuple[int, Digester]]] = {}
         for number, use in enumerate(uses):
@@ -132,10 +130,10 @@ class ItemInputs:
         return port.path if port else use.origin
 
     def _digester(self, use: Use, made: Made | None, fence: Fence) -> Digester:
-        plan, digests = self.plan, self.plan.digests(self._origin(use))
+        plan, digests, large = self.plan, self.plan.digests(self._origin(use)), self.large
 
         def content(path: str, stats: Stats | None) -> str:
-            return self._once(path, digests, stats, digests.content, path, fence)
+            return large.digest(path, fence, digests, lambda seen: digests.content(path, fence, seen), stats)
 
         def of_path(path: str | None, stats: Stats | None) -> str:
             if path is None or fence.ignored(path):
@@ -153,7 +151,7 @@ class ItemInputs:
             # What stands for the item itself is named as it is in its folder.
             place = made.place(slot)
             if made.port.kind == "folder" and not (slot.flags or slot.facts):
-                digest = self._once(place, made.digests, stats, made.digest, slot, fence)
+                digest = large.digest(place, fence, made.digests, lambda seen: made.digest(slot, fence, seen), stats)
             else:
                 digest = made.digest(slot, fence, stats)
             return f"{digest} {place if use.name or made.port.pattern else slot.name}"
@@ -173,24 +171,6 @@ class ItemInputs:
 
         one: Digester = {"item": of_item, "made": of_output, "path": of_path}.get(use.kind) or _of_text  # type: ignore[assignment]
         return (lambda cells, stats: digest_of("\0".join([one(cell, stats) for cell in cells]))) if use.many else one
-
-    def _once(
-        self,
-        path: str,
-        digests: Digests,
-        stats: Stats | None,
-        digest_now: Callable[..., str],
-        what: object,
-        fence: Fence,
-    ) -> str:
-        """A large folder that many units take is walked for the first alone, unless that one's body changed it."""
-        digest, quiet = self._large.get((path, fence), ("", 0)) if self._large else ("", 0)
-        if digest and (stats is None or quiet > 1):
-            return digest
-        now = digest_now(what, fence, stats)
-        if digests.walked > MANY_FILES:
-            self._large[path, fence] = now, quiet + (stats is not None) if digest in ("", now) else -sys.maxsize
-        return now
 
     def _part(self, sources: list[tuple[int, Digester]], cells: Cells, stats: Stats | None) -> str:
         digests = []
