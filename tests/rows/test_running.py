@@ -1,5 +1,8 @@
 """What the forms of the language do when they run. tests/running holds the tests of what reruns."""
 
+import json
+import pickle
+
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -180,3 +183,17 @@ def test_values_in_records_follow_an_edit_of_their_type_or_limits(written):
     project.run()
     assert project.read("all") == "6.0\n" and "running" not in project.run().output
     assert "above its maximum of 5" in written(text.replace("TYPE", "float [max 5]")).run(fails=True).output
+
+
+def test_a_function_runs_again_if_its_ports_are_read_or_written_in_another_way(written):
+    text = 'task first(rows: TABLE = "plots.csv") -> o: KIND = "o" { function "steps:first" }'
+    files = {"plots.csv": SHEET, "steps.py": "def first(rows: list) -> list:\n    return [rows[0]['size']]\n"}
+    for table, kind, load, wanted in [
+        ("table", "json", json.loads, ["10"]),
+        ("table(size: int)", "json", json.loads, [10]),
+        ("table(size: int)", "pickle", pickle.loads, [10]),
+    ]:
+        project = written(text.replace("TABLE", table).replace("KIND", kind), files)
+        project.run()
+        assert load((project / "o").read_bytes()) == wanted
+    assert "running" not in project.run().output

@@ -6,6 +6,7 @@ import os
 
 from ..disk import looks
 from ..disk.fences import Fence
+from ..disk.names import digest_of
 from ..items.values import breach
 from .output import Output, is_missing, within
 from .rivals import Rivals
@@ -30,6 +31,7 @@ class Places:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task, self.slotted = plan, task, bool(task.map or task.loop)
         self.rivals = Rivals(task, plan.rivals[task.id]) if task.id in plan.rivals else None
+        self.types = _types_of(task) if task.body.kind == "call" else ""
         self._fences: dict[str, tuple[Fence, Fence]] = {}
 
     def _port_of(self, place: str) -> Port | None:
@@ -85,7 +87,11 @@ class Places:
         return {name: digest for name, digest in record["wrote"].items() if not any(within(name, p) for p in passing)}
 
     def misfit(self, record: Record) -> str | None:
-        """Why the values in a record no longer suit their outputs, after an edit that no fingerprint covers."""
+        """Why a function's result no longer suits its ports, after an edit that no fingerprint covers."""
+        if record.get("types", self.types) != self.types:
+            return "the type of an argument or output changed"
+        if "values" not in record:
+            return None
         for port in self.task.outputs:
             if not port.inline:
                 return "a task now needs its values as files"
@@ -105,7 +111,7 @@ class Places:
             wrote = self.lasting(record) if "stands" in record else record["wrote"]
         if self.rivals and self.rivals.overtook(record):
             return "another task or document has written its output since"
-        if "values" in record and (reason := self.misfit(record)):
+        if self.types and (reason := self.misfit(record)):
             return reason
         if is_missing(plan.root, wrote):
             return DELETED
@@ -129,3 +135,13 @@ class Places:
         if any(within(target, self.plan.root) for _, target in links):
             facts["root"] = self.plan.root
         return facts
+
+
+def _types_of(task: Task) -> str:
+    """A digest of what decides how a function's arguments are read, and how the value that it returns is written."""
+    arguments = [port for port in task.inputs if port.tracked and "." not in port.id]
+    types = [
+        (port.id, port.kind, sorted((column.name, column.type) for column in port.columns or ()))
+        for port in (*arguments, *task.outputs)
+    ]
+    return digest_of(repr(sorted(types)))[:8]

@@ -142,7 +142,7 @@ class Bursts:
             record["label"] = unit.label
         if _has_changed(unit, own):
             record["state"] = "disturbed"
-        record["wrote"], record["places"] = {}, []
+        record["wrote"], record["places"], record["types"] = {}, [], worker.results.places.types
         worker.watch.follow(worker.records.add(record, previous))
         events.emit("complete", task.id, slot, seconds=record["seconds"])
         self.stage.fates.add(slot, "ran", facts_of(record) if task.takers else None)

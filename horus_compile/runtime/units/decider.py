@@ -119,7 +119,7 @@ class Decider:
         return record is not None and record["state"] == "complete" and self.places.lost(record) == DELETED
 
     def _cannot_return(self, record: Record) -> str | None:
-        if "values" in record and (reason := self.places.misfit(record)):
+        if reason := self.places.misfit(record):
             return reason
         if record.get("root", self.places.plan.root) != self.places.plan.root:
             return "it links into another copy of the project"

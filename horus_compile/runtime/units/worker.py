@@ -110,6 +110,8 @@ class Worker:
             facts["error"] = f"{facts.get('error', 'its output may be cut short')}: {os.strerror(ENOSPC)}"
         record = note | unit.collect(note, facts.get("values", {})) | facts
         record.pop("found", None)
+        if self.results.places.types:
+            record["types"] = self.results.places.types
         if kept := scratch.release():
             record["scratch"] = kept
         if "error" in record:
