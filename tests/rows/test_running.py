@@ -197,3 +197,16 @@ def test_a_function_runs_again_if_its_ports_are_read_or_written_in_another_way(w
         project.run()
         assert load((project / "o").read_bytes()) == wanted
     assert "running" not in project.run().output
+
+
+def test_a_function_that_takes_whole_rows_follows_the_types_of_their_columns(written):
+    text = """input plots: table(plot: str, size: TYPE) = "plots.csv"
+        map one(p in plots by plot) -> shown: str { function "steps:one" }
+        task all(one) -> o: json = "o" { function "steps:all" }
+    """
+    code = "def one(p: dict) -> str: return repr(p['size'])\n"
+    code += "def all(one: list) -> list: return [one[0]['size'], one[0]['shown']]\n"
+    for kind, wanted in [("str", ["10", "'10'"]), ("int", [10, "10"])]:
+        project = written(text.replace("TYPE", kind), {"plots.csv": SHEET, "steps.py": code})
+        project.run()
+        assert json.loads(project.read("o")) == wanted and "running" not in project.run().output

@@ -86,10 +86,15 @@ class Places:
         passing = self.temporaries(record)
         return {name: digest for name, digest in record["wrote"].items() if not any(within(name, p) for p in passing)}
 
+    def note_columns(self, columns: Iterable[tuple[str, str]]) -> None:
+        """Add the types in the rows that a function takes whole. Until they are known, only its ports' are compared."""
+        if self.types:
+            self.types = _types_of(self.task) + digest_of(repr(sorted(columns)))[:8]
+
     def misfit(self, record: Record) -> str | None:
         """Why a function's result no longer suits its ports, after an edit that no fingerprint covers."""
-        if record.get("types", self.types) != self.types:
-            return "the type of an argument or output changed"
+        if not record.get("types", self.types).startswith(self.types):
+            return "the type of an argument, a column or an output changed"
         if "values" not in record:
             return None
         for port in self.task.outputs:

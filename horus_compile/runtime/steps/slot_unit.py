@@ -31,6 +31,7 @@ class MapShape:
 
     def __init__(self, places: Places, items: ItemInputs) -> None:
         self.plan, self.task, self.places, self.items = places.plan, places.task, places, items
+        places.note_columns(items.typed_columns())
         self.outputs = [Made(self.plan, self.task, port) for port in self.task.outputs]
 
     def places_of(self, slot: Row) -> list[str]:

@@ -47,6 +47,7 @@ class TaskStep(Step):
         unit, evaluation = self.unit, Evaluation(self.collections(), self.task, earlier)
         unit.row = evaluation.gathered()
         unit.items = ItemInputs.listing(self.plan, self.task, evaluation.item_schemas, self.inputs.fence)
+        self.places.note_columns(unit.items.typed_columns())
         unit.items.load_digests()
         unit.cells = unit.items.cells(unit.row)
         if not unit.row.flags & (STUCK | UNSURE):

@@ -78,6 +78,9 @@ class ItemInputs:
             inputs.getters.append(get)
         return inputs
 
+    def typed_columns(self) -> Iterator[tuple[str, str]]:
+        return ((use.name, use.type) for use in self.uses if use.in_row and use.type != "any")
+
     def parts_of(self, row: Row) -> dict[str, str | None]:
         """Those of `parts`, without getting the cells that none depends on."""
         try:
