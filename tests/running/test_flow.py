@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from horus_compile.api import check_workflow, results
+from horus_compile.api import accept_workflow, check_workflow, results
 from horus_compile.api.documents.document import Document
 from horus_compile.runtime.disk.failure import Refusal
 
@@ -103,6 +103,24 @@ def test_such_a_folder_that_is_edited_during_the_map_and_then_restored_leaves_no
     flow.project.write(reference)
     flow.run()
     assert flow.texts_in("horus-out") == ["old"] * 8
+
+
+def test_a_placeholder_that_turns_from_a_value_into_a_path_reruns_its_body(flow):
+    text = """
+    task one() -> n: int { run "echo 1 > ${n.path}" }
+    task two(n = one.n) -> o: file { run "echo two >> $TRACE; echo $n > $o" }
+    map three() -> o: file { range 1
+        index i
+        run "echo three >> $TRACE; echo $i > $o" }
+    """
+    assert flow.define(text).run() == ["three", "two"]
+    assert flow.define(text.replace("n = one", "n: file = one").replace("index", "index_input")).run() == [
+        "three",
+        "two",
+    ]
+    assert flow.run() == []
+    flow.define(text.replace("echo $n", "true $n; echo $n"))
+    assert accept_workflow(flow.path).accepted == ["two", "three[0]"] and flow.run() == []
 
 
 TEMP = """

@@ -110,9 +110,13 @@ class History:
 
     def step(self):
         project, model = self.project, self.model
+        versions = dict(model.versions)
         deprived = self.meddle(model.units()) if self.present else set()
         if self.present:
+            meddled = dict(model.versions)
             model.change()
+            # An edited result stays unless its body changes, so that change must not be undone.
+            model.versions |= {name: version for name, version in meddled.items() if version != versions[name]}
         model.write(project)
         units = model.units()
         changed = {name for name, unit in units.items() if unit.inputs != self.present.get(name)}

@@ -27,12 +27,12 @@ from horus_compile.runtime.disk.failure import Failure, Refusal, printable
 from horus_compile.runtime.disk.names import digest_of, task_file
 from horus_compile.runtime.engines.supervision import usable_cores
 from horus_compile.runtime.items import values
-from horus_compile.runtime.items.bindings import Binding
+from horus_compile.runtime.items.bindings import Binding, holes_of
 from horus_compile.runtime.state.choices import Choices
 from horus_compile.runtime.state.locks import Lock
 from horus_compile.runtime.state.run import Run, tell
 from horus_compile.runtime.state.secrets import masked
-from horus_compile.runtime.units.item_bindings import ItemBinding, holes_of
+from horus_compile.runtime.units.item_bindings import ItemBinding
 from horus_compile.shipped import shipped
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import os
 
 from ..disk import files
 from ..disk.names import digest_of
-from ..items.bindings import Binding
+from ..items.bindings import Binding, holes_of
 from ..state.resources import cpus_of, for_attempt
 
 TYPE_CHECKING = False
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 
 def fields_named(task: Task) -> set[str]:
     """Some may turn out to be those of a port or an item called `task`."""
-    text = getattr(task.body, "text", None) or getattr(task.body, "args", None)
-    holes = [part for part in (text.parts if text else ()) if not isinstance(part, str)]
-    return {hole.field for hole in holes if hole.name == "task" and hole.constant is None}
+    return {hole.field for hole in holes_of(task) if hole.name == "task" and hole.constant is None}
 
 
 class TaskBinding(Binding):

@@ -72,6 +72,12 @@ class Unwritten(Binding):
         return {**super().facts(), "unwritten": True}
 
 
+def holes_of(task: Task) -> list[Hole]:
+    """The placeholders of a task's body."""
+    text = getattr(task.body, "text", None) or getattr(task.body, "args", None)
+    return [part for part in text.parts if not isinstance(part, str)] if text else []
+
+
 def bind_ports(plan: Plan, task: Task) -> dict[str, Binding]:
     bindings: dict[str, Binding] = {}
     for port in task.inputs:

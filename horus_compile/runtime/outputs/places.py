@@ -7,7 +7,8 @@ import os
 from ..disk import looks
 from ..disk.fences import Fence
 from ..disk.names import digest_of
-from ..items.values import breach
+from ..items.bindings import holes_of
+from ..items.values import breach, holds_value
 from .output import Output, is_missing, within
 from .rivals import Rivals
 
@@ -31,7 +32,7 @@ class Places:
     def __init__(self, plan: Plan, task: Task) -> None:
         self.plan, self.task, self.slotted = plan, task, bool(task.map or task.loop)
         self.rivals = Rivals(task, plan.rivals[task.id]) if task.id in plan.rivals else None
-        self.types = _types_of(task) if task.body.kind == "call" else ""
+        self.types = _types_of(task)
         self._fences: dict[str, tuple[Fence, Fence]] = {}
 
     def _port_of(self, place: str) -> Port | None:
@@ -88,11 +89,11 @@ class Places:
 
     def note_columns(self, columns: Iterable[tuple[str, str]]) -> None:
         """Add the types in the rows that a function takes whole. Until they are known, only its ports' are compared."""
-        if self.types:
+        if self.task.body.kind == "call":
             self.types = _types_of(self.task) + digest_of(repr(sorted(columns)))[:8]
 
     def misfit(self, record: Record) -> str | None:
-        """Why a function's result no longer suits its ports, after an edit that no fingerprint covers."""
+        """Why a result no longer suits its ports, after an edit that no fingerprint covers."""
         if not record.get("types", self.types).startswith(self.types):
             return "the type of an argument, a column or an output changed"
         if "values" not in record:
@@ -143,7 +144,12 @@ class Places:
 
 
 def _types_of(task: Task) -> str:
-    """A digest of what decides how a function's arguments are read, and how the value that it returns is written."""
+    """What decides how a body gets its arguments, and how the value that a function returns is written."""
+    if task.body.kind != "call":  # a placeholder is either a value or a path
+        spec = task.map or task.loop
+        letters = {spec.index: "p"} if spec else {}
+        letters |= {port.id: "v" if holds_value(port) else "p" for port in task.inputs}
+        return "".join(letters.get(hole.name, "") for hole in holes_of(task) if not hole.field)
     arguments = [port for port in task.inputs if port.tracked and "." not in port.id]
     types = [
         (port.id, port.kind, sorted((column.name, column.type) for column in port.columns or ()))

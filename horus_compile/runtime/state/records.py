@@ -48,7 +48,7 @@ if TYPE_CHECKING:
         state: State
         parts: dict[str, str]  # the fingerprint
         reached: dict[str, str]  # those of its parts that were found only as it ran
-        types: str  # of a function's ports; older records lack it, so it is in no fingerprint
+        types: str  # of its ports; older records lack it, so it is in no fingerprint
         wrote: dict[str, str]  # path to digest
         found: dict[str, str]  # a start note's list of what was already there
         places: list[str]  # the outputs that `found` and `wrote` cover

@@ -8,12 +8,13 @@ from itertools import product
 from ..disk import files, looks
 from ..disk.failure import Failure, printable
 from ..disk.fences import Fence
+from ..items.bindings import holes_of
 from ..items.made import facts_of
 from ..items.rows import PENDING, STUCK, WAITING, Unknown
 from ..outputs.attic import Attic
 from ..outputs.chains import too_late
 from ..units.decider import Ruling
-from ..units.item_bindings import check_agreement, holes_of
+from ..units.item_bindings import check_agreement
 from ..units.item_inputs import item_file, overs_of, pack_slot
 from .collections import Evaluation
 from .maps import RESTART

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..disk import looks
 from ..disk.failure import Failure, printable
+from ..items.bindings import holes_of
 from ..items.rows import STUCK, UNSURE
 from ..outputs.attic import Attic
 from ..outputs.chains import earlier_writers, left_by, too_late, with_inner_chains
@@ -40,7 +41,7 @@ class TaskStep(Step):
         """Give the unit the rows that it takes. Returns what to tell the user of them."""
         if not self.task.gathers:
             return []
-        from ..units.item_bindings import check_agreement, holes_of
+        from ..units.item_bindings import check_agreement
         from ..units.item_inputs import ItemInputs
         from .collections import Evaluation
 

@@ -142,13 +142,14 @@ class Decider:
             outputs = [self.places.output(place, record) for place in record.get("places", ())]
             changed_later = any(port.followers for port in self.task.outputs)
             moved = not set(question.places) >= set(record.get("places", ())) if question.places else False
-            if not (moved or self.lost(record)) and (
+            present: Record = {"state": "complete", "types": self.places.types}
+            if not (moved or self.lost(record | present)) and (
                 changed_later or all(output.intact(record["wrote"]) for output in outputs)
             ):
-                was = record["state"], record["parts"]
-                record["state"] = "complete"
+                was = record["state"], record["parts"], record.get("types", self.places.types)
+                record |= present
                 _adopt(record, parts())
-                if was != (record["state"], record["parts"]):
+                if was != (record["state"], record["parts"], record["types"]):
                     self.amended.append(record)
                     self.accepted.append(record["slot"])
         elif self._upgrade(question, record, parts):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from horus_compile.ir import Hole, Over, Task
+    from horus_compile.ir import Hole, Over
 
     from ..items.made import Made
     from .item_inputs import ItemInputs
@@ -282,11 +282,6 @@ def _mirror(original: str, path: str) -> None:
     shutil.copytree(original, path, symlinks=False, copy_function=link) if looks.isdir(original) else link(
         original, path
     )
-
-
-def holes_of(task: Task) -> list[Hole]:
-    text = getattr(task.body, "text", None) or getattr(task.body, "args", None)
-    return [part for part in text.parts if not isinstance(part, str)] if text else []
 
 
 def check_agreement(inputs: ItemInputs, cells: Sequence[Any], holes: Sequence[Hole], key: str) -> None:
