@@ -133,8 +133,8 @@ def test_history(project, seed):
         found = {str(path.relative_to(project.folder)): path.read_text() for path in outputs(project)}
         assert found == {path: text for path, text, _ in units.values()}
         assert not project.trace.with_suffix(".twins").exists()
-        if rng.random() < 0.5:  # a run with nothing to do leaves proofs, which the next step must not trust
-            assert project.call("make").ran == []
+        if rng.random() < 0.4:  # a run with nothing to do leaves proofs, which the next step must not trust
+            assert project.call(project.engine, "-j2").ran == []
         left += [(name, unit) for name, unit in before.items() if name not in units]
         before = units
 
