@@ -1,19 +1,14 @@
 """A scratch project that tests fill, compile and run with the real engines."""
 
 import compileall
-from functools import cache
 
 import pytest
 from scratch_project import ROOT, Project
-
-from horus_compile.backends import plan_data
 
 
 def pytest_sessionstart():
     # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile the package anew.
     compileall.compile_dir(ROOT / "horus_compile", quiet=1)
-    # A third of a small compile, and the same for every plan.
-    plan_data.bytecode = cache(plan_data.bytecode)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects

@@ -6,17 +6,18 @@ import json
 import marshal
 import os
 import sys
+from _imp import _fix_co_filename  # type: ignore[attr-defined]
 from collections.abc import Sequence
+from functools import cache
 from hashlib import sha256
 from importlib.machinery import SourceFileLoader
-from importlib.util import MAGIC_NUMBER, source_hash
-from types import CodeType
 
 from horus_compile.ir import Task, Workflow
 from horus_compile.ir.nodes import as_data
 from horus_compile.shipped import PACKAGE, own_sources, shipped
 
-CHECKED_BY_HASH = b"\3\0\0\0"  # the flags of a .pyc file, by PEP 552
+# Where `job.py` looks. Only the releases of one version share bytecode, and not its alphas.
+BYTECODE = f"__pycache__/runtime.{sys.implementation.cache_tag}.{sys.hexversion & 0xFF:x}.pyc"
 RUNTIME = "horus_jobs/"  # its folder in a plan
 PRIVATE = "typed/"  # what lies here is for its owner's eyes only
 
@@ -57,25 +58,21 @@ def plan_files(
     return files | {"plan.json": _json(origin | outline)}
 
 
-def bytecode_file(name: str) -> str:
-    """Where Python looks for the bytecode of one of the runtime's files in a plan."""
-    folder, _, module = name.removesuffix(".py").rpartition("/")
-    return f"{folder}/__pycache__/{module}.{sys.implementation.cache_tag}.pyc"
+@cache
+def runtime_bytecode() -> bytes:
+    """Each module of the runtime by its name, with its file and its code. `job.py` imports them from this.
 
-
-def bytecode(name: str, source: bytes) -> bytes:
-    """Spares a plan's first run from compiling a module. Checked by hash, so it holds in a copy of the plan too.
-
-    It is a cache and no part of the plan: Python does not promise the same bytes for the same code.
+    A job needs a hundred of them, and finding and checking a file for each would be a third of its start. It is a cache
+    and no part of the plan: Python does not promise the same bytes for the same code.
     """
-    code = SourceFileLoader(name, f"{PACKAGE}/runtime/{name.removeprefix(RUNTIME)}").get_code(name)
-    assert code
-    return MAGIC_NUMBER + CHECKED_BY_HASH + source_hash(source) + marshal.dumps(_relocated(code, name))
-
-
-def _relocated(code: CodeType, name: str) -> CodeType:
-    inner = [_relocated(each, name) if type(each) is CodeType else each for each in code.co_consts]
-    return code.replace(co_filename=name, co_consts=tuple(inner))
+    modules = {}
+    for file in _runtime_modules():
+        name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        code = SourceFileLoader(name, f"{PACKAGE}/runtime/{file.removeprefix(RUNTIME)}").get_code(name)
+        assert code
+        _fix_co_filename(code, file)  # so that no path of this machine goes into the plan
+        modules[name] = file, marshal.dumps(code)
+    return marshal.dumps(modules)
 
 
 def _runtime_modules() -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from scratch_project import PLANS, Project, edge, over, task
+from scratch_project import PLANS, ROOT, Project, edge, over, task
 
 FIRST = task("first", "echo one > $o", outputs={"o": "one"})
 SECOND = task("second", "cp $i $o", {"i": "one"}, {"o": "two"})
@@ -101,3 +101,13 @@ def test_users_text_stays_text_in_a_plan(tmp_path, engine):
         project.folder = tmp_path
         result = project.call(engine, "-j2", "-f" if engine == "make" else "-s", plan)
         assert result.ran == sorted("\n".join([*ids, "each[0]"]).split("\n"))
+
+
+@pytest.mark.parametrize("left", [b"", b"{", None])
+def test_a_plan_runs_without_its_bytecode(project, left):
+    project.define(task("t", "echo > $o", outputs={"o": "o"}))
+    project.compile()
+    (bytecode,) = project.folder.glob(".horus/*/plan/__pycache__/*")
+    assert str(ROOT).encode() not in bytecode.read_bytes()
+    bytecode.unlink() if left is None else bytecode.write_bytes(left)
+    assert project.call("make").ran == ["t"]

@@ -81,7 +81,7 @@ class DraftPlan(Plan):
         return self.files.get(name)
 
     def write(self) -> None:
-        from horus_compile.backends.plan_data import PRIVATE, RUNTIME, bytecode, bytecode_file, secrets_file
+        from horus_compile.backends.plan_data import BYTECODE, PRIVATE, RUNTIME, runtime_bytecode, secrets_file
 
         folder, secrets = self.layout.plan, secrets_file(self.workflow)
         changed = {name: data for name, data in self.files.items() if not _holds(f"{folder}/{name}", data)}
@@ -92,17 +92,16 @@ class DraftPlan(Plan):
             files.replace(self.layout.gitignore, b"*\n")
             # The outline goes first and comes back last, so that a plan half written is no plan.
             files.remove(f"{folder}/plan.json")
-            cached = {bytecode_file(name): name for name in self.files if name.startswith(RUNTIME)}
             there = {f"{inner}/{name}"[len(folder) + 1 :] for inner, _, names in os.walk(folder) for name in names}
-            for name in there - self.files.keys() - cached.keys():
+            same_runtime = BYTECODE in there and not any(name.startswith(RUNTIME) for name in changed)
+            for name in there - self.files.keys() - ({BYTECODE} if same_runtime else set()):
                 os.unlink(f"{folder}/{name}")
             if secrets:
                 files.replace(self.layout.secrets, secrets, 0o600)
             else:
                 files.remove(self.layout.secrets)
-            for file, name in cached.items():
-                if file not in there or name in changed:
-                    files.replace(f"{folder}/{file}", bytecode(name, self.files[name]))
+            if not same_runtime:
+                files.replace(f"{folder}/{BYTECODE}", runtime_bytecode())
             for name in dict.fromkeys([*changed, "plan.json"]):
                 files.replace(f"{folder}/{name}", self.files[name], 0o600 if name.startswith(PRIVATE) else 0o666)
         finally:
